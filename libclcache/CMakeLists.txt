@@ -1,0 +1,33 @@
+file(GLOB sources CONFIGURE_DEPENDS base/*.c recipe/*.c driver/*.c store/*.c cache/*.c gemm/*.c)
+set(dependencies OpenCL::OpenCL PkgConfig::CLCACHE_DEPS Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(clcache_objects OBJECT ${sources})
+target_include_directories(clcache_objects PUBLIC . include)
+target_link_libraries(clcache_objects PUBLIC ${dependencies})
+
+# With every internal symbol, for the tool, the layer and the unit tests. Not installed.
+add_library(clcache_internal STATIC)
+target_link_libraries(clcache_internal PUBLIC clcache_objects)
+
+add_library(clcache SHARED $<TARGET_OBJECTS:clcache_objects>)
+set_target_properties(clcache PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_libraries(clcache PUBLIC OpenCL::OpenCL PRIVATE ${dependencies})
+
+# One object with its internal symbols made local, so that they cannot clash with an application's.
+add_custom_command(OUTPUT clcache.o
+    COMMAND ${CMAKE_LINKER} -r -o clcache.o $<TARGET_OBJECTS:clcache_objects>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden clcache.o
+    DEPENDS clcache_objects $<TARGET_OBJECTS:clcache_objects>
+    COMMAND_EXPAND_LISTS VERBATIM)
+add_library(clcache_static STATIC clcache.o)
+set_target_properties(clcache_static PROPERTIES OUTPUT_NAME clcache LINKER_LANGUAGE C)
+target_link_libraries(clcache_static INTERFACE OpenCL::OpenCL ${CLCACHE_DEPS_LINK_LIBRARIES} pthread ${CMAKE_DL_LIBS})
+
+foreach(library clcache clcache_static)
+    add_library(clcache::${library} ALIAS ${library})
+    target_include_directories(${library} INTERFACE
+        $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+
+install(TARGETS clcache clcache_static EXPORT clcache)
+install(DIRECTORY include/ TYPE INCLUDE)

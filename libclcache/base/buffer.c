@@ -1,0 +1,128 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+span span_of(const char *text)
+{
+    return text ? (span){text, strlen(text)} : (span){"", 0};
+}
+
+span span_from(span text, size_t start)
+{
+    return start < text.size ? (span){text.data + start, text.size - start} : span_of("");
+}
+
+bool span_equal(span a, span b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+bool span_is(span text, const char *word)
+{
+    return span_equal(text, span_of(word));
+}
+
+bool span_starts_with(span text, const char *prefix)
+{
+    size_t size = strlen(prefix);
+    return text.size >= size && span_is((span){text.data, size}, prefix);
+}
+
+bool span_contains(span text, const char *part)
+{
+    return text.size > 0 && memmem(text.data, text.size, part, strlen(part)) != NULL;
+}
+
+bool span_split(span *rest, char separator, span *piece)
+{
+    if (rest->size == 0)
+        return false;
+    const char *end = memchr(rest->data, separator, rest->size);
+    *piece = (span){rest->data, end ? (size_t)(end - rest->data) : rest->size};
+    *rest = span_from(*rest, piece->size + 1);
+    return true;
+}
+
+void *buffer_extend(buffer *bytes, size_t size)
+{
+    if (bytes->failed || size > SIZE_MAX / 4 - bytes->size) {
+        bytes->failed = true;
+        return NULL;
+    }
+    size_t needed = bytes->size + size + 1;
+    if (!bytes->data || needed > bytes->capacity) {
+        size_t capacity = needed > 2 * bytes->capacity ? needed + 63 : 2 * bytes->capacity;
+        char *data = realloc(bytes->data, capacity);
+        if (!data) {
+            bytes->failed = true;
+            return NULL;
+        }
+        bytes->data = data;
+        bytes->capacity = capacity;
+    }
+    char *room = bytes->data + bytes->size;
+    bytes->size += size;
+    room[size] = '\0';
+    return room;
+}
+
+void *buffer_add(buffer *bytes, const void *data, size_t size)
+{
+    void *room = buffer_extend(bytes, size);
+    if (room && size > 0)
+        memcpy(room, data, size);
+    return room;
+}
+
+void buffer_add_span(buffer *bytes, span text)
+{
+    buffer_add(bytes, text.data, text.size);
+}
+
+void buffer_add_text(buffer *bytes, const char *text)
+{
+    buffer_add_span(bytes, span_of(text));
+}
+
+void buffer_format(buffer *bytes, const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0) {
+        bytes->failed = true;
+        return;
+    }
+    buffer_add(bytes, text, (size_t)size);
+    free(text);
+}
+
+void buffer_truncate(buffer *bytes, size_t size)
+{
+    if (bytes->data && size < bytes->size) {
+        bytes->size = size;
+        bytes->data[size] = '\0';
+    }
+}
+
+void buffer_free(buffer *bytes)
+{
+    free(bytes->data);
+    *bytes = (buffer){0};
+}
+
+const char *buffer_text(const buffer *bytes)
+{
+    return bytes->data ? bytes->data : "";
+}
+
+span buffer_span(const buffer *bytes)
+{
+    return (span){buffer_text(bytes), bytes->size};
+}

@@ -1,0 +1,47 @@
+#include "base/digest.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+digest digest_of(span bytes)
+{
+    XXH128_canonical_t canonical;
+    XXH128_canonicalFromHash(&canonical, XXH3_128bits(bytes.data, bytes.size));
+    digest result;
+    memcpy(result.bytes, canonical.digest, sizeof result.bytes);
+    return result;
+}
+
+int digest_compare(digest a, digest b)
+{
+    return memcmp(a.bytes, b.bytes, sizeof a.bytes);
+}
+
+bool digest_equal(digest a, digest b)
+{
+    return digest_compare(a, b) == 0;
+}
+
+digest_hex digest_to_hex(digest value)
+{
+    static const char digits[] = "0123456789abcdef";
+    digest_hex hex = {{0}};
+    for (size_t i = 0; i < sizeof value.bytes; i++) {
+        hex.text[2 * i] = digits[value.bytes[i] >> 4];
+        hex.text[2 * i + 1] = digits[value.bytes[i] & 15];
+    }
+    return hex;
+}
+
+void put_digest(buffer *out, digest value)
+{
+    buffer_add(out, value.bytes, sizeof value.bytes);
+}
+
+digest take_digest(reader *in)
+{
+    digest value = {{0}};
+    span bytes = take_bytes(in, sizeof value.bytes);
+    memcpy(value.bytes, bytes.data, bytes.size);
+    return value;
+}

@@ -1,0 +1,181 @@
+#include "base/file.h"
+
+#include "base/clock.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+const char *file_strerror(int error)
+{
+    return error == FILE_NOT_REGULAR ? "not a regular file (a FIFO, a socket or a device)" : strerror(error);
+}
+
+static int read_to_end(int descriptor, size_t expected, size_t limit, buffer *content)
+{
+    size_t start = content->size;
+    for (size_t room = expected + 1;;) {
+        size_t size = content->size;
+        char *next = buffer_extend(content, room);
+        if (!next)
+            return ENOMEM;
+        ssize_t count = read(descriptor, next, room);
+        int error = count < 0 ? errno : 0;
+        buffer_truncate(content, size + (count > 0 ? (size_t)count : 0));
+        if (count == 0 || (error && error != EINTR))
+            return error;
+        if (content->size - start > limit)
+            return EFBIG;
+        /* A file as long as expected needs only one more byte of room, to see its end. */
+        room = content->size - start == expected ? 1 : 65536;
+    }
+}
+
+int file_read_from(int descriptor, size_t limit, buffer *content)
+{
+    return read_to_end(descriptor, 0, limit, content);
+}
+
+int file_read(const char *path, size_t limit, buffer *content)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0)
+        return errno;
+    struct stat status;
+    int error;
+    if (fstat(descriptor, &status) != 0)
+        error = errno;
+    else if (!S_ISREG(status.st_mode))
+        error = S_ISDIR(status.st_mode) ? EISDIR : FILE_NOT_REGULAR;
+    else if ((uint64_t)status.st_size > limit)
+        error = EFBIG;
+    else
+        error = read_to_end(descriptor, (size_t)status.st_size, limit, content);
+    close(descriptor);
+    return error;
+}
+
+bool file_size_allowed(uint64_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY || size <= limit.rlim_cur;
+}
+
+int file_write_to(int descriptor, span content)
+{
+    while (content.size > 0) {
+        ssize_t count = write(descriptor, content.data, content.size);
+        if (count < 0 && errno != EINTR)
+            return errno;
+        content = span_from(content, count > 0 ? (size_t)count : 0);
+    }
+    return 0;
+}
+
+int file_create(const char *path, span content, mode_t mode)
+{
+    if (!file_size_allowed(content.size))
+        return EFBIG;
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (descriptor < 0)
+        return errno;
+    int error = file_write_to(descriptor, content);
+    if (close(descriptor) != 0 && !error)
+        error = errno;
+    if (error)
+        unlink(path);
+    return error;
+}
+
+int file_replace(const char *path, span content, mode_t mode)
+{
+    buffer draft = {0};
+    buffer_format(&draft, "%s.%x-%llx.tmp", path, (unsigned)gettid(), (unsigned long long)clock_now());
+    int error = draft.failed ? ENOMEM : file_create(buffer_text(&draft), content, mode);
+    if (!error && rename(buffer_text(&draft), path) != 0) {
+        error = errno;
+        unlink(buffer_text(&draft));
+    }
+    buffer_free(&draft);
+    return error;
+}
+
+/* Tries the folder itself first: its parents are nearly always there. */
+static int make_with_parents(char *path)
+{
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return 0;
+    char *slash = strrchr(path, '/');
+    if (errno != ENOENT || !slash || slash == path)
+        return errno;
+    *slash = '\0';
+    int error = make_with_parents(path);
+    *slash = '/';
+    return error || mkdir(path, 0700) == 0 || errno == EEXIST ? error : errno;
+}
+
+int folder_make(const char *path)
+{
+    char *copy = strdup(path);
+    int error = copy ? make_with_parents(copy) : ENOMEM;
+    free(copy);
+    return error;
+}
+
+bool folder_make_private(buffer *path, reason *why)
+{
+    const char *parent = secure_getenv("TMPDIR");
+    if (!parent || parent[0] != '/')
+        parent = "/tmp";
+    size_t start = path->size;
+    buffer_format(path, "%s/clcache-XXXXXX", parent);
+    if (!path->failed && mkdtemp(path->data + start))
+        return true;
+    buffer_truncate(path, start);
+    return because(why, "cannot make a folder in %s: %s", parent, strerror(errno));
+}
+
+static int remove_item(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    nftw(path, remove_item, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+int folder_each(const char *path, void (*visit)(void *user, const char *path, const char *name), void *user)
+{
+    struct dirent **items = NULL;
+    int count = scandir(path, &items, NULL, by_name);
+    if (count < 0)
+        return errno;
+    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+    buffer item = {0};
+    for (int i = 0; i < count; i++) {
+        const char *name = items[i]->d_name;
+        buffer_truncate(&item, 0);
+        buffer_format(&item, "%s%s%s", path, slash, name);
+        if (!item.failed && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+            visit(user, buffer_text(&item), name);
+        free(items[i]);
+    }
+    free(items);
+    int error = item.failed ? ENOMEM : 0;
+    buffer_free(&item);
+    return error;
+}

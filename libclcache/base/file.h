@@ -1,0 +1,45 @@
+/* Files and folders. Nothing here blocks on a FIFO, raises SIGXFSZ or leaks a descriptor across exec. */
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include "base/buffer.h"
+#include "base/reason.h"
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+/* Functions that return int give 0 or an errno value, or this for a FIFO, a socket or a device. */
+enum { FILE_NOT_REGULAR = -1 };
+
+const char *file_strerror(int error);
+
+/* Appends a regular file's content; EFBIG past `limit` bytes. */
+int file_read(const char *path, size_t limit, buffer *content);
+
+/* Appends what a descriptor gives until its end; EFBIG past `limit` bytes. */
+int file_read_from(int descriptor, size_t limit, buffer *content);
+
+/* Whether `ulimit -f` lets a file grow to this size. */
+bool file_size_allowed(uint64_t size);
+
+int file_write_to(int descriptor, span content);
+
+/* Makes a file that does not exist yet, with `mode` less the umask. */
+int file_create(const char *path, span content, mode_t mode);
+
+/* Writes beside `path` and renames, so that readers see the old file or the new one. Does not sync. */
+int file_replace(const char *path, span content, mode_t mode);
+
+/* Makes a folder and its missing parents, for the owner alone. */
+int folder_make(const char *path);
+
+/* Makes a new folder under $TMPDIR or /tmp that only its owner can enter, and appends its absolute path. */
+bool folder_make_private(buffer *path, reason *why);
+
+/* Removes a folder and all in it, without following links. */
+void folder_remove(const char *path);
+
+/* Calls `visit` with the path and the name of each item of a folder, in the order of strcmp. */
+int folder_each(const char *path, void (*visit)(void *user, const char *path, const char *name), void *user);
+
+#endif

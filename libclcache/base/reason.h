@@ -1,0 +1,18 @@
+/* One line for a person, on why something did not happen. */
+#ifndef BASE_REASON_H
+#define BASE_REASON_H
+
+#include <stdbool.h>
+
+typedef struct {
+    char text[1024];
+} reason;
+
+/* Sets the text, unless `why` is NULL. The arguments may include the text that it replaces. */
+void reason_set(reason *why, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* For `return because(why, ...)` in a function that returns bool, and `return fail(why, code, ...)`. */
+#define because(why, ...) (reason_set(why, __VA_ARGS__), false)
+#define fail(why, code, ...) (reason_set(why, __VA_ARGS__), (code))
+
+#endif

@@ -1,0 +1,33 @@
+# Files are found by their place:
+#   unit/test_*.c        cmocka programs, each linked with the other files of unit/
+#   FOLDER/test_*.py     black-box suites, run by pytest
+#   FOLDER/programs/*.c  programs that those suites and the benchmarks run, built into tests/bin
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+
+file(GLOB support CONFIGURE_DEPENDS unit/*.c)
+list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC clcc_internal PkgConfig::CMOCKA)
+
+file(GLOB programs CONFIGURE_DEPENDS unit/test_*.c */programs/*.c)
+foreach(source ${programs})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support)
+    if(name MATCHES "^test_(.*)")
+        add_test(NAME unit/${CMAKE_MATCH_1} COMMAND ${name})
+        set_tests_properties(unit/${CMAKE_MATCH_1} PROPERTIES TIMEOUT 900)
+    endif()
+endforeach()
+
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(suite ${suites})
+    string(REGEX REPLACE "test_(.*)\\.py" "\\1" name ${suite})
+    add_test(NAME ${name} COMMAND ${PYTEST} ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+        "CLCC_BUILD=${PROJECT_BINARY_DIR};CLCC_SANITIZE=${CLCACHE_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
+endforeach()

@@ -1,0 +1,22 @@
+import shutil
+import tempfile
+
+import pytest
+from harness import DRIVERS, World
+
+
+@pytest.fixture
+def world():
+    """A world with the system's PoCL."""
+    root = tempfile.mkdtemp(prefix="clcc-test-")
+    yield World(root, "pocl")
+    shutil.rmtree(root, ignore_errors=True)
+
+
+@pytest.fixture(params=DRIVERS)
+def driver(request, world):
+    """Runs a test once for each installed driver, as the only one in `world`."""
+    if not DRIVERS[request.param]:
+        pytest.skip(f"the {request.param} driver is not installed")
+    world.use(request.param)
+    return request.param

@@ -1,0 +1,117 @@
+"""A private world for running the real programs against real drivers. Tests and benchmarks share it."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("CLCC_BUILD", SOURCE / "build")).resolve()
+CLCC = BUILD / "bin/clcc"
+PROGRAMS = BUILD / "tests/bin"
+SANITIZE = os.environ.get("CLCC_SANITIZE", "")
+
+# Where `./dev extras` installs what comes from conda-forge.
+EXTRAS = Path(os.environ.get("CLCC_EXTRAS", Path.home() / ".cache/clcc-extras"))
+
+
+def _icd(pattern, folder=Path("/etc/OpenCL/vendors")):
+    return next((path.read_text().strip() for path in folder.glob(pattern)), None)
+
+
+def _library(pattern, folder=Path("/usr/lib")):
+    return next((str(path) for path in folder.glob(pattern)), None)
+
+
+# Each driver's library, or None where it is not installed.
+DRIVERS = {
+    "pocl": _icd("pocl*.icd"),
+    "oclgrind": _library("oclgrind/liboclgrind-rt-icd.so"),
+    "rusticl": _icd("rusticl.icd"),
+    "pocl7": _icd("pocl*.icd", EXTRAS / "pocl/etc/OpenCL/vendors"),
+    "intel": _icd("intel*.icd", EXTRAS / "intel/etc/OpenCL/vendors"),
+    "nvidia": "libnvidia-opencl.so.1" if Path("/dev/nvidiactl").exists() else None,
+}
+
+
+class World:
+    """A folder with its own home, cache, driver caches and choice of drivers."""
+
+    def __init__(self, root, *drivers):
+        self.root = Path(root)
+        self.cwd = self.root / "work"
+        self.cache = self.root / "cache"
+        self.driver_cache = self.root / "driver-cache"
+        for name in ("work", "home", "tmp", "vendors"):
+            (self.root / name).mkdir(parents=True, exist_ok=True)
+        inherited = ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS")
+        self.env = {name: os.environ[name] for name in inherited if name in os.environ} | {
+            "HOME": self.root / "home",
+            "TMPDIR": self.root / "tmp",
+            "CLCACHE_DIR": self.cache,
+            "CLCACHE_LOG": self.root / "lookups",
+            "OCL_ICD_VENDORS": self.root / "vendors",
+            "POCL_CACHE_DIR": self.driver_cache / "pocl",
+            "CUDA_CACHE_PATH": self.driver_cache / "cuda",
+            "MESA_SHADER_CACHE_DIR": self.driver_cache,
+            "RUSTICL_ENABLE": "llvmpipe",
+        }
+        self.use(*drivers)
+
+    def use(self, *drivers):
+        """Makes these the only drivers that programs see."""
+        for icd in (self.root / "vendors").iterdir():
+            icd.unlink()
+        for name in drivers:
+            (self.root / "vendors" / f"{name}.icd").write_text(DRIVERS[name] + "\n")
+
+    def write(self, name, content):
+        path = self.cwd / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def environment(self, **changes):
+        """The environment, changed; None removes a variable."""
+        return {name: str(value) for name, value in (self.env | changes).items() if value is not None}
+
+    def start(self, *command, env=None, **options):
+        defaults = {"cwd": self.cwd, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [str(word) for word in command],
+            env=self.environment(**(env or {})),
+            encoding="utf-8",
+            errors="replace",
+            **(defaults | options),
+        )
+
+    def run(self, *command, status=0, stdin="", timeout=600, **options):
+        """Runs a command to its end, and checks its exit status unless `status` is None."""
+        with self.start(*command, stdin=subprocess.PIPE, **options) as process:
+            try:
+                out, err = process.communicate(stdin, timeout)
+            finally:
+                process.kill()
+        assert status in (None, process.returncode), f"{command}: status {process.returncode}\n{out}\n{err}"
+        return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+    def clcc(self, *arguments, **options):
+        return self.run(CLCC, *arguments, **options)
+
+    def json(self, *arguments, **options):
+        return json.loads(self.clcc(*arguments, "--json", **options).stdout)
+
+    def lookups(self):
+        """The lines of CLCACHE_LOG since the last call."""
+        log = self.root / "lookups"
+        lines = log.read_text(errors="replace").splitlines() if log.exists() else []
+        log.unlink(missing_ok=True)
+        return lines
+
+    def outcomes(self):
+        """The first words of those lines: hit, miss or bypass."""
+        return [line.split()[0] for line in self.lookups()]
+
+    def empty_driver_cache(self):
+        shutil.rmtree(self.driver_cache, ignore_errors=True)

@@ -1,0 +1,81 @@
+#include "support.h"
+
+#include "base/file.h"
+#include "base/quantity.h"
+#include "base/table.h"
+
+#include <errno.h>
+
+static void a_reader_stops_at_the_end(void **state)
+{
+    (void)state;
+    buffer out = {0};
+    put_u64(&out, 0x0102030405060708);
+    put_span(&out, span_of("abc"));
+    assert_memory_equal(out.data, "\x08\x07\x06\x05\x04\x03\x02\x01\x03\0\0\0abc", 15);
+    for (size_t size = 0; size <= out.size; size++) {
+        reader in = {{out.data, size}, false};
+        take_u64(&in);
+        assert_int_equal(span_is(take_span(&in), "abc"), size == out.size);
+        assert_int_equal(reader_finished(&in), size == out.size);
+    }
+    buffer_free(&out);
+}
+
+static void digests_read_as_xxh128sum_prints_them(void **state)
+{
+    (void)state;
+    assert_string_equal(digest_to_hex(digest_of(span_of(""))).text, "99aa06d3014798d86001c324468d497f");
+}
+
+static void a_table_keeps_every_key_as_it_grows(void **state)
+{
+    (void)state;
+    table map = {0};
+    for (size_t i = 0; i < 1000; i++)
+        table_set(&map, (span){(char *)&i, sizeof i}, 2 * i);
+    for (size_t i = 0; i < 2000; i++) {
+        size_t value = 2 * i;
+        assert_int_equal(table_get(&map, (span){(char *)&i, sizeof i}, &value), i < 1000);
+        assert_int_equal(value, 2 * i);
+    }
+    table_free(&map);
+}
+
+static void sizes_take_units(void **state)
+{
+    (void)state;
+    uint64_t bytes = 0;
+    assert_true(size_parse("500M", &bytes) && bytes == 500 << 20);
+    assert_true(size_parse("1.5GiB", &bytes) && bytes == 1536 << 20);
+    const char *wrong[] = {"", "M", "-1", "5X", "5 G", "99999999999T"};
+    for (size_t i = 0; i < LENGTH(wrong); i++)
+        assert_false(size_parse(wrong[i], &bytes));
+    assert_string_equal(size_text(1536).text, "1.5 KiB");
+}
+
+static void only_regular_files_within_the_limit_are_read(void **state)
+{
+    (void)state;
+    buffer content = {0};
+    write_file("a/b/file", span_of("12345"));
+    assert_int_equal(mkfifo("fifo", 0600), 0);
+    assert_int_equal(file_read("fifo", 5, &content), FILE_NOT_REGULAR);
+    assert_int_equal(file_read("a", 5, &content), EISDIR);
+    assert_int_equal(file_read("a/b/file", 4, &content), EFBIG);
+    assert_int_equal(file_read("a/b/file", 5, &content), 0);
+    assert_string_equal(content.data, "12345");
+    buffer_free(&content);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_reader_stops_at_the_end),
+        cmocka_unit_test(digests_read_as_xxh128sum_prints_them),
+        cmocka_unit_test(a_table_keeps_every_key_as_it_grows),
+        cmocka_unit_test(sizes_take_units),
+        cmocka_unit_test(only_regular_files_within_the_limit_are_read),
+    };
+    return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
+}
