@@ -4,12 +4,23 @@
 #include <stdint.h>
 #include <time.h>
 
+static inline uint64_t clock_read(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
 /* Nanoseconds on a clock that never steps. */
 static inline uint64_t clock_now(void)
 {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+/* Nanoseconds since the epoch, which mean the same to every process. */
+static inline uint64_t clock_wall(void)
+{
+    return clock_read(CLOCK_REALTIME);
 }
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/digest.h"
 #include "base/reason.h"
+#include "base/table.h"
 
 typedef struct store store;
 
@@ -37,14 +38,19 @@ typedef struct {
     int64_t last_used; /* seconds since the epoch; 0 in a bundle */
 } store_item;
 
-/* Visits every sound item in key order, one in memory at a time, until `visit` returns false. No lock is held
- * during a visit, and a visit is not a use. */
+/* Stores items of different keys in one commit. Their `last_used` is ignored. */
+bool store_put_all(store *self, const store_item *items, size_t count, reason *why);
+
+/* Visits every sound item in key order, a few in memory at a time, until `visit` returns false. No lock is
+ * held during a visit, and a visit is not a use. A folder without a cache has no items; a missing bundle is
+ * an error. */
 bool store_each(store *self, bool (*visit)(void *user, const store_item *item), void *user, reason *why);
 
 /* The right to compile a key. Waits a bounded time for another holder, then goes on without; never fails. The
- * holder's death releases it. Take several in the order of their keys. */
+ * holder's death releases it. Take several in the order of their keys. Each costs a descriptor and a sleeping
+ * thread until it is released. */
 typedef struct {
-    int descriptor;
+    struct claim *held; /* NULL: nothing to release */
 } store_claim;
 
 store_claim store_claim_key(store *self, digest key);
@@ -53,5 +59,58 @@ void store_release(store *self, store_claim claim);
 /* For `clcc stats`. */
 void store_count_hit(store *self, uint64_t saved_nanoseconds);
 void store_count_miss(store *self);
+
+/* ---- Upkeep, for the tool ---- */
+
+typedef struct {
+    uint64_t items;
+    uint64_t pinned; /* of those */
+    uint64_t bytes;  /* of their values */
+    uint64_t disk_bytes;
+    uint64_t max_size;
+    uint64_t hits;
+    uint64_t misses;
+    uint64_t saved_nanoseconds;
+} store_totals;
+
+bool store_measure(store *self, store_totals *totals, reason *why);
+
+/* What store_prune() keeps. Pinned items stay whatever their size and age. */
+typedef struct {
+    uint64_t max_size;     /* the most recently used that fit */
+    int64_t used_since;    /* seconds since the epoch */
+    const table *unwanted; /* keys to drop even if pinned; may be NULL */
+    bool repair;           /* also replace a file that LMDB takes for another version's */
+} store_policy;
+
+/* Rewrites the cache with the sound items that the policy keeps, which gives their space back. */
+bool store_prune(store *self, const store_policy *policy, reason *why);
+
+/* Removes every file of the cache, and nothing else in its folder. */
+bool store_destroy(store *self, reason *why);
+
+typedef enum {
+    STORE_SOUND,
+    STORE_DAMAGED,
+    STORE_UNAVAILABLE /* not ours to judge: forbidden, untrusted, or of a newer format */
+} store_health;
+
+/* Reads everything. `visit` gets each item's key, and the item unless it is damaged. */
+store_health store_verify(store *self, void (*visit)(void *user, digest key, const store_item *item),
+                          void *user, reason *why);
+
+/* Rot in LMDB's own pages can crash it. A process that is ours to equip may call this from its handler of the
+ * signal: if this thread was inside LMDB, that step ends as damaged and this does not return. */
+void store_escape(void);
+
+/* ---- Writing bundles ---- */
+
+typedef struct store_export store_export;
+
+/* Items must come in key order. Nothing appears at `path` before store_export_finish() succeeds. */
+store_export *store_export_begin(const char *path, reason *why);
+bool store_export_add(store_export *self, const store_item *item, reason *why);
+bool store_export_finish(store_export *self, reason *why);
+void store_export_free(store_export *self);
 
 #endif

@@ -1,0 +1,172 @@
+#include "store/bundle.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "store/draft.h"
+#include "store/fault.h"
+#include "store/lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char magic[16] = "clcache bundle\n";
+
+enum { TRAILER_SIZE = 64, BLOCK_SIZE = 1 << 20 };
+
+/* LMDB's files depend on the word size and the byte order. */
+static uint32_t machine_kind(void)
+{
+    return 8 * sizeof(size_t) + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+}
+
+/* Each block is hashed behind the digest of those before it. */
+static int checksum_file(int descriptor, uint64_t size, digest *sum)
+{
+    char *block = malloc(sizeof *sum + BLOCK_SIZE);
+    int error = block ? 0 : ENOMEM;
+    *sum = (digest){{0}};
+    for (uint64_t at = 0; !error && at < size; at += BLOCK_SIZE) {
+        size_t length = size - at < BLOCK_SIZE ? (size_t)(size - at) : BLOCK_SIZE;
+        memcpy(block, sum, sizeof *sum);
+        ssize_t count = pread(descriptor, block + sizeof *sum, length, (off_t)at);
+        if (count == (ssize_t)length)
+            *sum = digest_of((span){block, sizeof *sum + length});
+        else
+            error = count < 0 ? errno : FAULT_TRUNCATED;
+    }
+    free(block);
+    return error;
+}
+
+static int accept_anything(database *db, void *user)
+{
+    (void)db, (void)user;
+    return 0;
+}
+
+static int check_trailer(database_file file, uint64_t file_size, bool thorough)
+{
+    char trailer[TRAILER_SIZE];
+    if (file_size < TRAILER_SIZE)
+        return file_size ? FAULT_FOREIGN : FAULT_TRUNCATED;
+    if (pread(file.descriptor, trailer, sizeof trailer, (off_t)(file_size - TRAILER_SIZE)) != TRAILER_SIZE)
+        return EIO;
+    reader in = {{trailer, sizeof trailer}, false};
+    if (!span_equal(take_bytes(&in, sizeof magic), (span){magic, sizeof magic}))
+        /* Only LMDB's header tells a bundle that lost its end from some other file. */
+        return database_read(file, true, accept_anything, NULL) == MDB_INVALID ? FAULT_FOREIGN
+                                                                               : FAULT_TRUNCATED;
+
+    uint32_t format = take_u32(&in);
+    uint32_t machine = take_u32(&in);
+    uint64_t size = take_u64(&in);
+    digest expected = take_digest(&in);
+    if (!digest_equal(take_digest(&in), digest_of((span){trailer, TRAILER_SIZE - sizeof(digest)})))
+        return FAULT_CHECKSUM;
+    if (format != STORE_FORMAT)
+        return FAULT_NEWER;
+    if (machine != machine_kind())
+        return FAULT_WORD_SIZE;
+    if (size != file_size - TRAILER_SIZE)
+        return FAULT_TRUNCATED;
+    digest found = expected;
+    int error = thorough ? checksum_file(file.descriptor, size, &found) : 0;
+    return error || digest_equal(found, expected) ? error : FAULT_CHECKSUM;
+}
+
+int bundle_open(const char *path, bool thorough, int *descriptor)
+{
+    struct stat status;
+    *descriptor = lock_open(path, O_RDONLY, 0);
+    if (*descriptor < 0 || fstat(*descriptor, &status) != 0)
+        return errno;
+    if (!S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? EISDIR : FILE_NOT_REGULAR;
+    return check_trailer((database_file){path, *descriptor}, (uint64_t)status.st_size, thorough);
+}
+
+static int add_trailer(int descriptor)
+{
+    off_t size = lseek(descriptor, 0, SEEK_END);
+    digest sum;
+    int error = size < 0 ? errno : checksum_file(descriptor, (uint64_t)size, &sum);
+    if (error)
+        return error;
+    buffer trailer = {0};
+    buffer_add(&trailer, magic, sizeof magic);
+    put_u32(&trailer, STORE_FORMAT);
+    put_u32(&trailer, machine_kind());
+    put_u64(&trailer, (uint64_t)size);
+    put_digest(&trailer, sum);
+    put_digest(&trailer, digest_of(buffer_span(&trailer)));
+    if (!file_size_allowed((uint64_t)size + TRAILER_SIZE))
+        error = EFBIG;
+    else
+        error = trailer.failed ? ENOMEM : file_write_to(descriptor, buffer_span(&trailer));
+    buffer_free(&trailer);
+    return error;
+}
+
+struct store_export {
+    draft draft;
+    buffer path;
+    buffer draft_path;
+};
+
+static int open_draft(store_export *self, const char *path)
+{
+    /* The rename must not replace a device, such as /dev/stdout. */
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? EISDIR : FILE_NOT_REGULAR;
+    buffer_add_text(&self->path, path);
+    buffer_format(&self->draft_path, "%s.%llx.tmp", path, (unsigned long long)clock_wall());
+    if (self->path.failed || self->draft_path.failed)
+        return ENOMEM;
+    self->draft.file.path = self->draft_path.data;
+    self->draft.file.descriptor = lock_open(self->draft_path.data, O_RDWR | O_CREAT | O_EXCL, 0644);
+    return self->draft.file.descriptor < 0 ? errno : 0;
+}
+
+store_export *store_export_begin(const char *path, reason *why)
+{
+    store_export *self = malloc(sizeof *self);
+    if (self)
+        *self = (store_export){.draft.file.descriptor = -1};
+    if (fault_report(self ? open_draft(self, path) : ENOMEM, "write", path, why))
+        return self;
+    store_export_free(self);
+    return NULL;
+}
+
+bool store_export_add(store_export *self, const store_item *item, reason *why)
+{
+    item_head head = records_describe(item->key, item->value, item->keep, 0);
+    return fault_report(draft_add(&self->draft, &head, item->value), "write", self->path.data, why);
+}
+
+bool store_export_finish(store_export *self, reason *why)
+{
+    int error = draft_flush(&self->draft);
+    if (!error)
+        error = add_trailer(self->draft.file.descriptor);
+    if (!error)
+        error = draft_publish(&self->draft, self->path.data);
+    return fault_report(error, "write", self->path.data, why);
+}
+
+void store_export_free(store_export *self)
+{
+    if (!self)
+        return;
+    if (self->draft.file.descriptor >= 0)
+        unlink(self->draft.file.path);
+    lock_close(self->draft.file.descriptor);
+    draft_free(&self->draft);
+    buffer_free(&self->path);
+    buffer_free(&self->draft_path);
+    free(self);
+}

@@ -1,0 +1,139 @@
+/* Opening a store, and looking up one key. */
+#include "store/bundle.h"
+#include "store/fault.h"
+#include "store/lock.h"
+#include "store/usage.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* LMDB's files differ with the word size, and programs of both sizes may share a folder. */
+#define STEM (sizeof(size_t) == 8 ? "clcache" : "clcache32")
+
+enum { MAX_REOPENS = 100 };
+
+static store *open_path(const char *path, uint64_t max_size, bool read_only, bool bundle)
+{
+    store *self = calloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    self->max_size = max_size;
+    self->read_only = read_only;
+    self->bundle = bundle;
+    if (path && path[0] && path[0] != '/') {
+        char *here = getcwd(NULL, 0);
+        if (here)
+            buffer_format(&self->path, "%s/", here[1] ? here : "");
+        free(here);
+    }
+    buffer_add_text(&self->path, path);
+    path = buffer_text(&self->path);
+    if (bundle) {
+        buffer_add_text(&self->data, path);
+    } else {
+        buffer_format(&self->data, "%s/%s.mdb", path, STEM);
+        buffer_format(&self->draft, "%s/%s.new", path, STEM);
+        buffer_format(&self->usage, "%s/%s.use", path, STEM);
+    }
+    if (!self->path.failed && !self->data.failed && !self->draft.failed && !self->usage.failed)
+        return self;
+    store_close(self);
+    return NULL;
+}
+
+store *store_open(const char *directory, uint64_t max_size, bool read_only)
+{
+    return open_path(directory, max_size, read_only, false);
+}
+
+store *store_open_bundle(const char *path)
+{
+    return open_path(path, 0, true, true);
+}
+
+void store_close(store *self)
+{
+    if (!self)
+        return;
+    buffer_free(&self->path);
+    buffer_free(&self->data);
+    buffer_free(&self->draft);
+    buffer_free(&self->usage);
+    free(self);
+}
+
+const char *store_path(const store *self)
+{
+    return self->path.size ? self->path.data : "the cache";
+}
+
+int store_check_folder(store *self, folder_use use, struct stat *folder)
+{
+    if (use != FOLDER_READ && self->read_only)
+        return FAULT_READ_ONLY;
+    return self->path.size ? folder_check(self->path.data, use, folder) : FAULT_NO_FOLDER;
+}
+
+static int open_data(store *self, int *descriptor)
+{
+    if (self->bundle)
+        return bundle_open(self->data.data, false, descriptor);
+    struct stat folder;
+    struct stat file;
+    int error = store_check_folder(self, FOLDER_READ, &folder);
+    if (!error)
+        error = folder_open_file(&folder, self->data.data, O_RDONLY, descriptor, &file);
+    return error || file.st_size > 0 ? error : FAULT_ABSENT;
+}
+
+typedef struct {
+    database_work *work;
+    void *user;
+} deferred_work;
+
+static int check_then_work(database *db, void *user)
+{
+    const deferred_work *next = user;
+    int error = records_check_format(db);
+    return error || !next->work ? error : next->work(db, next->user);
+}
+
+int store_read(store *self, database_work *work, void *user)
+{
+    int error = FAULT_REPLACED;
+    for (int i = 0; i < MAX_REOPENS && error == FAULT_REPLACED; i++) {
+        database_file file = {self->data.data, -1};
+        error = open_data(self, &file.descriptor);
+        if (!error)
+            error = database_read(file, self->bundle, check_then_work, &(deferred_work){work, user});
+        lock_close(file.descriptor);
+    }
+    self->newer = error == FAULT_NEWER || error == MDB_VERSION_MISMATCH;
+    return error;
+}
+
+typedef struct {
+    digest key;
+    item_head head;
+    buffer *value;
+} lookup;
+
+static int look_up(database *db, void *user)
+{
+    lookup *self = user;
+    int error = records_find(db, self->key, &self->head);
+    return error ? error : records_read(db, &self->head, self->value);
+}
+
+bool store_get(store *self, digest key, buffer *value, reason *why)
+{
+    lookup found = {.key = key, .value = value};
+    buffer_truncate(value, 0);
+    int error = store_read(self, look_up, &found);
+    if (error)
+        buffer_free(value);
+    else
+        usage_touch(self, &found.head);
+    return error != FAULT_ABSENT && fault_report(error, "read", store_path(self), why);
+}

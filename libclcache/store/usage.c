@@ -1,0 +1,139 @@
+#include "store/usage.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "store/lock.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Counters come in several sets, so that a process takes a free one and waits for nobody. */
+enum { SETS = 64, SET_SIZE = 32, SLOTS_START = SETS * SET_SIZE, SLOT_SIZE = 16, TAG_SIZE = 8 };
+
+typedef struct {
+    uint64_t hits;
+    uint64_t misses;
+    uint64_t saved_nanoseconds;
+} counters;
+
+int usage_open(store *self, folder_use use)
+{
+    struct stat folder;
+    struct stat file;
+    int descriptor = -1;
+    if (!self->bundle && !self->newer && store_check_folder(self, use, &folder) == 0)
+        folder_open_file(&folder, self->usage.data, use == FOLDER_READ ? O_RDONLY : O_RDWR | O_CREAT,
+                         &descriptor, &file);
+    return descriptor;
+}
+
+/* Not through a map, where a full disk or a truncated file would be SIGBUS. Frees the bytes. */
+static bool write_at(int descriptor, uint64_t offset, buffer *bytes)
+{
+    bool written = !bytes->failed && file_size_allowed(offset + bytes->size) &&
+                   pwrite(descriptor, bytes->data, bytes->size, (off_t)offset) > 0;
+    buffer_free(bytes);
+    return written;
+}
+
+static uint64_t slot_offset(const item_head *head)
+{
+    return SLOTS_START + (uint64_t)head->slot * SLOT_SIZE;
+}
+
+void usage_touch(store *self, const item_head *head)
+{
+    int descriptor = usage_open(self, FOLDER_WRITE);
+    if (descriptor < 0)
+        return;
+    buffer slot = {0};
+    buffer_add(&slot, head->key.bytes, TAG_SIZE);
+    put_u64(&slot, clock_wall());
+    write_at(descriptor, slot_offset(head), &slot);
+    lock_close(descriptor);
+}
+
+void usage_load(store *self, buffer *usage)
+{
+    int descriptor = usage_open(self, FOLDER_READ);
+    if (descriptor >= 0)
+        file_read_from(descriptor, 256 << 20, usage);
+    lock_close(descriptor);
+}
+
+uint64_t usage_last(span usage, const item_head *head)
+{
+    reader in = {usage, false};
+    take_bytes(&in, slot_offset(head));
+    bool ours = span_equal(take_bytes(&in, TAG_SIZE), (span){(const char *)head->key.bytes, TAG_SIZE});
+    uint64_t time = take_u64(&in);
+    return ours && time > head->time ? time : head->time;
+}
+
+void usage_forget_times(store *self)
+{
+    int descriptor = usage_open(self, FOLDER_WRITE);
+    if (descriptor >= 0 && file_size_allowed(SLOTS_START))
+        (void)!ftruncate(descriptor, SLOTS_START);
+    lock_close(descriptor);
+}
+
+/* A set that is damaged counts as zeros. */
+static counters take_counters(reader *in)
+{
+    reader fields = {take_bytes(in, SET_SIZE - TAG_SIZE), false};
+    digest check = digest_of(fields.rest);
+    counters set = {0};
+    if (span_equal(take_bytes(in, TAG_SIZE), (span){(const char *)check.bytes, TAG_SIZE})) {
+        set.hits = take_u64(&fields);
+        set.misses = take_u64(&fields);
+        set.saved_nanoseconds = take_u64(&fields);
+    }
+    return set;
+}
+
+void usage_add_counters(span usage, store_totals *totals)
+{
+    reader in = {usage, false};
+    for (int i = 0; i < SETS; i++) {
+        counters set = take_counters(&in);
+        totals->hits += set.hits;
+        totals->misses += set.misses;
+        totals->saved_nanoseconds += set.saved_nanoseconds;
+    }
+}
+
+static void count(store *self, folder_use use, counters more)
+{
+    int descriptor = usage_open(self, use);
+    unsigned first = (unsigned)sched_getcpu();
+    for (unsigned i = 0; descriptor >= 0 && i < SETS; i++) {
+        uint64_t offset = (first + i) % SETS * SET_SIZE;
+        if (lock_try(descriptor, F_WRLCK, offset, SET_SIZE) != 0)
+            continue;
+        char old[SET_SIZE];
+        ssize_t size = pread(descriptor, old, sizeof old, (off_t)offset);
+        counters set = take_counters(&(reader){{old, size > 0 ? (size_t)size : 0}, false});
+        buffer bytes = {0};
+        put_u64(&bytes, set.hits + more.hits);
+        put_u64(&bytes, set.misses + more.misses);
+        put_u64(&bytes, set.saved_nanoseconds + more.saved_nanoseconds);
+        buffer_add(&bytes, digest_of(buffer_span(&bytes)).bytes, TAG_SIZE);
+        write_at(descriptor, offset, &bytes);
+        break;
+    }
+    lock_close(descriptor);
+}
+
+/* A hit from a bundle makes no folder just to be counted. */
+void store_count_hit(store *self, uint64_t saved_nanoseconds)
+{
+    count(self, FOLDER_WRITE, (counters){.hits = 1, .saved_nanoseconds = saved_nanoseconds});
+}
+
+void store_count_miss(store *self)
+{
+    count(self, FOLDER_MAKE, (counters){.misses = 1});
+}

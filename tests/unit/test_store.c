@@ -1,0 +1,338 @@
+#include "support.h"
+
+#include "base/file.h"
+#include "store/lock.h"
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <lmdb.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { KB = 1024, MB = 1024 * KB };
+
+static digest key_of(uint32_t number)
+{
+    return digest_of((span){(const char *)&number, sizeof number});
+}
+
+/* The same bytes for the same number and size, until the next call. */
+static span value_of(uint32_t number, size_t size)
+{
+    static char bytes[MB];
+    uint64_t seed = number;
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (char)random_below(&seed, 256);
+    return (span){bytes, size};
+}
+
+static void put(store *cache, uint32_t number, size_t size, store_keep keep)
+{
+    reason why;
+    if (!store_put(cache, key_of(number), value_of(number, size), keep, &why))
+        fail_msg("%s", why.text);
+}
+
+static bool has(store *cache, uint32_t number, size_t size)
+{
+    buffer value = {0};
+    bool found = store_get(cache, key_of(number), &value, NULL);
+    assert_true(!found || span_equal(buffer_span(&value), value_of(number, size)));
+    buffer_free(&value);
+    return found;
+}
+
+static store_totals measure(store *cache)
+{
+    store_totals totals;
+    assert_true(store_measure(cache, &totals, NULL));
+    return totals;
+}
+
+static buffer content_of(const char *path)
+{
+    buffer content = {0};
+    assert_int_equal(file_read(path, 64 * MB, &content), 0);
+    return content;
+}
+
+static void assert_says(const reason *why, const char *part)
+{
+    if (!strstr(why->text, part))
+        fail_msg("\"%s\" lacks \"%s\"", why->text, part);
+}
+
+static void ignore(void *user, digest key, const store_item *item)
+{
+    (void)user, (void)key, (void)item;
+}
+
+static void a_store_agrees_with_a_model(void **state)
+{
+    (void)state;
+    store *cache = store_open("a/b/cache", 64 * MB, false);
+    const size_t edges[] = {0, 1, 4063, 4064, 4065, 8128};
+    size_t sizes[40];
+    bool stored[LENGTH(sizes)] = {0};
+    uint64_t seed = 1;
+    for (uint32_t step = 0; step < 200; step++) {
+        uint32_t number = random_below(&seed, LENGTH(sizes));
+        assert_int_equal(has(cache, number, stored[number] ? sizes[number] : 0), stored[number]);
+        sizes[number] = step % 2 ? edges[step / 2 % LENGTH(edges)] : random_below(&seed, 300 * KB);
+        stored[number] = true;
+        put(cache, number, sizes[number], STORE_EVICTABLE);
+        assert_true(has(cache, number, sizes[number]));
+    }
+    assert_int_equal(store_verify(cache, ignore, NULL, NULL), STORE_SOUND);
+    store_close(cache);
+}
+
+static void looking_makes_no_folder_and_gives_no_reason(void **state)
+{
+    (void)state;
+    store *cache = store_open("cache", MB, false);
+    buffer value = {0};
+    reason why = {"as it was"};
+    assert_false(store_get(cache, key_of(1), &value, &why));
+    assert_true(store_prune(cache, &(store_policy){0}, &why));
+    assert_true(store_destroy(cache, &why));
+    store_count_hit(cache, 1);
+    assert_int_equal(measure(cache).items, 0);
+    assert_string_equal(why.text, "as it was");
+    assert_int_not_equal(access("cache", F_OK), 0);
+    store_close(cache);
+}
+
+static void the_least_recently_used_go_and_the_pinned_stay(void **state)
+{
+    (void)state;
+    store *cache = store_open("cache", 2 * MB, false);
+    put(cache, 0, 100 * KB, STORE_PINNED);
+    for (uint32_t number = 1; number < 60; number++) {
+        put(cache, number, 100 * KB, STORE_EVICTABLE);
+        assert_true(has(cache, 1, 100 * KB));
+        assert_in_range(measure(cache).disk_bytes, 0, 2 * MB * 5 / 4);
+    }
+    assert_true(has(cache, 0, 100 * KB));
+    for (uint32_t number = 2; number < 40; number++)
+        assert_false(has(cache, number, 100 * KB));
+    for (uint32_t number = 45; number < 60; number++)
+        assert_true(has(cache, number, 100 * KB));
+    store_close(cache);
+}
+
+static void what_cannot_fit_evicts_nothing(void **state)
+{
+    (void)state;
+    store *cache = store_open("cache", MB, false);
+    put(cache, 0, 500 * KB, STORE_PINNED);
+    put(cache, 1, 100 * KB, STORE_EVICTABLE);
+    reason why;
+    assert_false(store_put(cache, key_of(2), value_of(2, 600 * KB), STORE_EVICTABLE, &why));
+    assert_says(&why, "CLCACHE_MAX_SIZE");
+    assert_true(has(cache, 0, 500 * KB) && has(cache, 1, 100 * KB));
+    store_close(cache);
+}
+
+static void a_lowered_cap_shrinks_the_file(void **state)
+{
+    (void)state;
+    store *large = store_open("cache", 64 * MB, false);
+    store *small = store_open("cache", 2 * MB, false);
+    for (uint32_t number = 0; number < 20; number++)
+        put(large, number, 400 * KB, STORE_EVICTABLE);
+    assert_true(has(large, 0, 400 * KB));
+    put(small, 20, 400 * KB, STORE_EVICTABLE);
+    assert_in_range(measure(small).disk_bytes, 0, 2 * MB * 5 / 4);
+    assert_true(has(large, 0, 400 * KB) && has(large, 19, 400 * KB) && has(large, 20, 400 * KB));
+    store_close(small);
+    store_close(large);
+}
+
+static void reading_writes_nothing_to_the_database(void **state)
+{
+    (void)state;
+    store *cache = store_open("cache", MB, false);
+    put(cache, 1, KB, STORE_EVICTABLE);
+    buffer before = content_of("cache/clcache.mdb");
+    assert_true(has(cache, 1, KB));
+    store_count_hit(cache, 5);
+    store_count_hit(cache, 6);
+    store_count_miss(cache);
+    buffer after = content_of("cache/clcache.mdb");
+    assert_true(span_equal(buffer_span(&before), buffer_span(&after)));
+    store_totals totals = measure(cache);
+    assert_true(totals.hits == 2 && totals.misses == 1 && totals.saved_nanoseconds == 11);
+    buffer_free(&before);
+    buffer_free(&after);
+    store_close(cache);
+}
+
+static void a_damaged_item_is_a_miss_and_costs_no_other(void **state)
+{
+    (void)state;
+    store *cache = store_open("cache", 64 * MB, false);
+    put(cache, 1, 50 * KB, STORE_PINNED);
+    put(cache, 2, 50 * KB, STORE_EVICTABLE);
+    buffer file = content_of("cache/clcache.mdb");
+    char *inside = memmem(file.data, file.size, value_of(2, 50 * KB).data + 20 * KB, 32);
+    assert_non_null(inside);
+    memset(inside, 0xA5, 6 * KB); /* across the header of a page */
+    write_file("cache/clcache.mdb", buffer_span(&file));
+
+    reason why;
+    assert_false(store_get(cache, key_of(2), &file, &why));
+    assert_says(&why, "the entry is damaged");
+    assert_int_equal(store_verify(cache, ignore, NULL, NULL), STORE_DAMAGED);
+    put(cache, 2, 50 * KB, STORE_EVICTABLE);
+    assert_true(has(cache, 1, 50 * KB) && has(cache, 2, 50 * KB));
+    assert_int_equal(store_verify(cache, ignore, NULL, NULL), STORE_SOUND);
+    store_close(cache);
+}
+
+static void claim_a_later_format(const char *path)
+{
+    char record[21] = {'f', 2};
+    memcpy(record + 5, digest_of((span){record, 5}).bytes, sizeof(digest));
+    MDB_env *env = NULL;
+    MDB_txn *txn = NULL;
+    MDB_dbi dbi = 0;
+    assert_false(mdb_env_create(&env) || mdb_env_open(env, path, MDB_NOSUBDIR | MDB_NOLOCK, 0600) ||
+                 mdb_txn_begin(env, NULL, 0, &txn) || mdb_dbi_open(txn, NULL, 0, &dbi) ||
+                 mdb_put(txn, dbi, &(MDB_val){1, record}, &(MDB_val){20, record + 1}, 0) ||
+                 mdb_txn_commit(txn));
+    mdb_env_close(env);
+}
+
+static void a_newer_format_is_left_untouched(void **state)
+{
+    (void)state;
+    store *cache = store_open("cache", MB, false);
+    put(cache, 1, KB, STORE_EVICTABLE);
+    claim_a_later_format("cache/clcache.mdb");
+    unlink("cache/clcache.use");
+    buffer before = content_of("cache/clcache.mdb");
+
+    reason why;
+    assert_false(has(cache, 1, KB));
+    store_count_miss(cache);
+    store_release(cache, store_claim_key(cache, key_of(1)));
+    assert_false(store_writable(cache, NULL));
+    assert_false(store_put(cache, key_of(1), span_of("x"), STORE_EVICTABLE, &why));
+    assert_says(&why, "newer format");
+    assert_false(store_prune(cache, &(store_policy){.repair = true}, NULL));
+    assert_false(store_destroy(cache, NULL));
+    assert_int_equal(store_verify(cache, ignore, NULL, NULL), STORE_UNAVAILABLE);
+
+    buffer after = content_of("cache/clcache.mdb");
+    assert_true(span_equal(buffer_span(&before), buffer_span(&after)));
+    assert_int_not_equal(access("cache/clcache.use", F_OK), 0);
+    assert_int_not_equal(access("cache/clcache.new", F_OK), 0);
+    buffer_free(&before);
+    buffer_free(&after);
+    store_close(cache);
+}
+
+static bool export_item(void *bundle, const store_item *item)
+{
+    return store_export_add(bundle, item, NULL);
+}
+
+static buffer export_all(store *from, const char *path)
+{
+    store_export *bundle = store_export_begin(path, NULL);
+    assert_true(bundle && store_each(from, export_item, bundle, NULL) && store_export_finish(bundle, NULL));
+    store_export_free(bundle);
+    return content_of(path);
+}
+
+static void the_same_items_give_the_same_bundle(void **state)
+{
+    (void)state;
+    enum { NUMBER = 60 };
+    store *forward = store_open("forward", 64 * MB, false);
+    store *backward = store_open("backward", 64 * MB, false);
+    for (uint32_t i = 0, j = NUMBER - 1; i < NUMBER; i++, j--) {
+        put(forward, i, i * i * 100, i % 7 ? STORE_EVICTABLE : STORE_PINNED);
+        put(backward, j, j * j * 100, j % 7 ? STORE_EVICTABLE : STORE_PINNED);
+    }
+    buffer first = export_all(forward, "first");
+    buffer second = export_all(backward, "second");
+    store *bundle = store_open_bundle("first");
+    buffer third = export_all(bundle, "third");
+    assert_true(span_equal(buffer_span(&first), buffer_span(&second)));
+    assert_true(span_equal(buffer_span(&first), buffer_span(&third)));
+    for (uint32_t i = 0; i < NUMBER; i++)
+        assert_true(has(bundle, i, i * i * 100));
+    assert_int_equal(measure(bundle).pinned, 9);
+    assert_false(store_put(bundle, key_of(0), span_of("x"), STORE_EVICTABLE, NULL));
+    buffer_free(&first);
+    buffer_free(&second);
+    buffer_free(&third);
+    store_close(bundle);
+    store_close(backward);
+    store_close(forward);
+}
+
+static void a_thread_does_not_wait_for_itself_or_for_other_keys(void **state)
+{
+    (void)state;
+    store *one = store_open("cache", MB, false);
+    store *other = store_open("cache", MB, false);
+    store_claim first = store_claim_key(one, key_of(1));
+    store_claim again = store_claim_key(other, key_of(1));
+    store_claim second = store_claim_key(other, key_of(2));
+    assert_true(first.held && !again.held && second.held);
+    store_release(one, first);
+    store_release(other, second);
+    again = store_claim_key(other, key_of(1));
+    assert_non_null(again.held);
+    store_release(other, again);
+    store_close(other);
+    store_close(one);
+}
+
+static void a_forked_child_does_not_keep_a_dead_parents_lock(void **state)
+{
+    (void)state;
+    int hold[2];
+    int ready[2];
+    assert_false(pipe(hold) || pipe(ready));
+    char byte = 0;
+    pid_t parent = fork();
+    if (parent == 0) {
+        close(hold[1]);
+        int error = lock_try(lock_open("file", O_RDWR | O_CREAT, 0600), F_WRLCK, 0, 1);
+        if (!error && fork() == 0)
+            error = write(ready[1], &byte, 1) != 1 || read(hold[0], &byte, 1) != 0;
+        _exit(error);
+    }
+    close(ready[1]);
+    assert_int_equal(read(ready[0], &byte, 1), 1);
+    assert_int_equal(waitpid(parent, NULL, 0), parent);
+    int descriptor = lock_open("file", O_RDWR, 0);
+    assert_int_equal(lock_try(descriptor, F_WRLCK, 0, 1), 0);
+    lock_close(descriptor);
+    close(hold[1]);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, enter_scratch, leave_scratch)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_store_agrees_with_a_model),
+        TEST(looking_makes_no_folder_and_gives_no_reason),
+        TEST(the_least_recently_used_go_and_the_pinned_stay),
+        TEST(what_cannot_fit_evicts_nothing),
+        TEST(a_lowered_cap_shrinks_the_file),
+        TEST(reading_writes_nothing_to_the_database),
+        TEST(a_damaged_item_is_a_miss_and_costs_no_other),
+        TEST(a_newer_format_is_left_untouched),
+        TEST(the_same_items_give_the_same_bundle),
+        TEST(a_thread_does_not_wait_for_itself_or_for_other_keys),
+        TEST(a_forked_child_does_not_keep_a_dead_parents_lock),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
