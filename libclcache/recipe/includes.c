@@ -1,0 +1,215 @@
+#include "recipe/includes.h"
+
+#include "recipe/macros.h"
+
+/* What becomes of one include. */
+typedef struct {
+    size_t from;
+    mark include;
+    buffer replacement;
+    buffer guard; /* for a computed include: the text of the file that tests the expansion */
+    buffer predefined;
+} rewrite;
+
+typedef struct {
+    tree *files;
+    buffer rewrites; /* in the order of files, and within a file in the order of its text */
+    buffer computed; /* of size_t: the indexes of those that macros compute */
+    macro_set macros;
+    size_t followed; /* files whose literal includes are done */
+    size_t learnt;   /* files whose macros are in the set */
+} follower;
+
+static void add_path(buffer *out, const char *prefix, span name)
+{
+    buffer_add(out, "\"\0/", 3);
+    buffer_format(out, "%s%.*s\"", prefix, SPAN_ARGS(name));
+}
+
+static void add_numbered_path(buffer *out, size_t index)
+{
+    buffer_add(out, "\"\0/", 3);
+    buffer_format(out, "%zu\"", index);
+}
+
+static void add_unknown_include(buffer *out)
+{
+    buffer_add_text(out, "include ");
+    add_path(out, UNKNOWN_FILE, span_of(""));
+}
+
+/* Searches, and writes what stands for the include: a directive without its '#', or __has_include's operand. */
+static void resolve(tree *files, size_t from, const mark *include, buffer *out)
+{
+    size_t index = 0;
+    reason why;
+    header_status status = tree_find(files, from, include, &index, &why);
+    bool is_test = include->kind == MARK_HAS_INCLUDE;
+    if (status == HEADER_MISSING && span_contains(include->operand, "\""))
+        status = HEADER_UNKNOWN;
+    /* A failed test stops no build, so nothing would show that the driver has such a header of its own. */
+    if (is_test && status != HEADER_FOUND && (status != HEADER_MISSING || include->style == '<'))
+        recipe_doubt(files->owner, RECIPE_OPAQUE, "only the driver can answer __has_include for %.*s",
+                     SPAN_ARGS(include->operand));
+
+    if (status == HEADER_UNKNOWN) {
+        add_unknown_include(out);
+    } else if (status == HEADER_BROKEN) {
+        buffer_add_text(out, "error ");
+        for (const char *c = why.text; *c; c++)
+            buffer_add(out, (unsigned char)*c < ' ' || *c == '*' || *c == '\\' ? "_" : c, 1);
+    } else {
+        buffer_add_text(out, is_test ? "" : include->kind == MARK_IMPORT ? "import " : "include ");
+        if (status == HEADER_FOUND)
+            add_numbered_path(out, index);
+        else
+            add_path(out, MISSING_FOLDER, include->operand);
+    }
+}
+
+static void follow_literal_includes(follower *self)
+{
+    for (; self->followed < COUNT(node, self->files->nodes); self->followed++) {
+        /* Copied, because the nodes move as headers are found. */
+        buffer marks = ITEMS(node, self->files->nodes)[self->followed].scan.marks;
+        EACH(mark, found, marks) {
+            size_t index = COUNT(rewrite, self->rewrites);
+            rewrite *added = found->kind <= MARK_HAS_INCLUDE ? PUSH(rewrite, self->rewrites) : NULL;
+            if (!added)
+                continue;
+            *added = (rewrite){self->followed, .include = *found};
+            if (found->style)
+                resolve(self->files, self->followed, found, &added->replacement);
+            else
+                buffer_add(&self->computed, &index, sizeof index);
+        }
+    }
+}
+
+static void learn_macros(follower *self, const scan *scanned, bool given)
+{
+    EACH(mark, found, scanned->marks) {
+        if (found->kind == MARK_DEFINE)
+            macros_define(&self->macros, found->operand, given ? MACRO_GIVEN : found->is_default ? MACRO_DEFAULT : MACRO_PLAIN);
+        else if (found->kind == MARK_UNDEF)
+            macros_undefine(&self->macros, found->operand);
+    }
+}
+
+/* The test goes in a file of its own, since lines added in a skipped branch would shift those after it. */
+static void compute_include(follower *self, rewrite *target)
+{
+    buffer_truncate(&target->guard, 0);
+    buffer_truncate(&target->predefined, 0);
+    expansion expanded = {0};
+    if (macros_expand(&self->macros, target->include.operand, &expanded)) {
+        mark literal = {target->include.kind, expanded.style, .operand = buffer_span(&expanded.header)};
+        buffer_format(&target->guard, "#if %s\n#", buffer_text(&expanded.condition));
+        resolve(self->files, target->from, &literal, &target->guard);
+        buffer_add_text(&target->guard, "\n#else\n#");
+        add_unknown_include(&target->guard);
+        buffer_add_text(&target->guard, "\n#endif\n");
+        buffer_add_span(&target->predefined, buffer_span(&expanded.predefined));
+    }
+    expansion_free(&expanded);
+}
+
+/* A header that a macro names can define macros in its turn. The last round finds no new file, so it has seen
+ * every definition, and its answers stand. */
+static void follow_all(follower *self, const scan *given)
+{
+    follow_literal_includes(self);
+    if (self->computed.size == 0)
+        return;
+    learn_macros(self, given, true);
+    for (size_t round = 0; self->learnt < self->followed; round++) {
+        if (round == RECIPE_MAX_DEPTH) {
+            reason_set(&self->files->excess, "computed includes depend on one another more than %d deep", RECIPE_MAX_DEPTH);
+            return;
+        }
+        for (; self->learnt < self->followed; self->learnt++)
+            learn_macros(self, &ITEMS(node, self->files->nodes)[self->learnt].scan, false);
+        EACH(size_t, index, self->computed)
+            compute_include(self, ITEMS(rewrite, self->rewrites) + *index);
+        follow_literal_includes(self);
+    }
+}
+
+static void add_guards(follower *self, recipe_unit *unit)
+{
+    buffer predefined = {0};
+    EACH(size_t, index, self->computed) {
+        rewrite *target = ITEMS(rewrite, self->rewrites) + *index;
+        size_t number = COUNT(recipe_file, unit->files);
+        recipe_file *guard = target->guard.size > 0 ? PUSH(recipe_file, unit->files) : NULL;
+        if (!guard) {
+            add_unknown_include(&target->replacement);
+            continue;
+        }
+        guard->text = target->guard;
+        target->guard = (buffer){0};
+        buffer_format(&guard->label, "computed by%.*s", SPAN_ARGS(target->include.operand));
+        buffer_add_text(&target->replacement, "include ");
+        add_numbered_path(&target->replacement, number);
+        buffer_add_span(&predefined, buffer_span(&target->predefined));
+        predefined.failed |= target->predefined.failed;
+    }
+    if (predefined.size > 0) {
+        buffer_format(&unit->prelude, "#if 0%s\n#", buffer_text(&predefined));
+        add_unknown_include(&unit->prelude);
+        buffer_add_text(&unit->prelude, "\n#endif\n");
+    }
+    unit->prelude.failed |= predefined.failed;
+    buffer_free(&predefined);
+}
+
+/* Applies the rewrites of one file, and returns the first of the next. */
+static const rewrite *apply(const rewrite *next, const rewrite *end, buffer *text)
+{
+    buffer out = {0};
+    size_t copied = 0;
+    for (size_t from = next->from; next < end && next->from == from; next++) {
+        buffer_add(&out, text->data + copied, next->include.start - copied);
+        /* The lines that a directive spanned stay, spliced, so that line numbers hold. */
+        for (copied = next->include.start; copied < next->include.end; copied++)
+            if (text->data[copied] == '\n')
+                buffer_add_text(&out, "\\\n");
+        buffer_add_span(&out, buffer_span(&next->replacement));
+        out.failed |= next->replacement.failed;
+    }
+    buffer_add_span(&out, span_from(buffer_span(text), copied));
+    buffer_free(text);
+    *text = out;
+    return next;
+}
+
+void includes_follow(tree *files, span given, recipe_unit *unit)
+{
+    follower self = {.files = files};
+    scan given_scan = {0};
+    scan_text(given, "an option", files->owner, &files->totals, &given_scan);
+    follow_all(&self, &given_scan);
+    scan_conclude(files->owner, &files->totals);
+
+    EACH(node, each, files->nodes)
+        if (buffer_add(&unit->files, &each->file, sizeof each->file))
+            each->file = (recipe_file){0};
+    add_guards(&self, unit);
+    unit->files.failed |= files->nodes.failed || self.rewrites.failed || self.computed.failed ||
+                          given_scan.marks.failed || given_scan.spliced.failed;
+    if (self.rewrites.size > 0 && !unit->files.failed) {
+        const rewrite *end = ITEMS(rewrite, self.rewrites) + COUNT(rewrite, self.rewrites);
+        for (const rewrite *next = ITEMS(rewrite, self.rewrites); next < end;)
+            next = apply(next, end, &ITEMS(recipe_file, unit->files)[next->from].text);
+    }
+
+    EACH(rewrite, each, self.rewrites) {
+        buffer_free(&each->replacement);
+        buffer_free(&each->guard);
+        buffer_free(&each->predefined);
+    }
+    buffer_free(&self.rewrites);
+    buffer_free(&self.computed);
+    macros_free(&self.macros);
+    scan_free(&given_scan);
+}

@@ -1,0 +1,181 @@
+#include "recipe/recipe.h"
+
+#include "recipe/options.h"
+#include "recipe/text.h"
+
+void recipe_file_free(recipe_file *file)
+{
+    buffer_free(&file->name);
+    buffer_free(&file->label);
+    buffer_free(&file->text);
+}
+
+static void unit_free(recipe_unit *unit)
+{
+    EACH(recipe_file, file, unit->files)
+        recipe_file_free(file);
+    buffer_free(&unit->files);
+    buffer_free(&unit->prelude);
+    buffer_free(&unit->options);
+    buffer_free(&unit->plain_source);
+    buffer_free(&unit->plain_options);
+}
+
+void recipe_free(recipe *self)
+{
+    EACH(recipe_unit, unit, self->units)
+        unit_free(unit);
+    buffer_free(&self->units);
+    buffer_free(&self->link_options);
+}
+
+void recipe_set_link_options(recipe *self, const char *text)
+{
+    build_options options = {0};
+    options_add(&options, span_of(text));
+    if (options.unknown.size > 0)
+        recipe_doubt(self, RECIPE_OPAQUE, "the link option %.*s might read a file", SPAN_ARGS(options.unknown));
+    buffer_free(&self->link_options);
+    self->link_options = options.kept;
+    buffer_free(&options.folders);
+}
+
+static bool put_unit_summary(buffer *out, recipe_unit *unit)
+{
+    bool failed = unit->files.size == 0 || unit->files.failed || unit->prelude.failed || unit->options.failed ||
+                  unit->plain_source.failed || unit->plain_options.failed;
+    put_u32(out, unit->is_spirv);
+    put_span(out, buffer_span(&unit->options));
+    put_span(out, buffer_span(&unit->prelude));
+    put_u32(out, (uint32_t)COUNT(recipe_file, unit->files));
+    EACH(recipe_file, file, unit->files) {
+        failed |= file->name.failed || file->text.failed;
+        file->digest = digest_of(buffer_span(&file->text));
+        put_digest(out, file->digest);
+        put_span(out, unit->uses_names ? buffer_span(&file->name) : span_of(""));
+    }
+    return !failed;
+}
+
+bool recipe_seal(recipe *self)
+{
+    buffer summary = {0};
+    bool whole = self->units.size > 0 && !self->units.failed && !self->link_options.failed;
+    put_u32(&summary, self->kind);
+    put_span(&summary, buffer_span(&self->link_options));
+    put_u32(&summary, (uint32_t)COUNT(recipe_unit, self->units));
+    EACH(recipe_unit, unit, self->units)
+        whole &= put_unit_summary(&summary, unit);
+    self->digest = digest_of(buffer_span(&summary));
+    whole &= !summary.failed;
+    buffer_free(&summary);
+    return whole;
+}
+
+const char *recipe_name(const recipe *self)
+{
+    return buffer_text(&ITEMS(recipe_file, ITEMS(recipe_unit, self->units)->files)->name);
+}
+
+bool recipe_has_option(const recipe *self, const char *option)
+{
+    EACH(recipe_unit, unit, self->units) {
+        span rest = buffer_span(&unit->options);
+        for (span word; options_next(&rest, &word);)
+            if (span_is(word, option))
+                return true;
+    }
+    return false;
+}
+
+static void describe_unit(const recipe_unit *unit, bool name_the_unit, buffer *lines)
+{
+    const recipe_file *root = ITEMS(recipe_file, unit->files);
+    buffer label = {0};
+    buffer_format(&label, "options%s%s", name_the_unit ? " of " : "", name_the_unit ? buffer_text(&root->label) : "");
+    text_add_fact(lines, buffer_text(&label), buffer_span(&unit->options));
+    if (unit->prelude.size > 0)
+        text_add_fact(lines, "definitions", span_of(digest_to_hex(digest_of(buffer_span(&unit->prelude))).text));
+    EACH(recipe_file, file, unit->files) {
+        buffer_truncate(&label, 0);
+        buffer_format(&label, "%s %s", file == root ? "source" : "header", buffer_text(&file->label));
+        text_add_fact(lines, buffer_text(&label), span_of(digest_to_hex(file->digest).text));
+        buffer_add_text(&label, ", its name");
+        if (unit->uses_names && file->name.size > 0)
+            text_add_fact(lines, buffer_text(&label), buffer_span(&file->name));
+    }
+    buffer_free(&label);
+}
+
+void recipe_describe(const recipe *self, buffer *lines)
+{
+    static const char *const steps[] = {"build", "compile and link", "compile"};
+    text_add_fact(lines, "steps", span_of(steps[self->kind]));
+    EACH(recipe_unit, unit, self->units)
+        describe_unit(unit, COUNT(recipe_unit, self->units) > 1, lines);
+    if (self->kind == RECIPE_LINK)
+        text_add_fact(lines, "link options", buffer_span(&self->link_options));
+}
+
+void put_recipe(buffer *out, const recipe *self, bool with_plain)
+{
+    put_u32(out, self->kind);
+    put_u32(out, self->certainty);
+    put_span(out, span_of(self->doubt.text));
+    put_span(out, buffer_span(&self->link_options));
+    put_u32(out, (uint32_t)COUNT(recipe_unit, self->units));
+    EACH(recipe_unit, unit, self->units) {
+        put_u32(out, unit->is_spirv);
+        put_u32(out, unit->uses_names);
+        put_span(out, buffer_span(&unit->options));
+        put_span(out, buffer_span(&unit->prelude));
+        put_span(out, with_plain ? buffer_span(&unit->plain_source) : span_of(""));
+        put_span(out, with_plain ? buffer_span(&unit->plain_options) : span_of(""));
+        put_u32(out, (uint32_t)COUNT(recipe_file, unit->files));
+        EACH(recipe_file, file, unit->files) {
+            put_span(out, buffer_span(&file->name));
+            put_span(out, buffer_span(&file->label));
+            put_span(out, buffer_span(&file->text));
+        }
+    }
+}
+
+static void take_unit(reader *in, recipe_unit *unit)
+{
+    unit->is_spirv = take_u32(in);
+    unit->uses_names = take_u32(in);
+    buffer_add_span(&unit->options, take_span(in));
+    buffer_add_span(&unit->prelude, take_span(in));
+    buffer_add_span(&unit->plain_source, take_span(in));
+    buffer_add_span(&unit->plain_options, take_span(in));
+    for (uint32_t count = take_u32(in); count > 0 && !in->overrun; count--) {
+        recipe_file *file = PUSH(recipe_file, unit->files);
+        if (!file)
+            return;
+        buffer_add_span(&file->name, take_span(in));
+        buffer_add_span(&file->label, take_span(in));
+        buffer_add_span(&file->text, take_span(in));
+    }
+}
+
+bool take_recipe(reader *in, recipe *out)
+{
+    uint32_t kind = take_u32(in);
+    uint32_t certainty = take_u32(in);
+    *out = (recipe){0};
+    if (kind > RECIPE_COMPILE || certainty > RECIPE_OPAQUE)
+        return false;
+    out->kind = kind;
+    out->certainty = certainty;
+    span doubt = take_span(in);
+    reason_set(&out->doubt, "%.*s", SPAN_ARGS(doubt));
+    buffer_add_span(&out->link_options, take_span(in));
+    uint32_t count = take_u32(in);
+    for (uint32_t i = 0; i < count && !in->overrun; i++) {
+        recipe_unit *unit = PUSH(recipe_unit, out->units);
+        if (!unit)
+            break;
+        take_unit(in, unit);
+    }
+    return !in->overrun && (count == 1 || kind == RECIPE_LINK) && recipe_seal(out);
+}

@@ -1,0 +1,224 @@
+/* From a request to a recipe: its options, its sources and the plain build that it stands for. */
+#include "base/file.h"
+#include "recipe/includes.h"
+#include "recipe/options.h"
+#include "recipe/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Appends "NAME=VALUE" as a directive. */
+static void add_definition(buffer *out, span definition)
+{
+    span name;
+    bool has_value = span_contains(definition, "=");
+    if (span_split(&definition, '=', &name))
+        buffer_format(out, "#define %.*s %.*s\n", SPAN_ARGS(name), SPAN_ARGS(has_value ? definition : span_of("1")));
+}
+
+/* The macros of -D and -U, as directives. Drivers keep or strip the quotes of "x.h" and \"x.h\", and only those
+ * that leave a string can include it, so both spellings count as that string. */
+static void add_option_macros(buffer *out, span options)
+{
+    for (span word; options_next(&options, &word);) {
+        if (span_starts_with(word, "-U"))
+            buffer_format(out, "#undef %.*s\n", SPAN_ARGS(span_from(word, 2)));
+        if (!span_starts_with(word, "-D"))
+            continue;
+        buffer definition = {0};
+        const char *equals = memchr(word.data, '=', word.size);
+        for (const char *c = word.data + 2; c < word.data + word.size; c++) {
+            bool in_name = !equals || c < equals;
+            if (*c != '\\' && *c != '\n' && !(in_name && *c == '"'))
+                buffer_add(&definition, c, 1);
+        }
+        add_definition(out, buffer_span(&definition));
+        /* Some drivers strip the quotes, which bares any special name between them. */
+        for (span rest = buffer_span(&definition), piece; span_split(&rest, '"', &piece);)
+            buffer_format(out, ";%.*s\n", SPAN_ARGS(piece));
+        out->failed |= definition.failed;
+        buffer_free(&definition);
+    }
+}
+
+/* A definition that an options string cannot hold on every driver goes before the source. */
+static int add_extras(const recipe_extras *extras, build_options *options, recipe_unit *unit, reason *why)
+{
+    EACH(const char *, folder, extras->folders) {
+        options_add_folder(options, span_of(*folder));
+        buffer_format(&unit->plain_options, options_can_hold(span_of(*folder)) ? "-I%s " : "-I\"%s\" ", *folder);
+    }
+    EACH(const char *, define, extras->defines) {
+        span text = span_of(*define);
+        if (text.size == 0 || **define == '=' || strpbrk(*define, "\r\n") || text.data[text.size - 1] == '\\')
+            return fail(why, CLCACHE_INVALID_ARGUMENT, "the definition \"%s\" is not NAME or NAME=VALUE on one line", *define);
+        if (!options_can_hold(text)) {
+            add_definition(&unit->prelude, text);
+            continue;
+        }
+        buffer_format(&options->kept, "%s-D%s", options->kept.size > 0 ? " " : "", *define);
+        buffer_format(&unit->plain_options, "-D%s ", *define);
+    }
+    return 0;
+}
+
+/* PyOpenCL ends each source with a constant of a new random name, to defeat the drivers' caches. */
+static void drop_pyopencl_constant(buffer *text)
+{
+    static const char head[] = "\n\n__constant int pyopencl_defeat_cache_";
+    static const char tail[] = " = 0;";
+    enum { DIGITS = 32, SIZE = sizeof head - 1 + DIGITS + sizeof tail - 1 };
+    if (text->size < SIZE)
+        return;
+    const char *start = text->data + text->size - SIZE;
+    const char *digits = start + sizeof head - 1;
+    if (span_starts_with(span_of(start), head) && strspn(digits, "0123456789abcdef") == DIGITS &&
+        strcmp(digits + DIGITS, tail) == 0 && !memmem(text->data, text->size - SIZE, digits, DIGITS))
+        buffer_truncate(text, text->size - SIZE);
+}
+
+static int read_source(const clcache_input *input, bool is_string, recipe_file *file, reason *why)
+{
+    const char *name = input->name ? input->name : "<source>";
+    const char *slash = strrchr(name, '/');
+    buffer_add_text(&file->name, name);
+    buffer_add_text(&file->label, slash ? slash + 1 : name);
+    file->on_disk = !input->data;
+    int error = 0;
+    if (input->data)
+        buffer_add_span(&file->text, input->size ? (span){input->data, input->size} : span_of(input->data));
+    else
+        error = file_read(name, RECIPE_MAX_BYTES, &file->text);
+    if (error == EFBIG)
+        return fail(why, CLCACHE_TOO_LARGE, "%s is past the limit of %zu MiB", name, RECIPE_MAX_BYTES >> 20);
+    if (error || file->text.failed)
+        return fail(why, CLCACHE_UNREADABLE, "cannot read %s: %s", name, file_strerror(error ? error : ENOMEM));
+
+    span text = buffer_span(&file->text);
+    if (text_is_spirv(text))
+        return 0;
+    /* Callers often count a string's terminator. Any other NUL in a string is left for the driver to judge. */
+    while (is_string && text.size > 0 && text.data[text.size - 1] == '\0')
+        text.size--;
+    const char *problem = text_problem(is_string ? span_of(text.data) : text);
+    if (problem)
+        return fail(why, CLCACHE_NOT_TEXT, "%s %s", name, problem);
+    buffer_truncate(&file->text, text.size);
+    if (is_string)
+        drop_pyopencl_constant(&file->text);
+    return 0;
+}
+
+/* Including a file by its path is what makes a driver search its folder first. */
+static void set_plain_source(recipe_unit *unit, const recipe_file *root, bool is_string)
+{
+    buffer_add_span(&unit->plain_source, buffer_span(&unit->prelude));
+    const char *name = buffer_text(&root->name);
+    char *workdir = root->on_disk && name[0] != '/' ? getcwd(NULL, 0) : NULL;
+    if (root->on_disk && !strpbrk(name, "\"\r\n") && !(workdir && strpbrk(workdir, "\"\r\n"))) {
+        buffer_format(&unit->plain_source, "#include \"%s%s%s\"\n", workdir ? workdir : "", workdir ? "/" : "", name);
+    } else {
+        if (!is_string) {
+            buffer_add_text(&unit->plain_source, "#line 1 ");
+            text_add_literal(&unit->plain_source, span_of(name));
+            buffer_add_text(&unit->plain_source, "\n");
+        }
+        buffer_add_span(&unit->plain_source, buffer_span(&root->text));
+    }
+    free(workdir);
+}
+
+/* Takes over the root. */
+static int follow(recipe *self, recipe_unit *unit, recipe_file root, const build_options *options, bool is_string, reason *why)
+{
+    tree files = {self, .folders = buffer_span(&options->folders), .is_string = is_string,
+                  .totals.is_cplusplus = options->is_cplusplus};
+    buffer given = {0};
+    add_option_macros(&given, buffer_span(&options->kept));
+    buffer_add_span(&given, buffer_span(&unit->prelude));
+    if (tree_add(&files, root, 0))
+        includes_follow(&files, buffer_span(&given), unit);
+    unit->uses_names = files.totals.uses_names || options->has_debug_info;
+    unit->files.failed |= given.failed;
+
+    int error = 0;
+    if (files.excess.text[0] && is_string)
+        recipe_doubt(self, RECIPE_OPAQUE, "%s", files.excess.text);
+    else if (files.excess.text[0])
+        error = fail(why, CLCACHE_TOO_LARGE, "%s", files.excess.text);
+    buffer_free(&given);
+    tree_free(&files);
+    return error;
+}
+
+static int resolve_unit(recipe *self, const clcache_request *request, const clcache_input *input,
+                        const recipe_extras *extras, reason *why)
+{
+    recipe_unit *unit = PUSH(recipe_unit, self->units);
+    if (!unit)
+        return CL_OUT_OF_HOST_MEMORY;
+    build_options options = {0};
+    recipe_file root = {0};
+    bool is_string = input->data && !extras->in_place;
+    int error = add_extras(extras, &options, unit, why);
+    const char *strings[] = {request->options, input->options};
+    for (size_t i = 0; i < LENGTH(strings); i++) {
+        options_add(&options, span_of(strings[i]));
+        buffer_add_text(&unit->plain_options, i > 0 && strings[i] ? " " : "");
+        buffer_add_text(&unit->plain_options, strings[i]);
+    }
+    buffer_add_span(&unit->options, buffer_span(&options.kept));
+    unit->options.failed |= options.kept.failed || options.folders.failed;
+    if (options.unknown.size > 0)
+        recipe_doubt(self, RECIPE_OPAQUE, "the option %.*s might read a file", SPAN_ARGS(options.unknown));
+
+    if (!error)
+        error = read_source(input, is_string, &root, why);
+    unit->is_spirv = text_is_spirv(buffer_span(&root.text));
+    bool is_text = !error && !unit->is_spirv;
+    if (is_text)
+        set_plain_source(unit, &root, is_string);
+    if (is_text && (root.text.size > RECIPE_MAX_BYTES || strlen(buffer_text(&root.text)) < root.text.size)) {
+        recipe_doubt(self, RECIPE_OPAQUE, "the source holds a NUL or is past the limit of %zu MiB", RECIPE_MAX_BYTES >> 20);
+        is_text = false;
+    }
+    if (is_text)
+        error = follow(self, unit, root, &options, is_string, why);
+    else if (!buffer_add(&unit->files, &root, sizeof root))
+        recipe_file_free(&root);
+    options_free(&options);
+    return error;
+}
+
+static int check_request(const clcache_request *request, reason *why)
+{
+    if (!request || !request->inputs || request->num_inputs == 0)
+        return fail(why, CLCACHE_INVALID_ARGUMENT, "the request has no input");
+    for (size_t i = 0; i < request->num_inputs; i++)
+        if (!request->inputs[i].name && !request->inputs[i].data)
+            return fail(why, CLCACHE_INVALID_ARGUMENT, "input %zu has neither a path nor a source", i);
+    for (size_t i = 0; i < request->num_headers; i++)
+        if (!request->headers || !request->headers[i].name || !request->headers[i].data)
+            return fail(why, CLCACHE_INVALID_ARGUMENT, "header %zu lacks its name or its data", i);
+    return 0;
+}
+
+int recipe_resolve(const clcache_request *request, const recipe_extras *extras, recipe *out, reason *why)
+{
+    static const recipe_extras none = {0};
+    *out = (recipe){0};
+    int error = check_request(request, why);
+    if (error)
+        return error;
+    out->kind = request->num_inputs > 1 || request->link_options ? RECIPE_LINK : RECIPE_BUILD;
+    out->headers = request->headers;
+    out->num_headers = request->num_headers;
+    recipe_set_link_options(out, request->link_options);
+    for (size_t i = 0; !error && i < request->num_inputs; i++)
+        error = resolve_unit(out, request, &request->inputs[i], extras ? extras : &none, why);
+    if (error == CL_OUT_OF_HOST_MEMORY || (!error && !recipe_seal(out)))
+        return fail(why, CL_OUT_OF_HOST_MEMORY, "out of memory while reading the sources");
+    return error;
+}

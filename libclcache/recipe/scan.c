@@ -1,0 +1,283 @@
+#include "recipe/scan.h"
+
+#include "recipe/lexer.h"
+
+#include <string.h>
+
+/* Names whose value does not come from the text. A keyed one stands for the file's name. */
+static const struct {
+    const char *name;
+    recipe_certainty certainty;
+} special_names[] = {
+    {"__TIME__", RECIPE_VOLATILE},        {"__DATE__", RECIPE_VOLATILE},
+    {"__TIMESTAMP__", RECIPE_OPAQUE},     {"__BASE_FILE__", RECIPE_OPAQUE},
+    {"__INCLUDE_LEVEL__", RECIPE_OPAQUE}, {"__has_include", RECIPE_OPAQUE},
+    {"__has_include_next", RECIPE_OPAQUE}, {"__has_embed", RECIPE_OPAQUE},
+    {"__FILE__", RECIPE_KEYED},           {"__FILE_NAME__", RECIPE_KEYED},
+    {"__builtin_FILE", RECIPE_KEYED},     {"__builtin_FILE_NAME", RECIPE_KEYED},
+    {"__builtin_source_location", RECIPE_KEYED},
+};
+
+/* From this offset of the spliced text on, the original is `shift` bytes further along. */
+typedef struct {
+    size_t offset;
+    size_t shift;
+} seam;
+
+typedef struct {
+    const char *name;
+    recipe *owner;
+    scan_totals *totals;
+    scan *out;
+    buffer seams;
+    size_t next_seam;
+    span tested; /* the name in the #ifndef just before, if that was the last directive */
+} scanner;
+
+static void give_up(scanner *self, const char *what)
+{
+    recipe_doubt(self->owner, RECIPE_OPAQUE, "%s has %s", self->name, what);
+}
+
+static char trigraph_at(const char *at)
+{
+    static const char from[] = "=/'()!<>-";
+    static const char to[] = "#\\^[]|{}~";
+    const char *found = at[0] == '?' && at[1] == '?' && at[2] ? strchr(from, at[2]) : NULL;
+    return (char)(found ? to[found - from] : 0);
+}
+
+/* Translation phases 1 and 2. Clang also splices when spaces follow the backslash. */
+static void splice(scanner *self, span text)
+{
+    buffer *spliced = &self->out->spliced;
+    const char *copied = text.data;
+    for (const char *at = text.data; *(at += strcspn(at, "\\?"));) {
+        char replaced = trigraph_at(at);
+        const char *after = at + (replaced ? 3 : 1);
+        const char *line_end = *at == '\\' || replaced == '\\' ? after + strspn(after, " \t\f\v") : "";
+        if (replaced && self->totals->is_cplusplus)
+            give_up(self, "a trigraph, which versions of C++ read differently");
+        if (replaced || *line_end == '\n') {
+            buffer_add(spliced, copied, (size_t)(at - copied));
+            buffer_add(spliced, &replaced, *line_end != '\n');
+            copied = after = *line_end == '\n' ? line_end + 1 : after;
+            seam joint = {spliced->size, (size_t)(copied - text.data) - spliced->size};
+            buffer_add(&self->seams, &joint, sizeof joint);
+        }
+        at = after;
+    }
+    buffer_add_text(spliced, copied);
+}
+
+/* Places are asked for in rising order. */
+static size_t original_offset(scanner *self, const char *at)
+{
+    size_t offset = (size_t)(at - self->out->spliced.data);
+    const seam *seams = ITEMS(seam, self->seams);
+    while (self->next_seam < COUNT(seam, self->seams) && seams[self->next_seam].offset <= offset)
+        self->next_seam++;
+    return offset + (self->next_seam > 0 ? seams[self->next_seam - 1].shift : 0);
+}
+
+static void add_mark(scanner *self, mark found, const char *start, const char *end)
+{
+    found.start = original_offset(self, start);
+    found.end = original_offset(self, end);
+    buffer_add(&self->out->marks, &found, sizeof found);
+}
+
+static void use_special_name(size_t index, const char *user, recipe *owner, scan_totals *totals)
+{
+    totals->uses_names |= special_names[index].certainty == RECIPE_KEYED;
+    recipe_doubt(owner, special_names[index].certainty, "%s uses %s", user, special_names[index].name);
+}
+
+static void see_name(scanner *self, span name)
+{
+    /* Every special name starts with two underscores, and so all its pieces but a tail do. */
+    if (name.data[0] != '_' && name.data[name.size - 1] != '_')
+        return;
+    for (size_t i = 0; i < LENGTH(special_names); i++) {
+        span special = span_of(special_names[i].name);
+        if (span_equal(name, special))
+            use_special_name(i, self->name, self->owner, self->totals);
+        if (name.size >= special.size)
+            continue;
+        if (span_equal(name, (span){special.data, name.size}))
+            self->totals->heads[i] |= 1U << name.size;
+        if (span_equal(name, span_from(special, special.size - name.size)))
+            self->totals->tails[i] |= 1U << (special.size - name.size);
+    }
+}
+
+static const char *see_literal(scanner *self, const char *at)
+{
+    const char *end = skip_literal(at);
+    span literal = {at, (size_t)(end - at)};
+    if (span_contains(literal, ".incbin") || span_contains(literal, ".include "))
+        give_up(self, "assembly that reads a file");
+    bool prefixed = at > self->out->spliced.data && is_name_char(at[-1]);
+    if (self->totals->is_cplusplus && prefixed && (*at == '\'' || at[-1] == 'R'))
+        give_up(self, "a raw string or a digit separator");
+    return end;
+}
+
+/* Scans to the end of the line. This loop sees nearly every byte, so it stops only where something can start. */
+static const char *scan_rest(scanner *self, const char *at)
+{
+    static const bool stops[256] = {[0] = true, ['\n'] = true, ['/'] = true, ['"'] = true, ['\''] = true, ['_'] = true};
+    for (const char *first = at;;) {
+        while (!stops[(unsigned char)*at])
+            at++;
+        if (!*at || *at == '\n')
+            return at;
+        if (*at == '/') {
+            const char *end = skip_blanks(at);
+            at = end == at ? at + 1 : end;
+        } else if (*at == '_') {
+            const char *start = at;
+            while (start > first && is_name_char(start[-1]))
+                start--;
+            while (is_name_char(*at))
+                at++;
+            see_name(self, (span){start, (size_t)(at - start)});
+        } else {
+            at = see_literal(self, at);
+        }
+    }
+}
+
+/* Reads "name" or <name>; NULL when neither is here. */
+static const char *read_header_name(scanner *self, const char *at, mark *found)
+{
+    if (*at != '"' && *at != '<')
+        return NULL;
+    const char *end = *at == '"' ? skip_literal(at) - 1 : at + strcspn(at, ">\n");
+    if (end == at || *end != (*at == '"' ? '"' : '>'))
+        return NULL;
+    found->style = *at;
+    found->operand = (span){at + 1, (size_t)(end - at - 1)};
+    if (*at == '<' && span_contains(found->operand, "/*"))
+        give_up(self, "\"/*\" in a header's name, which starts a comment in a skipped branch");
+    return end + 1;
+}
+
+static const char *scan_include(scanner *self, mark_kind kind, const char *directive, const char *at)
+{
+    mark found = {.kind = kind};
+    const char *end = read_header_name(self, skip_blanks(at), &found);
+    if (!end) {
+        end = scan_rest(self, at);
+        found.operand = (span){at, (size_t)(end - at)};
+    }
+    add_mark(self, found, directive, end);
+    return end;
+}
+
+static const char *scan_definition(scanner *self, mark_kind kind, span tested, const char *at)
+{
+    const char *start = at;
+    token name = next_token(&at);
+    const char *end = scan_rest(self, at);
+    mark found = {kind, .is_default = span_equal(name.text, tested), .operand = {start, (size_t)(end - start)}};
+    add_mark(self, found, start, end);
+    return end;
+}
+
+/* Only here can __has_include be followed. In a macro's body it is an opaque special name. */
+static const char *scan_condition(scanner *self, const char *at)
+{
+    token last = {0};
+    token before_last = {0};
+    for (token next; (next = next_token(&at)).kind != TOKEN_END; before_last = last, last = next) {
+        if (span_is(last.text, "defined") || (span_is(before_last.text, "defined") && span_is(last.text, "(")))
+            continue;
+        mark found = {.kind = MARK_HAS_INCLUDE};
+        const char *open = skip_blanks(at);
+        if (span_is(next.text, "__has_include") && *open == '(') {
+            const char *start = skip_blanks(open + 1);
+            const char *end = read_header_name(self, start, &found);
+            if (end) {
+                add_mark(self, found, start, end);
+                at = end;
+                continue;
+            }
+        }
+        if (next.kind == TOKEN_NAME)
+            see_name(self, next.text);
+    }
+    return at;
+}
+
+/* The name of "#if !defined(NAME)", or nothing. */
+static span name_tested_by_if(const char *at)
+{
+    if (!span_is(next_token(&at).text, "!") || !span_is(next_token(&at).text, "defined"))
+        return span_of("");
+    token name = next_token(&at);
+    if (span_is(name.text, "(")) {
+        name = next_token(&at);
+        next_token(&at);
+    }
+    return next_token(&at).kind == TOKEN_END ? name.text : span_of("");
+}
+
+static const char *scan_directive(scanner *self, const char *at)
+{
+    static const char *const includes[] = {[MARK_INCLUDE] = "include", [MARK_INCLUDE_NEXT] = "include_next", [MARK_IMPORT] = "import"};
+    span tested = self->tested;
+    self->tested = span_of("");
+    span name = next_token(&at).text;
+    for (size_t kind = 0; kind < LENGTH(includes); kind++)
+        if (span_is(name, includes[kind]))
+            return scan_include(self, (mark_kind)kind, name.data, at);
+    if (span_is(name, "define") || span_is(name, "undef"))
+        return scan_definition(self, span_is(name, "define") ? MARK_DEFINE : MARK_UNDEF, tested, at);
+    if (span_is(name, "if"))
+        self->tested = name_tested_by_if(at);
+    if (span_is(name, "if") || span_is(name, "elif"))
+        return scan_condition(self, at);
+    if (span_is(name, "ifndef"))
+        self->tested = next_token(&at).text;
+    else if (span_is(name, "ifdef"))
+        next_token(&at);
+    else if (span_is(name, "embed") || span_is(name, "__include_macros"))
+        give_up(self, "a directive that reads a file, other than #include");
+
+    const char *end = scan_rest(self, at);
+    span rest = {at, (size_t)(end - at)};
+    if (span_is(name, "pragma") && span_contains(rest, " dependency"))
+        give_up(self, "#pragma dependency, which looks at a file's time");
+    if ((span_is(name, "warning") || span_is(name, "error")) && span_contains(rest, "\n"))
+        give_up(self, "a comment that starts in #warning or #error, where it counts only in a skipped branch");
+    return end;
+}
+
+void scan_text(span text, const char *name, recipe *owner, scan_totals *totals, scan *out)
+{
+    scanner self = {name, owner, totals, out, .tested = span_of("")};
+    splice(&self, text);
+    out->spliced.failed |= self.seams.failed;
+    for (const char *at = out->spliced.failed ? "" : out->spliced.data; *at; at += *at == '\n') {
+        at = skip_blanks(at);
+        if ((*at == '#' || *at == '%') && next_token(&at).kind == TOKEN_HASH)
+            at = scan_directive(&self, at);
+        at = scan_rest(&self, at);
+    }
+    buffer_free(&self.seams);
+}
+
+void scan_free(scan *self)
+{
+    buffer_free(&self->spliced);
+    buffer_free(&self->marks);
+}
+
+void scan_conclude(recipe *owner, scan_totals *totals)
+{
+    _Static_assert(LENGTH(special_names) <= LENGTH(totals->heads), "a mask for each special name");
+    for (size_t i = 0; i < LENGTH(special_names); i++)
+        if (totals->heads[i] & totals->tails[i])
+            use_special_name(i, "the source, if ## joins two of its names,", owner, totals);
+}

@@ -1,0 +1,34 @@
+/* Hands a driver the very bytes that were hashed, and translates the file names in its logs. */
+#ifndef RECIPE_SNAPSHOT_H
+#define RECIPE_SNAPSHOT_H
+
+#include "recipe/recipe.h"
+
+typedef struct {
+    buffer folder; /* private; empty for a recipe without includes */
+} snapshot;
+
+/* Writes the headers. Remove the snapshot after a failure too. */
+bool snapshot_write(const recipe *from, snapshot *out, reason *why);
+void snapshot_remove(snapshot *self);
+
+/* Appends the text to hand the driver for a unit. */
+void snapshot_source(const snapshot *self, const recipe *from, size_t unit, buffer *source);
+
+typedef enum {
+    SNAPSHOT_SUFFICED,
+    SNAPSHOT_LACKED_HEADER, /* the build reached an include that our search did not find */
+    SNAPSHOT_LACKED_ANSWER  /* it reached one that we could not follow */
+} snapshot_verdict;
+
+/* Takes this snapshot's folder out of a log, which leaves it the same on every machine. */
+snapshot_verdict snapshot_clean_log(const snapshot *self, buffer *log);
+
+/* Appends a cleaned log, with the recipe's real names in place of the neutral ones. */
+void snapshot_name_log(const recipe *from, span log, buffer *named);
+
+/* The same from names alone: those of snapshot_names(), which an entry keeps. */
+void snapshot_names(const recipe *from, buffer *names);
+void snapshot_name_log_with(span names, span log, buffer *named);
+
+#endif

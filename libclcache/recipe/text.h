@@ -1,0 +1,24 @@
+/* Source text as people save it, and text that we write for a compiler or a person. */
+#ifndef RECIPE_TEXT_H
+#define RECIPE_TEXT_H
+
+#include "base/buffer.h"
+
+bool text_is_spirv(span bytes);
+
+/* What keeps these bytes from being source text, to follow a name; NULL for text. */
+const char *text_problem(span bytes);
+
+/* Drops a UTF-8 byte order mark, makes every line end a newline and ends the last line. */
+void text_normalize(buffer *text);
+
+/* Appends a C string literal. */
+void text_add_literal(buffer *out, span text);
+
+/* Appends "label<tab>value<newline>", with control characters made visible. */
+void text_add_fact(buffer *lines, const char *label, span value);
+
+/* Takes one such line off the front of *rest. */
+bool text_next_fact(span *rest, span *label, span *value);
+
+#endif
