@@ -88,6 +88,20 @@ void buffer_add_text(buffer *bytes, const char *text)
     buffer_add_span(bytes, span_of(text));
 }
 
+void buffer_add_escaped(buffer *bytes, span text, const char *also)
+{
+    size_t plain = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned char c = (unsigned char)text.data[i];
+        if (c >= ' ' && !(also && (c > '~' || strchr(also, c))))
+            continue;
+        buffer_add(bytes, text.data + plain, i - plain);
+        buffer_format(bytes, "\\%03o", c);
+        plain = i + 1;
+    }
+    buffer_add_span(bytes, span_from(text, plain));
+}
+
 void buffer_format(buffer *bytes, const char *format, ...)
 {
     char *text = NULL;

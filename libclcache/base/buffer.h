@@ -42,6 +42,11 @@ void *buffer_add(buffer *bytes, const void *data, size_t size);
 void buffer_add_span(buffer *bytes, span text);
 void buffer_add_text(buffer *bytes, const char *text);
 void buffer_format(buffer *bytes, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Appends text with its control characters as octal escapes. Unless `also` is NULL, so are the characters in
+ * it and all that are not ASCII. */
+void buffer_add_escaped(buffer *bytes, span text, const char *also);
+
 void buffer_truncate(buffer *bytes, size_t size);
 void buffer_free(buffer *bytes);
 const char *buffer_text(const buffer *bytes); /* Never NULL. */

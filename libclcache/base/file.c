@@ -106,6 +106,15 @@ int file_replace(const char *path, span content, mode_t mode)
     return error;
 }
 
+void path_add_absolute(buffer *out, const char *path)
+{
+    char *here = path && path[0] && path[0] != '/' ? getcwd(NULL, 0) : NULL;
+    if (here)
+        buffer_format(out, "%s/", here[1] ? here : "");
+    free(here);
+    buffer_add_text(out, path);
+}
+
 /* Tries the folder itself first: its parents are nearly always there. */
 static int make_with_parents(char *path)
 {

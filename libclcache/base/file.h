@@ -30,6 +30,9 @@ int file_create(const char *path, span content, mode_t mode);
 /* Writes beside `path` and renames, so that readers see the old file or the new one. Does not sync. */
 int file_replace(const char *path, span content, mode_t mode);
 
+/* Appends a path that still holds after a change of the working directory. An empty one stays empty. */
+void path_add_absolute(buffer *out, const char *path);
+
 /* Makes a folder and its missing parents, for the owner alone. */
 int folder_make(const char *path);
 

@@ -38,7 +38,8 @@ static void add_unknown_include(buffer *out)
     add_path(out, UNKNOWN_FILE, span_of(""));
 }
 
-/* Searches, and writes what stands for the include: a directive without its '#', or __has_include's operand. */
+/* Searches, and writes what stands for the include: a directive without its '#', or __has_include's operand.
+ */
 static void resolve(tree *files, size_t from, const mark *include, buffer *out)
 {
     size_t index = 0;
@@ -72,7 +73,7 @@ static void follow_literal_includes(follower *self)
     for (; self->followed < COUNT(node, self->files->nodes); self->followed++) {
         /* Copied, because the nodes move as headers are found. */
         buffer marks = ITEMS(node, self->files->nodes)[self->followed].scan.marks;
-        EACH(mark, found, marks) {
+        EACH (mark, found, marks) {
             size_t index = COUNT(rewrite, self->rewrites);
             rewrite *added = found->kind <= MARK_HAS_INCLUDE ? PUSH(rewrite, self->rewrites) : NULL;
             if (!added)
@@ -88,9 +89,12 @@ static void follow_literal_includes(follower *self)
 
 static void learn_macros(follower *self, const scan *scanned, bool given)
 {
-    EACH(mark, found, scanned->marks) {
+    EACH (mark, found, scanned->marks) {
         if (found->kind == MARK_DEFINE)
-            macros_define(&self->macros, found->operand, given ? MACRO_GIVEN : found->is_default ? MACRO_DEFAULT : MACRO_PLAIN);
+            macros_define(&self->macros, found->operand,
+                          given               ? MACRO_GIVEN
+                          : found->is_default ? MACRO_DEFAULT
+                                              : MACRO_PLAIN);
         else if (found->kind == MARK_UNDEF)
             macros_undefine(&self->macros, found->operand);
     }
@@ -124,12 +128,13 @@ static void follow_all(follower *self, const scan *given)
     learn_macros(self, given, true);
     for (size_t round = 0; self->learnt < self->followed; round++) {
         if (round == RECIPE_MAX_DEPTH) {
-            reason_set(&self->files->excess, "computed includes depend on one another more than %d deep", RECIPE_MAX_DEPTH);
+            reason_set(&self->files->excess, "computed includes depend on one another more than %d deep",
+                       RECIPE_MAX_DEPTH);
             return;
         }
         for (; self->learnt < self->followed; self->learnt++)
             learn_macros(self, &ITEMS(node, self->files->nodes)[self->learnt].scan, false);
-        EACH(size_t, index, self->computed)
+        EACH (size_t, index, self->computed)
             compute_include(self, ITEMS(rewrite, self->rewrites) + *index);
         follow_literal_includes(self);
     }
@@ -138,7 +143,7 @@ static void follow_all(follower *self, const scan *given)
 static void add_guards(follower *self, recipe_unit *unit)
 {
     buffer predefined = {0};
-    EACH(size_t, index, self->computed) {
+    EACH (size_t, index, self->computed) {
         rewrite *target = ITEMS(rewrite, self->rewrites) + *index;
         size_t number = COUNT(recipe_file, unit->files);
         recipe_file *guard = target->guard.size > 0 ? PUSH(recipe_file, unit->files) : NULL;
@@ -148,7 +153,6 @@ static void add_guards(follower *self, recipe_unit *unit)
         }
         guard->text = target->guard;
         target->guard = (buffer){0};
-        buffer_format(&guard->label, "computed by%.*s", SPAN_ARGS(target->include.operand));
         buffer_add_text(&target->replacement, "include ");
         add_numbered_path(&target->replacement, number);
         buffer_add_span(&predefined, buffer_span(&target->predefined));
@@ -191,7 +195,7 @@ void includes_follow(tree *files, span given, recipe_unit *unit)
     follow_all(&self, &given_scan);
     scan_conclude(files->owner, &files->totals);
 
-    EACH(node, each, files->nodes)
+    EACH (node, each, files->nodes)
         if (buffer_add(&unit->files, &each->file, sizeof each->file))
             each->file = (recipe_file){0};
     add_guards(&self, unit);
@@ -203,7 +207,7 @@ void includes_follow(tree *files, span given, recipe_unit *unit)
             next = apply(next, end, &ITEMS(recipe_file, unit->files)[next->from].text);
     }
 
-    EACH(rewrite, each, self.rewrites) {
+    EACH (rewrite, each, self.rewrites) {
         buffer_free(&each->replacement);
         buffer_free(&each->guard);
         buffer_free(&each->predefined);

@@ -167,7 +167,8 @@ static bool substitute(expander *self, const token *body, const token *end, cons
         else if (!argument)
             done = emit(self, out, *at);
         else if (pasted || (at + 1 < end && at[1].kind == TOKEN_PASTE))
-            done = (self->steps += COUNT(token, *argument)) < MAX_STEPS && buffer_add(out, argument->data, argument->size);
+            done = (self->steps += COUNT(token, *argument)) < MAX_STEPS &&
+                   buffer_add(out, argument->data, argument->size);
         else
             done = expand(self, argument, out);
         if (!done || COUNT(token, *out) == first)
@@ -209,12 +210,12 @@ static const token *read_arguments(expander *self, const token *at, const token 
 
 static bool rescan(expander *self, const macro *used, const buffer *tokens, buffer *out)
 {
-    EACH(const macro *, outer, self->active)
+    EACH (const macro *, outer, self->active)
         if (*outer == used)
             return false;
     size_t size = self->active.size;
-    bool done = COUNT(const macro *, self->active) < MAX_NESTING && buffer_add(&self->active, &used, sizeof used) &&
-                expand(self, tokens, out);
+    bool done = COUNT(const macro *, self->active) < MAX_NESTING &&
+                buffer_add(&self->active, &used, sizeof used) && expand(self, tokens, out);
     buffer_truncate(&self->active, size);
     return done;
 }
@@ -233,8 +234,8 @@ static const token *replace(expander *self, const macro *used, const token *at, 
     if (done && used->definition.data[0] == '(')
         done = at < end && span_is(at->text, "(") && (body = read_parameters(body, body_end, &bound)) &&
                (at = read_arguments(self, at, end, &bound));
-    done = done && substitute(self, body, body_end, &bound, &replaced) && rescan(self, used, &replaced, out) &&
-           COUNT(token, *out) > first;
+    done = done && substitute(self, body, body_end, &bound, &replaced) &&
+           rescan(self, used, &replaced, out) && COUNT(token, *out) > first;
     if (done)
         ITEMS(token, *out)[first].spaced = spaced;
     for (size_t i = 0; i < bound.count; i++)
@@ -248,7 +249,8 @@ static const token *replace(expander *self, const macro *used, const token *at, 
 static const macro *consult(expander *self, span name)
 {
     size_t index;
-    const macro *found = table_get(&self->set->index, name, &index) ? ITEMS(macro, self->set->macros) + index : NULL;
+    const macro *found =
+        table_get(&self->set->index, name, &index) ? ITEMS(macro, self->set->macros) + index : NULL;
     if (found && !found->definition.data)
         found = NULL;
     buffer_format(&self->out->condition, " && %sdefined(%.*s)", found ? "" : "!", SPAN_ARGS(name));
@@ -267,7 +269,8 @@ static bool expand(expander *self, const buffer *tokens, buffer *out)
         if (!used) {
             if (!emit(self, out, *at++))
                 return false;
-        } else if (used->conflicts || (used->has_default && used->has_undef) || !(at = replace(self, used, at, end, out))) {
+        } else if (used->conflicts || (used->has_default && used->has_undef) ||
+                   !(at = replace(self, used, at, end, out))) {
             return false;
         }
     }
@@ -294,7 +297,7 @@ bool macros_expand(const macro_set *self, span operand, expansion *out)
                 expand(&state, &tokens, &result) && result.size > 0 &&
                 read_header_name(ITEMS(token, result), COUNT(token, result), out) && !out->header.failed &&
                 !out->condition.failed && !out->predefined.failed;
-    EACH(buffer, text, state.made)
+    EACH (buffer, text, state.made)
         buffer_free(text);
     buffer_free(&state.made);
     buffer_free(&state.active);

@@ -1,8 +1,8 @@
 /* Expands the operand of a computed #include, where the answer is certain.
  *
- * Definitions are collected from every branch of every file, and a name that has two is of no use. That leaves
- * one question, whether each name is defined at the include, and the driver's own preprocessor answers it: an
- * expansion comes with a condition for an #if. */
+ * Definitions are collected from every branch of every file, and a name that has two is of no use. That
+ * leaves one question, whether each name is defined at the include, and the driver's own preprocessor answers
+ * it: an expansion comes with a condition for an #if. */
 #ifndef RECIPE_MACROS_H
 #define RECIPE_MACROS_H
 
@@ -26,7 +26,8 @@ typedef struct {
     buffer predefined; /* " || defined(NAME)" for each name that only the source may have defined */
 } expansion;
 
-/* `directive` is what follows "#define" or "#undef", in text that outlives the set. Those given come first. */
+/* `directive` is what follows "#define" or "#undef", in text that outlives the set. Those given come first.
+ */
 void macros_define(macro_set *self, span directive, macro_origin origin);
 void macros_undefine(macro_set *self, span directive);
 void macros_free(macro_set *self);

@@ -26,8 +26,17 @@ bool options_next(span *rest, span *word)
 /* Whether an option is known to name no file. An allow list, since one that did would make hits stale. */
 static bool is_self_contained(span word)
 {
-    static const char *const prefixes[] = {"-cl-", "-w", "-W", "-g", "-O", "-ze-", "-fno-", "-fbin-", "-m",
-                                           "-create-library", "-enable-link-options"};
+    static const char *const prefixes[] = {"-cl-",
+                                           "-w",
+                                           "-W",
+                                           "-g",
+                                           "-O",
+                                           "-ze-",
+                                           "-fno-",
+                                           "-fbin-",
+                                           "-m",
+                                           "-create-library",
+                                           "-enable-link-options"};
     if (span_contains(word, ",") || span_contains(word, "/") || span_is(word, "-mllvm"))
         return false;
     for (size_t i = 0; i < LENGTH(prefixes); i++)

@@ -1,7 +1,7 @@
 #include "recipe/recipe.h"
 
+#include "base/fact.h"
 #include "recipe/options.h"
-#include "recipe/text.h"
 
 void recipe_file_free(recipe_file *file)
 {
@@ -12,7 +12,7 @@ void recipe_file_free(recipe_file *file)
 
 static void unit_free(recipe_unit *unit)
 {
-    EACH(recipe_file, file, unit->files)
+    EACH (recipe_file, file, unit->files)
         recipe_file_free(file);
     buffer_free(&unit->files);
     buffer_free(&unit->prelude);
@@ -23,7 +23,7 @@ static void unit_free(recipe_unit *unit)
 
 void recipe_free(recipe *self)
 {
-    EACH(recipe_unit, unit, self->units)
+    EACH (recipe_unit, unit, self->units)
         unit_free(unit);
     buffer_free(&self->units);
     buffer_free(&self->link_options);
@@ -34,24 +34,24 @@ void recipe_set_link_options(recipe *self, const char *text)
     build_options options = {0};
     options_add(&options, span_of(text));
     if (options.unknown.size > 0)
-        recipe_doubt(self, RECIPE_OPAQUE, "the link option %.*s might read a file", SPAN_ARGS(options.unknown));
+        recipe_doubt(self, RECIPE_OPAQUE, "the link option %.*s might read a file",
+                     SPAN_ARGS(options.unknown));
     buffer_free(&self->link_options);
     self->link_options = options.kept;
     buffer_free(&options.folders);
 }
 
-static bool put_unit_summary(buffer *out, recipe_unit *unit)
+static bool put_unit_summary(buffer *out, const recipe_unit *unit)
 {
-    bool failed = unit->files.size == 0 || unit->files.failed || unit->prelude.failed || unit->options.failed ||
-                  unit->plain_source.failed || unit->plain_options.failed;
+    bool failed = unit->files.size == 0 || unit->files.failed || unit->prelude.failed ||
+                  unit->options.failed || unit->plain_source.failed || unit->plain_options.failed;
     put_u32(out, unit->is_spirv);
     put_span(out, buffer_span(&unit->options));
     put_span(out, buffer_span(&unit->prelude));
     put_u32(out, (uint32_t)COUNT(recipe_file, unit->files));
-    EACH(recipe_file, file, unit->files) {
+    EACH (recipe_file, file, unit->files) {
         failed |= file->name.failed || file->text.failed;
-        file->digest = digest_of(buffer_span(&file->text));
-        put_digest(out, file->digest);
+        put_digest(out, digest_of(buffer_span(&file->text)));
         put_span(out, unit->uses_names ? buffer_span(&file->name) : span_of(""));
     }
     return !failed;
@@ -64,7 +64,7 @@ bool recipe_seal(recipe *self)
     put_u32(&summary, self->kind);
     put_span(&summary, buffer_span(&self->link_options));
     put_u32(&summary, (uint32_t)COUNT(recipe_unit, self->units));
-    EACH(recipe_unit, unit, self->units)
+    EACH (recipe_unit, unit, self->units)
         whole &= put_unit_summary(&summary, unit);
     self->digest = digest_of(buffer_span(&summary));
     whole &= !summary.failed;
@@ -79,7 +79,7 @@ const char *recipe_name(const recipe *self)
 
 bool recipe_has_option(const recipe *self, const char *option)
 {
-    EACH(recipe_unit, unit, self->units) {
+    EACH (recipe_unit, unit, self->units) {
         span rest = buffer_span(&unit->options);
         for (span word; options_next(&rest, &word);)
             if (span_is(word, option))
@@ -92,17 +92,20 @@ static void describe_unit(const recipe_unit *unit, bool name_the_unit, buffer *l
 {
     const recipe_file *root = ITEMS(recipe_file, unit->files);
     buffer label = {0};
-    buffer_format(&label, "options%s%s", name_the_unit ? " of " : "", name_the_unit ? buffer_text(&root->label) : "");
-    text_add_fact(lines, buffer_text(&label), buffer_span(&unit->options));
+    buffer_format(&label, "options%s%s", name_the_unit ? " of " : "",
+                  name_the_unit ? buffer_text(&root->label) : "");
+    fact_add(lines, buffer_text(&label), buffer_span(&unit->options));
     if (unit->prelude.size > 0)
-        text_add_fact(lines, "definitions", span_of(digest_to_hex(digest_of(buffer_span(&unit->prelude))).text));
-    EACH(recipe_file, file, unit->files) {
+        fact_add(lines, "definitions", span_of(digest_to_hex(digest_of(buffer_span(&unit->prelude))).text));
+    EACH (recipe_file, file, unit->files) {
+        if (file->name.size == 0)
+            continue;
         buffer_truncate(&label, 0);
         buffer_format(&label, "%s %s", file == root ? "source" : "header", buffer_text(&file->label));
-        text_add_fact(lines, buffer_text(&label), span_of(digest_to_hex(file->digest).text));
+        fact_add(lines, buffer_text(&label), span_of(digest_to_hex(file->as_read).text));
         buffer_add_text(&label, ", its name");
-        if (unit->uses_names && file->name.size > 0)
-            text_add_fact(lines, buffer_text(&label), buffer_span(&file->name));
+        if (unit->uses_names)
+            fact_add(lines, buffer_text(&label), buffer_span(&file->name));
     }
     buffer_free(&label);
 }
@@ -110,11 +113,11 @@ static void describe_unit(const recipe_unit *unit, bool name_the_unit, buffer *l
 void recipe_describe(const recipe *self, buffer *lines)
 {
     static const char *const steps[] = {"build", "compile and link", "compile"};
-    text_add_fact(lines, "steps", span_of(steps[self->kind]));
-    EACH(recipe_unit, unit, self->units)
+    fact_add(lines, "steps", span_of(steps[self->kind]));
+    EACH (recipe_unit, unit, self->units)
         describe_unit(unit, COUNT(recipe_unit, self->units) > 1, lines);
     if (self->kind == RECIPE_LINK)
-        text_add_fact(lines, "link options", buffer_span(&self->link_options));
+        fact_add(lines, "link options", buffer_span(&self->link_options));
 }
 
 void put_recipe(buffer *out, const recipe *self, bool with_plain)
@@ -124,7 +127,7 @@ void put_recipe(buffer *out, const recipe *self, bool with_plain)
     put_span(out, span_of(self->doubt.text));
     put_span(out, buffer_span(&self->link_options));
     put_u32(out, (uint32_t)COUNT(recipe_unit, self->units));
-    EACH(recipe_unit, unit, self->units) {
+    EACH (recipe_unit, unit, self->units) {
         put_u32(out, unit->is_spirv);
         put_u32(out, unit->uses_names);
         put_span(out, buffer_span(&unit->options));
@@ -132,9 +135,10 @@ void put_recipe(buffer *out, const recipe *self, bool with_plain)
         put_span(out, with_plain ? buffer_span(&unit->plain_source) : span_of(""));
         put_span(out, with_plain ? buffer_span(&unit->plain_options) : span_of(""));
         put_u32(out, (uint32_t)COUNT(recipe_file, unit->files));
-        EACH(recipe_file, file, unit->files) {
+        EACH (recipe_file, file, unit->files) {
             put_span(out, buffer_span(&file->name));
             put_span(out, buffer_span(&file->label));
+            put_digest(out, file->as_read);
             put_span(out, buffer_span(&file->text));
         }
     }
@@ -154,6 +158,7 @@ static void take_unit(reader *in, recipe_unit *unit)
             return;
         buffer_add_span(&file->name, take_span(in));
         buffer_add_span(&file->label, take_span(in));
+        file->as_read = take_digest(in);
         buffer_add_span(&file->text, take_span(in));
     }
 }

@@ -1,4 +1,5 @@
-/* A recipe: everything that a program is made from, read once, with its includes resolved. Knows no device. */
+/* A recipe: everything that a program is made from, read once, with its includes resolved. Knows no device.
+ */
 #ifndef RECIPE_RECIPE_H
 #define RECIPE_RECIPE_H
 
@@ -11,10 +12,10 @@
 enum { RECIPE_MAX_FILES = 65536, RECIPE_MAX_DEPTH = 200 };
 
 typedef struct {
-    buffer name;  /* for logs and depfiles; empty for a file of our own making */
-    buffer label; /* the same in every copy of the tree: how it was first included */
-    buffer text;  /* with its includes rewritten; a NUL stands for the snapshot's folder */
-    digest digest;
+    buffer name;    /* for logs and depfiles; empty for a file of our own making */
+    buffer label;   /* the same in every copy of the tree: how it was first included */
+    buffer text;    /* with its includes rewritten; a NUL stands for the snapshot's folder */
+    digest as_read; /* of the text before that, to tell a person which file changed */
     bool on_disk;
 } recipe_file;
 
@@ -49,8 +50,9 @@ typedef struct {
     buffer link_options;
     digest digest;
     recipe_certainty certainty;
-    reason doubt;      /* why it is not RECIPE_KEYED */
-    bool used_workdir; /* a header came from the working directory, which drivers search in different orders */
+    reason doubt; /* why it is not RECIPE_KEYED */
+    bool
+        used_workdir; /* a header came from the working directory, which drivers search in different orders */
     const clcache_input *headers; /* the request's, borrowed for a plain build */
     size_t num_headers;
 } recipe;
@@ -73,8 +75,10 @@ void recipe_set_link_options(recipe *self, const char *text);
 bool recipe_seal(recipe *self);
 
 /* Lowers the certainty, keeping the first reason for the lowest. */
-#define recipe_doubt(self, level, ...)                                                                       \
-    ((self)->certainty < (level) ? (void)((self)->certainty = (level), reason_set(&(self)->doubt, __VA_ARGS__)) : (void)0)
+#define recipe_doubt(self, level, ...)                                                  \
+    ((self)->certainty < (level)                                                        \
+         ? (void)((self)->certainty = (level), reason_set(&(self)->doubt, __VA_ARGS__)) \
+         : (void)0)
 
 /* The first source's name. */
 const char *recipe_name(const recipe *self);
@@ -83,7 +87,8 @@ bool recipe_has_option(const recipe *self, const char *option);
 /* Appends a line of "label<tab>value" for each thing in the digest. */
 void recipe_describe(const recipe *self, buffer *lines);
 
-/* For workers and recordings. `with_plain` adds what a plain build needs, which holds places and no content. */
+/* For workers and recordings. `with_plain` adds what a plain build needs, which holds places and no content.
+ */
 void put_recipe(buffer *out, const recipe *self, bool with_plain);
 bool take_recipe(reader *in, recipe *out);
 

@@ -5,9 +5,7 @@
 #include "recipe/text.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Appends "NAME=VALUE" as a directive. */
 static void add_definition(buffer *out, span definition)
@@ -15,11 +13,12 @@ static void add_definition(buffer *out, span definition)
     span name;
     bool has_value = span_contains(definition, "=");
     if (span_split(&definition, '=', &name))
-        buffer_format(out, "#define %.*s %.*s\n", SPAN_ARGS(name), SPAN_ARGS(has_value ? definition : span_of("1")));
+        buffer_format(out, "#define %.*s %.*s\n", SPAN_ARGS(name),
+                      SPAN_ARGS(has_value ? definition : span_of("1")));
 }
 
-/* The macros of -D and -U, as directives. Drivers keep or strip the quotes of "x.h" and \"x.h\", and only those
- * that leave a string can include it, so both spellings count as that string. */
+/* The macros of -D and -U, as directives. Drivers keep or strip the quotes of "x.h" and \"x.h\", and only
+ * those that leave a string can include it, so both spellings count as that string. */
 static void add_option_macros(buffer *out, span options)
 {
     for (span word; options_next(&options, &word);) {
@@ -46,14 +45,16 @@ static void add_option_macros(buffer *out, span options)
 /* A definition that an options string cannot hold on every driver goes before the source. */
 static int add_extras(const recipe_extras *extras, build_options *options, recipe_unit *unit, reason *why)
 {
-    EACH(const char *, folder, extras->folders) {
+    EACH (const char *, folder, extras->folders) {
         options_add_folder(options, span_of(*folder));
-        buffer_format(&unit->plain_options, options_can_hold(span_of(*folder)) ? "-I%s " : "-I\"%s\" ", *folder);
+        buffer_format(&unit->plain_options, options_can_hold(span_of(*folder)) ? "-I%s " : "-I\"%s\" ",
+                      *folder);
     }
-    EACH(const char *, define, extras->defines) {
+    EACH (const char *, define, extras->defines) {
         span text = span_of(*define);
         if (text.size == 0 || **define == '=' || strpbrk(*define, "\r\n") || text.data[text.size - 1] == '\\')
-            return fail(why, CLCACHE_INVALID_ARGUMENT, "the definition \"%s\" is not NAME or NAME=VALUE on one line", *define);
+            return fail(why, CLCACHE_INVALID_ARGUMENT,
+                        "the definition \"%s\" is not NAME or NAME=VALUE on one line", *define);
         if (!options_can_hold(text)) {
             add_definition(&unit->prelude, text);
             continue;
@@ -94,12 +95,16 @@ static int read_source(const clcache_input *input, bool is_string, recipe_file *
     if (error == EFBIG)
         return fail(why, CLCACHE_TOO_LARGE, "%s is past the limit of %zu MiB", name, RECIPE_MAX_BYTES >> 20);
     if (error || file->text.failed)
-        return fail(why, CLCACHE_UNREADABLE, "cannot read %s: %s", name, file_strerror(error ? error : ENOMEM));
+        return fail(why, CLCACHE_UNREADABLE, "cannot read %s: %s", name,
+                    file_strerror(error ? error : ENOMEM));
 
     span text = buffer_span(&file->text);
-    if (text_is_spirv(text))
+    if (text_is_spirv(text)) {
+        file->as_read = digest_of(text);
         return 0;
-    /* Callers often count a string's terminator. Any other NUL in a string is left for the driver to judge. */
+    }
+    /* Callers often count a string's terminator. Any other NUL in a string is left for the driver to judge.
+     */
     while (is_string && text.size > 0 && text.data[text.size - 1] == '\0')
         text.size--;
     const char *problem = text_problem(is_string ? span_of(text.data) : text);
@@ -116,9 +121,10 @@ static void set_plain_source(recipe_unit *unit, const recipe_file *root, bool is
 {
     buffer_add_span(&unit->plain_source, buffer_span(&unit->prelude));
     const char *name = buffer_text(&root->name);
-    char *workdir = root->on_disk && name[0] != '/' ? getcwd(NULL, 0) : NULL;
-    if (root->on_disk && !strpbrk(name, "\"\r\n") && !(workdir && strpbrk(workdir, "\"\r\n"))) {
-        buffer_format(&unit->plain_source, "#include \"%s%s%s\"\n", workdir ? workdir : "", workdir ? "/" : "", name);
+    buffer path = {0};
+    path_add_absolute(&path, root->on_disk ? name : NULL);
+    if (path.size > 0 && !strpbrk(buffer_text(&path), "\"\r\n")) {
+        buffer_format(&unit->plain_source, "#include \"%s\"\n", buffer_text(&path));
     } else {
         if (!is_string) {
             buffer_add_text(&unit->plain_source, "#line 1 ");
@@ -127,11 +133,12 @@ static void set_plain_source(recipe_unit *unit, const recipe_file *root, bool is
         }
         buffer_add_span(&unit->plain_source, buffer_span(&root->text));
     }
-    free(workdir);
+    buffer_free(&path);
 }
 
 /* Takes over the root. */
-static int follow(recipe *self, recipe_unit *unit, recipe_file root, const build_options *options, bool is_string, reason *why)
+static int follow(recipe *self, recipe_unit *unit, recipe_file root, const build_options *options,
+                  bool is_string, reason *why)
 {
     tree files = {self, .folders = buffer_span(&options->folders), .is_string = is_string,
                   .totals.is_cplusplus = options->is_cplusplus};
@@ -181,7 +188,8 @@ static int resolve_unit(recipe *self, const clcache_request *request, const clca
     if (is_text)
         set_plain_source(unit, &root, is_string);
     if (is_text && (root.text.size > RECIPE_MAX_BYTES || strlen(buffer_text(&root.text)) < root.text.size)) {
-        recipe_doubt(self, RECIPE_OPAQUE, "the source holds a NUL or is past the limit of %zu MiB", RECIPE_MAX_BYTES >> 20);
+        recipe_doubt(self, RECIPE_OPAQUE, "the source holds a NUL or is past the limit of %zu MiB",
+                     RECIPE_MAX_BYTES >> 20);
         is_text = false;
     }
     if (is_text)

@@ -9,12 +9,18 @@ static const struct {
     const char *name;
     recipe_certainty certainty;
 } special_names[] = {
-    {"__TIME__", RECIPE_VOLATILE},        {"__DATE__", RECIPE_VOLATILE},
-    {"__TIMESTAMP__", RECIPE_OPAQUE},     {"__BASE_FILE__", RECIPE_OPAQUE},
-    {"__INCLUDE_LEVEL__", RECIPE_OPAQUE}, {"__has_include", RECIPE_OPAQUE},
-    {"__has_include_next", RECIPE_OPAQUE}, {"__has_embed", RECIPE_OPAQUE},
-    {"__FILE__", RECIPE_KEYED},           {"__FILE_NAME__", RECIPE_KEYED},
-    {"__builtin_FILE", RECIPE_KEYED},     {"__builtin_FILE_NAME", RECIPE_KEYED},
+    {"__TIME__", RECIPE_VOLATILE},
+    {"__DATE__", RECIPE_VOLATILE},
+    {"__TIMESTAMP__", RECIPE_OPAQUE},
+    {"__BASE_FILE__", RECIPE_OPAQUE},
+    {"__INCLUDE_LEVEL__", RECIPE_OPAQUE},
+    {"__has_include", RECIPE_OPAQUE},
+    {"__has_include_next", RECIPE_OPAQUE},
+    {"__has_embed", RECIPE_OPAQUE},
+    {"__FILE__", RECIPE_KEYED},
+    {"__FILE_NAME__", RECIPE_KEYED},
+    {"__builtin_FILE", RECIPE_KEYED},
+    {"__builtin_FILE_NAME", RECIPE_KEYED},
     {"__builtin_source_location", RECIPE_KEYED},
 };
 
@@ -123,10 +129,12 @@ static const char *see_literal(scanner *self, const char *at)
     return end;
 }
 
-/* Scans to the end of the line. This loop sees nearly every byte, so it stops only where something can start. */
+/* Scans to the end of the line. This loop sees nearly every byte, so it stops only where something can start.
+ */
 static const char *scan_rest(scanner *self, const char *at)
 {
-    static const bool stops[256] = {[0] = true, ['\n'] = true, ['/'] = true, ['"'] = true, ['\''] = true, ['_'] = true};
+    static const bool stops[256] = {
+        [0] = true, ['\n'] = true, ['/'] = true, ['"'] = true, ['\''] = true, ['_'] = true};
     for (const char *first = at;;) {
         while (!stops[(unsigned char)*at])
             at++;
@@ -180,7 +188,8 @@ static const char *scan_definition(scanner *self, mark_kind kind, span tested, c
     const char *start = at;
     token name = next_token(&at);
     const char *end = scan_rest(self, at);
-    mark found = {kind, .is_default = span_equal(name.text, tested), .operand = {start, (size_t)(end - start)}};
+    mark found = {kind, .is_default = span_equal(name.text, tested),
+                  .operand = {start, (size_t)(end - start)}};
     add_mark(self, found, start, end);
     return end;
 }
@@ -191,7 +200,8 @@ static const char *scan_condition(scanner *self, const char *at)
     token last = {0};
     token before_last = {0};
     for (token next; (next = next_token(&at)).kind != TOKEN_END; before_last = last, last = next) {
-        if (span_is(last.text, "defined") || (span_is(before_last.text, "defined") && span_is(last.text, "(")))
+        if (span_is(last.text, "defined") ||
+            (span_is(before_last.text, "defined") && span_is(last.text, "(")))
             continue;
         mark found = {.kind = MARK_HAS_INCLUDE};
         const char *open = skip_blanks(at);
@@ -225,7 +235,8 @@ static span name_tested_by_if(const char *at)
 
 static const char *scan_directive(scanner *self, const char *at)
 {
-    static const char *const includes[] = {[MARK_INCLUDE] = "include", [MARK_INCLUDE_NEXT] = "include_next", [MARK_IMPORT] = "import"};
+    static const char *const includes[] = {
+        [MARK_INCLUDE] = "include", [MARK_INCLUDE_NEXT] = "include_next", [MARK_IMPORT] = "import"};
     span tested = self->tested;
     self->tested = span_of("");
     span name = next_token(&at).text;
@@ -250,7 +261,8 @@ static const char *scan_directive(scanner *self, const char *at)
     if (span_is(name, "pragma") && span_contains(rest, " dependency"))
         give_up(self, "#pragma dependency, which looks at a file's time");
     if ((span_is(name, "warning") || span_is(name, "error")) && span_contains(rest, "\n"))
-        give_up(self, "a comment that starts in #warning or #error, where it counts only in a skipped branch");
+        give_up(self,
+                "a comment that starts in #warning or #error, where it counts only in a skipped branch");
     return end;
 }
 

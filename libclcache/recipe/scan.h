@@ -4,15 +4,22 @@
 
 #include "recipe/recipe.h"
 
-typedef enum { MARK_INCLUDE, MARK_INCLUDE_NEXT, MARK_IMPORT, MARK_HAS_INCLUDE, MARK_DEFINE, MARK_UNDEF } mark_kind;
+typedef enum {
+    MARK_INCLUDE,
+    MARK_INCLUDE_NEXT,
+    MARK_IMPORT,
+    MARK_HAS_INCLUDE,
+    MARK_DEFINE,
+    MARK_UNDEF
+} mark_kind;
 
 typedef struct {
     mark_kind kind;
     char style;      /* of an include: '"', '<', or 0 when macros compute it */
     bool is_default; /* a definition right under #ifndef of its own name */
     span operand;    /* a header's name, or the rest of the directive; in the spliced text */
-    size_t start;    /* what to replace in the original text: a directive's name and operand, or the operand */
-    size_t end;      /* of __has_include */
+    size_t start; /* what to replace in the original text: a directive's name and operand, or the operand */
+    size_t end;   /* of __has_include */
 } mark;
 
 typedef struct {

@@ -1,14 +1,18 @@
 #include "recipe/snapshot.h"
 
+#include "base/fact.h"
 #include "base/file.h"
 #include "base/table.h"
 #include "recipe/includes.h"
 #include "recipe/text.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* Followed by "UNIT-FILE". A driver's own cache may replay a log, so real names stay out of what it compiles. */
+/* Followed by "UNIT-FILE". A driver's own cache may replay a log, so real names stay out of what it compiles.
+ */
 #define NEUTRAL_NAME "clcache-source-"
 
 static void add_with_folder(const snapshot *self, size_t unit, span text, buffer *out)
@@ -52,7 +56,8 @@ static int write_unit(const snapshot *self, const recipe *from, size_t unit)
         buffer_format(&path, "/%zu", i);
         buffer_truncate(&text, 0);
         add_file(self, from, unit, i, &text);
-        error = path.failed || text.failed ? ENOMEM : file_create(buffer_text(&path), buffer_span(&text), 0600);
+        error =
+            path.failed || text.failed ? ENOMEM : file_create(buffer_text(&path), buffer_span(&text), 0600);
     }
     buffer_free(&path);
     buffer_free(&text);
@@ -89,40 +94,65 @@ void snapshot_remove(snapshot *self)
     buffer_free(&self->folder);
 }
 
-snapshot_verdict snapshot_clean_log(const snapshot *self, buffer *log)
+/* A log that names a file as the driver read it also counts the lines that we put before its first. */
+static const char *add_line_number(buffer *out, const char *at, size_t added_lines)
 {
-    snapshot_verdict verdict = SNAPSHOT_SUFFICED;
-    buffer cleaned = {0};
-    const char *rest = buffer_text(log);
-    for (const char *found; self->folder.size > 0 && (found = strstr(rest, buffer_text(&self->folder)));) {
-        buffer_add(&cleaned, rest, (size_t)(found - rest));
-        const char *unit = found + self->folder.size;
-        unit += *unit == '/';
-        size_t digits = strspn(unit, "0123456789");
-        rest = unit + digits + (unit[digits] == '/');
-        if (span_starts_with((span){rest, strnlen(rest, sizeof MISSING_FOLDER)}, MISSING_FOLDER)) {
-            rest += strlen(MISSING_FOLDER);
-            verdict = verdict ? verdict : SNAPSHOT_LACKED_HEADER;
-        } else if (*rest == UNKNOWN_FILE[0]) {
-            verdict = SNAPSHOT_LACKED_ANSWER;
+    if (at[0] != ':' || !isdigit((unsigned char)at[1]))
+        return at;
+    char *end;
+    size_t line = strtoul(at + 1, &end, 10);
+    buffer_format(out, ":%zu", line > added_lines ? line - added_lines : 1);
+    return end;
+}
+
+static const char *add_neutral_path(buffer *out, const char *path, snapshot_verdict *verdict)
+{
+    const char *unit = path + (*path == '/');
+    size_t digits = strspn(unit, "0123456789");
+    const char *name = unit + digits + (unit[digits] == '/');
+    if (strncmp(name, MISSING_FOLDER, strlen(MISSING_FOLDER)) == 0) {
+        *verdict = *verdict ? *verdict : SNAPSHOT_LACKED_HEADER;
+        return name + strlen(MISSING_FOLDER);
+    }
+    if (strncmp(name, UNKNOWN_FILE, strlen(UNKNOWN_FILE)) == 0) {
+        *verdict = SNAPSHOT_LACKED_ANSWER;
+        return name;
+    }
+    size_t size = strspn(name, "0123456789");
+    buffer_format(out, NEUTRAL_NAME "%.*s-%.*s", (int)digits, unit, (int)size, name);
+    return add_line_number(out, name + size, 1);
+}
+
+void snapshot_clean_log(const snapshot *self, const recipe *from, size_t unit, const char *source_alias,
+                        const char *log, buffer *cleaned, snapshot_verdict *verdict)
+{
+    size_t added_lines = 1;
+    for (span rest = buffer_span(&ITEMS(recipe_unit, from->units)[unit].prelude), line;
+         span_split(&rest, '\n', &line);)
+        added_lines++;
+    for (const char *at = log; *at;) {
+        bool starts_word = at == log || isspace((unsigned char)at[-1]);
+        if (self->folder.size > 0 && strncmp(at, buffer_text(&self->folder), self->folder.size) == 0) {
+            at = add_neutral_path(cleaned, at + self->folder.size, verdict);
+        } else if (source_alias && starts_word && strncmp(at, source_alias, strlen(source_alias)) == 0) {
+            buffer_format(cleaned, NEUTRAL_NAME "%zu-0", unit);
+            at = add_line_number(cleaned, at + strlen(source_alias), added_lines);
         } else {
-            buffer_format(&cleaned, NEUTRAL_NAME "%.*s-", (int)digits, unit);
+            buffer_add(cleaned, at++, 1);
         }
     }
-    buffer_add_text(&cleaned, rest);
-    buffer_free(log);
-    *log = cleaned;
-    return verdict;
 }
 
 void snapshot_names(const recipe *from, buffer *names)
 {
     buffer number = {0};
-    EACH(recipe_unit, unit, from->units)
-        EACH(recipe_file, file, unit->files) {
+    EACH (recipe_unit, unit, from->units)
+        EACH (recipe_file, file, unit->files) {
             buffer_truncate(&number, 0);
-            buffer_format(&number, "%td-%td", unit - ITEMS(recipe_unit, from->units), file - ITEMS(recipe_file, unit->files));
-            text_add_fact(names, buffer_text(&number), file->name.size > 0 ? buffer_span(&file->name) : span_of("<computed include>"));
+            buffer_format(&number, "%td-%td", unit - ITEMS(recipe_unit, from->units),
+                          file - ITEMS(recipe_file, unit->files));
+            fact_add(names, buffer_text(&number),
+                     file->name.size > 0 ? buffer_span(&file->name) : span_of("<computed include>"));
         }
     buffer_free(&number);
 }
@@ -130,19 +160,21 @@ void snapshot_names(const recipe *from, buffer *names)
 void snapshot_name_log_with(span names, span log, buffer *named)
 {
     table places = {0};
-    for (span rest = names, number, name; text_next_fact(&rest, &number, &name);)
+    for (span rest = names, number, name; fact_next(&rest, &number, &name);)
         table_set(&places, number, (size_t)(number.data - names.data));
-    for (const char *found; log.size > 0 && (found = memmem(log.data, log.size, NEUTRAL_NAME, strlen(NEUTRAL_NAME)));) {
+    for (const char *found;
+         log.size > 0 && (found = memmem(log.data, log.size, NEUTRAL_NAME, strlen(NEUTRAL_NAME)));) {
         size_t start = (size_t)(found - log.data);
         span number = {found + strlen(NEUTRAL_NAME), 0};
         size_t end = start + strlen(NEUTRAL_NAME);
-        for (; end < log.size && (log.data[end] == '-' || (log.data[end] >= '0' && log.data[end] <= '9')); end++)
+        for (; end < log.size && (log.data[end] == '-' || (log.data[end] >= '0' && log.data[end] <= '9'));
+             end++)
             number.size++;
         span name = {found, end - start};
         size_t place;
         if (table_get(&places, number, &place)) {
             span line = span_from(names, place);
-            text_next_fact(&line, &number, &name);
+            fact_next(&line, &number, &name);
         }
         buffer_add(named, log.data, start);
         buffer_add_span(named, name);

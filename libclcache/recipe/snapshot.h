@@ -21,8 +21,11 @@ typedef enum {
     SNAPSHOT_LACKED_ANSWER  /* it reached one that we could not follow */
 } snapshot_verdict;
 
-/* Takes this snapshot's folder out of a log, which leaves it the same on every machine. */
-snapshot_verdict snapshot_clean_log(const snapshot *self, buffer *log);
+/* Appends a unit's log without this snapshot's folder, which leaves it the same on every machine, and raises
+ * the verdict. `source_alias` is the name of the source in the logs of a driver that ignores #line, or NULL.
+ */
+void snapshot_clean_log(const snapshot *self, const recipe *from, size_t unit, const char *source_alias,
+                        const char *log, buffer *cleaned, snapshot_verdict *verdict);
 
 /* Appends a cleaned log, with the recipe's real names in place of the neutral ones. */
 void snapshot_name_log(const recipe *from, span log, buffer *named);

@@ -33,40 +33,9 @@ void text_normalize(buffer *text)
         buffer_add_text(text, "\n");
 }
 
-static void add_escaped(buffer *out, span text, const char *special)
-{
-    size_t plain = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        unsigned char c = (unsigned char)text.data[i];
-        if (c >= ' ' && !(*special && (c > '~' || strchr(special, c))))
-            continue;
-        buffer_add(out, text.data + plain, i - plain);
-        buffer_format(out, "\\%03o", c);
-        plain = i + 1;
-    }
-    buffer_add_span(out, span_from(text, plain));
-}
-
 void text_add_literal(buffer *out, span text)
 {
     buffer_add_text(out, "\"");
-    add_escaped(out, text, "\"\\?");
+    buffer_add_escaped(out, text, "\"\\?");
     buffer_add_text(out, "\"");
-}
-
-void text_add_fact(buffer *lines, const char *label, span value)
-{
-    add_escaped(lines, span_of(label), "");
-    buffer_add_text(lines, "\t");
-    add_escaped(lines, value, "");
-    buffer_add_text(lines, "\n");
-}
-
-bool text_next_fact(span *rest, span *label, span *value)
-{
-    *label = span_of("");
-    if (!span_split(rest, '\n', value))
-        return false;
-    span_split(value, '\t', label);
-    return true;
 }

@@ -1,4 +1,4 @@
-/* Source text as people save it, and text that we write for a compiler or a person. */
+/* Source text as people save it. */
 #ifndef RECIPE_TEXT_H
 #define RECIPE_TEXT_H
 
@@ -14,11 +14,5 @@ void text_normalize(buffer *text);
 
 /* Appends a C string literal. */
 void text_add_literal(buffer *out, span text);
-
-/* Appends "label<tab>value<newline>", with control characters made visible. */
-void text_add_fact(buffer *lines, const char *label, span value);
-
-/* Takes one such line off the front of *rest. */
-bool text_next_fact(span *rest, span *label, span *value);
 
 #endif

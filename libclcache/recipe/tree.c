@@ -23,6 +23,7 @@ static node *node_at(const tree *self, size_t index)
 bool tree_add(tree *self, recipe_file file, size_t depth)
 {
     text_normalize(&file.text);
+    file.as_read = digest_of(buffer_span(&file.text));
     node *added = file.text.failed ? NULL : PUSH(node, self->nodes);
     if (!added) {
         self->nodes.failed = true;
@@ -32,7 +33,7 @@ bool tree_add(tree *self, recipe_file file, size_t depth)
     *added = (node){file, .depth = depth};
     self->bytes += file.text.size;
     scan_text(buffer_span(&file.text), buffer_text(&file.name), self->owner, &self->totals, &added->scan);
-    EACH(mark, found, added->scan.marks) {
+    EACH (mark, found, added->scan.marks) {
         added->searches |= found->kind <= MARK_HAS_INCLUDE;
         added->continues |= found->kind == MARK_INCLUDE_NEXT;
     }
@@ -62,8 +63,9 @@ static bool in_one_folder(span a, span b)
 {
     struct stat first;
     struct stat second;
-    return span_equal(folder_of(a), folder_of(b)) || (stat_folder(a, &first) && stat_folder(b, &second) &&
-                                                      first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+    return span_equal(folder_of(a), folder_of(b)) ||
+           (stat_folder(a, &first) && stat_folder(b, &second) && first.st_dev == second.st_dev &&
+            first.st_ino == second.st_ino);
 }
 
 /* One copy stands for a file however it is reached, as #pragma once needs. That holds only while its own
@@ -74,7 +76,8 @@ static header_status meet_again(tree *self, const search *wanted)
     bool moved = known->file.on_disk && known->searches &&
                  !in_one_folder(buffer_span(&known->file.name), buffer_span(&wanted->path));
     if (moved || (known->continues && known->found_under != wanted->found_under))
-        recipe_doubt(self->owner, RECIPE_OPAQUE, "%s is also reached as %s, where its includes may find other files",
+        recipe_doubt(self->owner, RECIPE_OPAQUE,
+                     "%s is also reached as %s, where its includes may find other files",
                      buffer_text(&known->file.name), buffer_text(&wanted->path));
     return HEADER_FOUND;
 }
@@ -83,7 +86,8 @@ static bool has_room(tree *self, const search *wanted, uint64_t size)
 {
     const char *path = buffer_text(&wanted->path);
     if (wanted->depth >= RECIPE_MAX_DEPTH)
-        return because(&self->excess, "includes nest %d deep at %s, which is the limit", RECIPE_MAX_DEPTH, path);
+        return because(&self->excess, "includes nest %d deep at %s, which is the limit", RECIPE_MAX_DEPTH,
+                       path);
     if (COUNT(node, self->nodes) >= RECIPE_MAX_FILES)
         return because(&self->excess, "%s is past the limit of %d files", path, RECIPE_MAX_FILES);
     if (self->bytes + size > RECIPE_MAX_BYTES)
@@ -210,7 +214,7 @@ header_status tree_find(tree *self, size_t from, const mark *include, size_t *in
 
 void tree_free(tree *self)
 {
-    EACH(node, each, self->nodes) {
+    EACH (node, each, self->nodes) {
         recipe_file_free(&each->file);
         scan_free(&each->scan);
     }

@@ -1,4 +1,5 @@
 /* Opening a store, and looking up one key. */
+#include "base/file.h"
 #include "store/bundle.h"
 #include "store/fault.h"
 #include "store/lock.h"
@@ -21,13 +22,7 @@ static store *open_path(const char *path, uint64_t max_size, bool read_only, boo
     self->max_size = max_size;
     self->read_only = read_only;
     self->bundle = bundle;
-    if (path && path[0] && path[0] != '/') {
-        char *here = getcwd(NULL, 0);
-        if (here)
-            buffer_format(&self->path, "%s/", here[1] ? here : "");
-        free(here);
-    }
-    buffer_add_text(&self->path, path);
+    path_add_absolute(&self->path, path);
     path = buffer_text(&self->path);
     if (bundle) {
         buffer_add_text(&self->data, path);

@@ -1,0 +1,121 @@
+/* NVIDIA's binary is PTX, which is compiled again at every load. clCreateProgramWithBinary also takes a
+ * cubin, though no document says so, and the driver leaves its own in its cache: a file there holds the PTX,
+ * and then the ELF image. */
+#include "base/file.h"
+#include "driver/image.h"
+#include "driver/program.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MAX_CACHE_FILE ((size_t)2 << 30)
+
+typedef struct {
+    span ptx;
+    buffer cubin;
+} search;
+
+/* Removes what it has seen, so that a worker's next search does not grow with the programs before it. */
+static void search_item(void *user, const char *path, const char *name)
+{
+    search *self = user;
+    buffer content = {0};
+    if (strcmp(name, "index") == 0 || folder_each(path, search_item, user) == 0 ||
+        file_read(path, MAX_CACHE_FILE, &content)) {
+        buffer_free(&content);
+        return;
+    }
+    const char *ptx =
+        content.data ? memmem(content.data, content.size, self->ptx.data, self->ptx.size) : NULL;
+    span rest =
+        ptx ? span_from(buffer_span(&content), (size_t)(ptx - content.data) + self->ptx.size) : span_of("");
+    const char *image = memmem(rest.data, rest.size, "\177ELF", 4);
+    if (image && self->cubin.size == 0)
+        buffer_add(&self->cubin, image, elf_image_size(span_from(rest, (size_t)(image - rest.data))));
+    buffer_free(&content);
+    unlink(path);
+}
+
+/* What a host program can learn of a kernel, and plans its launches by. */
+typedef struct {
+    cl_uint arguments;
+    size_t group_size;
+    size_t required[3];
+    cl_ulong local_memory;
+    cl_ulong private_memory;
+} kernel_facts;
+
+static bool learn(cl_program program, const char *name, cl_device_id device, kernel_facts *out)
+{
+    cl_kernel kernel = clCreateKernel(program, name, NULL);
+    if (!kernel)
+        return false;
+    clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof out->arguments, &out->arguments, NULL);
+    clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof out->group_size,
+                             &out->group_size, NULL);
+    clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof out->required,
+                             out->required, NULL);
+    clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof out->local_memory,
+                             &out->local_memory, NULL);
+    clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof out->private_memory,
+                             &out->private_memory, NULL);
+    clReleaseKernel(kernel);
+    return true;
+}
+
+static bool kernels_agree(cl_program source, cl_program loaded, cl_device_id device, reason *why)
+{
+    buffer names = {0};
+    bool agree = !program_query(source, CL_PROGRAM_KERNEL_NAMES, &names);
+    char *rest = names.data;
+    for (const char *name; agree && (name = strsep(&rest, ";")) && *name;) {
+        kernel_facts a = {0};
+        kernel_facts b = {0};
+        if (!learn(source, name, device, &a) || !learn(loaded, name, device, &b) ||
+            a.arguments != b.arguments || a.group_size != b.group_size ||
+            memcmp(a.required, b.required, sizeof a.required) != 0 || a.local_memory != b.local_memory ||
+            a.private_memory != b.private_memory)
+            agree = because(
+                why, "the cubin's %s differs from the source's, so the PTX is compiled at each load", name);
+    }
+    buffer_free(&names);
+    return agree;
+}
+
+static bool check_cubin(finishing *job, span cubin)
+{
+    cl_program loaded;
+    if (cubin.size == 0)
+        return because(&job->note, "the driver's cache held no cubin, so the PTX is compiled at each load");
+    if (program_load(device_alone(job->context, job->target), &cubin, job->options, &loaded))
+        return because(&job->note, "the driver refused its own cubin, so the PTX is compiled at each load");
+    bool sound = kernels_agree(job->program, loaded, job->target->id, &job->note);
+    clReleaseProgram(loaded);
+    return sound;
+}
+
+static finish_result finish(finishing *job)
+{
+    search found = {.ptx = span_of(buffer_text(&job->binary))};
+    const char *folder = getenv("CUDA_CACHE_PATH");
+    if (folder && span_contains(found.ptx, ".target"))
+        folder_each(folder, search_item, &found);
+    if (found.cubin.failed || !check_cubin(job, buffer_span(&found.cubin))) {
+        buffer_free(&found.cubin);
+        return FINISH_PLAIN;
+    }
+    job->fallback = job->binary;
+    job->binary = found.cubin;
+    return FINISH_MACHINE_CODE;
+}
+
+const driver nvidia_driver = {
+    .platform = "NVIDIA",
+    .variables = (const char *const[]){"CUDA_FORCE_", "CUDA_DISABLE_", NULL},
+    .worker_settings =
+        (const driver_setting[]){
+            {"CUDA_CACHE_PATH", ""}, {"CUDA_CACHE_DISABLE", NULL}, {"CUDA_CACHE_MAXSIZE", "4294967296"}, {0}},
+    .keeps_argument_info = true,
+    .finish = finish,
+};

@@ -1,0 +1,117 @@
+#include "driver/pocl_binary.h"
+
+#include "base/digest.h"
+
+#include <string.h>
+
+#define OUR_FOLDERS "clcache/"
+enum { KERNEL_COUNT_AT = 20, FOLDER_AT = 36, FOLDER_SIZE = 41, HAS_PROGRAM_VARIABLES = 2, SIZES_SIZE = 16 };
+
+static bool is_inside(span path)
+{
+    return path.size > 0 && !span_contains(path, "/../") && !span_starts_with(path, "..") &&
+           !memchr(path.data, '\0', path.size);
+}
+
+static bool read_files(span bytes, buffer *files)
+{
+    reader in = {bytes, false};
+    while (in.rest.size > 0) {
+        pocl_file file;
+        file.path = take_span(&in);
+        file.content = take_span(&in);
+        if (in.overrun || !is_inside(file.path) || !buffer_add(files, &file, sizeof file))
+            return false;
+    }
+    return true;
+}
+
+static bool read_kernel(reader *in, pocl_kernel *kernel)
+{
+    uint64_t size = take_u64(in);
+    uint64_t files_size = take_u64(in);
+    kernel->metadata = take_bytes(in, size - SIZES_SIZE - files_size);
+    reader metadata = {kernel->metadata, false};
+    take_u32(&metadata); /* the size of the argument info */
+    kernel->name = take_span(&metadata);
+    take_u64(&metadata); /* the numbers of arguments and of local variables */
+    for (size_t i = 0; i < 3; i++)
+        kernel->required[i] = (size_t)take_u64(&metadata);
+    return read_files(take_bytes(in, files_size), &kernel->files) && !metadata.overrun &&
+           is_inside(kernel->name);
+}
+
+bool pocl_binary_read(span bytes, pocl_binary *out)
+{
+    *out = (pocl_binary){0};
+    reader in = {bytes, false};
+    bool sound = span_equal(take_bytes(&in, 8), (span){"poclbin", 8});
+    take_u64(&in); /* the device's hash */
+    uint32_t version = take_u32(&in);
+    uint32_t kernels = take_u32(&in);
+    uint64_t flags = take_u64(&in);
+    uint32_t roots = take_u32(&in);
+    out->folder = take_bytes(&in, FOLDER_SIZE);
+    out->folder.size = strnlen(out->folder.data, out->folder.size);
+    sound = sound && version >= 9 && version <= 11 && is_inside(out->folder);
+    if (version > 9 && (flags & HAS_PROGRAM_VARIABLES))
+        take_u64(&in);
+    for (; sound && roots > 0; roots--)
+        sound = read_files(take_bytes(&in, take_u64(&in)), &out->files) && !in.overrun;
+    out->head = (span){bytes.data, bytes.size - in.rest.size};
+    for (; sound && kernels > 0; kernels--) {
+        pocl_kernel *kernel = PUSH(pocl_kernel, out->kernels);
+        sound = kernel && read_kernel(&in, kernel);
+    }
+    return sound && reader_finished(&in);
+}
+
+void pocl_binary_free(pocl_binary *self)
+{
+    EACH (pocl_kernel, kernel, self->kernels)
+        buffer_free(&kernel->files);
+    buffer_free(&self->kernels);
+    buffer_free(&self->files);
+}
+
+static void write_kernel(const pocl_kernel *kernel, buffer *out)
+{
+    uint64_t files_size = 0;
+    EACH (pocl_file, file, kernel->files)
+        files_size += 8 + file->path.size + file->content.size;
+    put_u64(out, SIZES_SIZE + kernel->metadata.size + files_size);
+    put_u64(out, files_size);
+    buffer_add_span(out, kernel->metadata);
+    EACH (pocl_file, file, kernel->files) {
+        put_span(out, file->path);
+        put_span(out, file->content);
+    }
+    out->failed |= kernel->files.failed;
+}
+
+void pocl_binary_write(const pocl_binary *self, bool rename, buffer *out)
+{
+    size_t start = out->size;
+    uint32_t count = 0;
+    EACH (pocl_kernel, kernel, self->kernels)
+        count += !kernel->left_out;
+    buffer_add(out, self->head.data, KERNEL_COUNT_AT);
+    put_u32(out, count);
+    buffer_add_span(out, span_from(self->head, KERNEL_COUNT_AT + 4));
+    EACH (pocl_kernel, kernel, self->kernels)
+        if (!kernel->left_out)
+            write_kernel(kernel, out);
+    if (!rename || out->failed)
+        return;
+
+    _Static_assert(sizeof OUR_FOLDERS - 1 + sizeof(digest_hex) == FOLDER_SIZE, "our name fills the field");
+    char *folder = out->data + start + FOLDER_AT;
+    memset(folder, 0, FOLDER_SIZE);
+    digest_hex name = digest_to_hex(digest_of(span_from(buffer_span(out), start)));
+    memcpy(stpcpy(folder, OUR_FOLDERS), name.text, sizeof name.text);
+}
+
+bool pocl_binary_is_renamed(const pocl_binary *self)
+{
+    return span_starts_with(self->folder, OUR_FOLDERS);
+}

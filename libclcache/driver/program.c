@@ -1,0 +1,306 @@
+#include "driver/program.h"
+
+#include "base/clock.h"
+#include "recipe/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    device_set devices;
+    const recipe *from;
+    const snapshot *files; /* NULL for a plain build */
+    buffer *logs;
+    snapshot_verdict *verdict;
+} attempt;
+
+device_set device_alone(cl_context context, const target *device)
+{
+    return (device_set){context, 1, &device->id, device->driver};
+}
+
+static cl_program mark_as_ours(cl_program program)
+{
+    if (program && getenv("OPENCL_LAYERS"))
+        clGetProgramInfo(program, PROGRAM_IS_OURS, 0, NULL, NULL);
+    return program;
+}
+
+static void add_logs(const attempt *self, cl_program program, size_t unit)
+{
+    for (cl_uint i = 0; program && i < self->devices.count; i++) {
+        buffer log = {0};
+        size_t size = 0;
+        cl_device_id device = self->devices.ids[i];
+        clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+        char *room = size > 0 ? buffer_extend(&log, size) : NULL;
+        bool read = room && !clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, room, NULL);
+        if (read && self->files)
+            snapshot_clean_log(self->files, self->from, unit, self->devices.driver->source_alias, room,
+                               &self->logs[i], self->verdict);
+        else if (read)
+            buffer_add_text(&self->logs[i], room);
+        buffer_free(&log);
+    }
+}
+
+static cl_program from_text(cl_context context, span text, int *error)
+{
+    return mark_as_ours(clCreateProgramWithSource(context, 1, &text.data, &text.size, error));
+}
+
+static cl_program from_spirv(const attempt *self, span module, int *error)
+{
+    for (cl_uint i = 0; i < self->devices.count; i++) {
+        if (!device_takes_spirv(self->devices.ids[i])) {
+            buffer_add_text(&self->logs[i], "error: this device does not take SPIR-V\n");
+            *error = CLCACHE_UNSUPPORTED;
+            return NULL;
+        }
+    }
+    return mark_as_ours(clCreateProgramWithIL(self->devices.context, module.data, module.size, error));
+}
+
+static cl_program create_unit(const attempt *self, size_t index, int *error)
+{
+    const recipe_unit *unit = ITEMS(recipe_unit, self->from->units) + index;
+    if (unit->is_spirv)
+        return from_spirv(self, buffer_span(&ITEMS(recipe_file, unit->files)->text), error);
+    if (!self->files)
+        return from_text(self->devices.context, buffer_span(&unit->plain_source), error);
+    buffer source = {0};
+    snapshot_source(self->files, self->from, index, &source);
+    *error = CL_OUT_OF_HOST_MEMORY;
+    cl_program program = source.failed ? NULL : from_text(self->devices.context, buffer_span(&source), error);
+    buffer_free(&source);
+    return program;
+}
+
+static void release_all(buffer *programs)
+{
+    EACH (cl_program, program, *programs)
+        if (*program)
+            clReleaseProgram(*program);
+    buffer_free(programs);
+}
+
+/* A snapshot has the request's headers in it. A plain build has to hand them over. */
+static int compile_object(const attempt *self, cl_program program, const char *options)
+{
+    buffer headers = {0};
+    buffer names = {0};
+    int error = 0;
+    for (size_t i = 0; !error && !self->files && i < self->from->num_headers; i++) {
+        const clcache_input *header = &self->from->headers[i];
+        cl_program *slot = PUSH(cl_program, headers);
+        if (slot && buffer_add(&names, &header->name, sizeof header->name))
+            *slot = from_text(self->devices.context, (span){header->data, header->size}, &error);
+        else
+            error = CL_OUT_OF_HOST_MEMORY;
+    }
+    if (!error)
+        error = clCompileProgram(program, self->devices.count, self->devices.ids, options,
+                                 (cl_uint)COUNT(cl_program, headers), ITEMS(cl_program, headers),
+                                 ITEMS(const char *, names), NULL, NULL);
+    release_all(&headers);
+    buffer_free(&names);
+    return error;
+}
+
+static int compile_unit(const attempt *self, size_t index, bool whole, cl_program *program)
+{
+    const recipe_unit *unit = ITEMS(recipe_unit, self->from->units) + index;
+    const char *options = buffer_text(self->files ? &unit->options : &unit->plain_options);
+    int error = 0;
+    *program = create_unit(self, index, &error);
+    if (error)
+        return error;
+    error = whole ? clBuildProgram(*program, self->devices.count, self->devices.ids, options, NULL, NULL)
+                  : compile_object(self, *program, options);
+    add_logs(self, *program, index);
+    return error;
+}
+
+static int compile_and_link(const attempt *self, cl_program *program)
+{
+    buffer objects = {0};
+    int error = 0;
+    /* Goes on after a failure, so that one build shows every file's errors. */
+    for (size_t i = 0; i < COUNT(recipe_unit, self->from->units); i++) {
+        cl_program *object = PUSH(cl_program, objects);
+        int failure = object ? compile_unit(self, i, false, object) : CL_OUT_OF_HOST_MEMORY;
+        error = error ? error : failure;
+    }
+    if (!error) {
+        *program = clLinkProgram(self->devices.context, self->devices.count, self->devices.ids,
+                                 buffer_text(&self->from->link_options), (cl_uint)COUNT(cl_program, objects),
+                                 ITEMS(cl_program, objects), NULL, NULL, &error);
+        add_logs(self, *program, 0);
+    }
+    release_all(&objects);
+    return error;
+}
+
+static int run_attempt(const attempt *self, cl_program *program)
+{
+    recipe_kind kind = self->from->kind;
+    bool links = kind == RECIPE_LINK || (kind == RECIPE_BUILD && !self->files && self->from->num_headers > 0);
+    *program = NULL;
+    int error =
+        links ? compile_and_link(self, program) : compile_unit(self, 0, kind == RECIPE_BUILD, program);
+    if (error && *program) {
+        clReleaseProgram(*program);
+        *program = NULL;
+    }
+    return error;
+}
+
+static int compile_snapshot(attempt self, compilation *out)
+{
+    snapshot_verdict *verdict = self.verdict;
+    snapshot files;
+    int error = CL_BUILD_PROGRAM_FAILURE;
+    *verdict = SNAPSHOT_LACKED_ANSWER;
+    if (snapshot_write(self.from, &files, &out->uncertain)) {
+        self.files = &files;
+        *verdict = SNAPSHOT_SUFFICED;
+        error = run_attempt(&self, &out->program);
+        if (!error)
+            *verdict = SNAPSHOT_SUFFICED;
+        if (*verdict == SNAPSHOT_LACKED_HEADER)
+            reason_set(&out->uncertain, "the driver found a header that is not on the search path");
+        if (*verdict == SNAPSHOT_LACKED_ANSWER)
+            reason_set(&out->uncertain, "an #include could not be resolved with certainty");
+    }
+    snapshot_remove(&files);
+    return error;
+}
+
+static bool has_plain_form(const recipe *from)
+{
+    EACH (recipe_unit, unit, from->units)
+        if (!unit->is_spirv && unit->plain_source.size == 0)
+            return false;
+    return true;
+}
+
+int program_compile(device_set devices, const recipe *from, compilation *out)
+{
+    uint64_t start = clock_now();
+    snapshot_verdict verdict = SNAPSHOT_LACKED_ANSWER;
+    attempt self = {devices, from, NULL, out->logs, &verdict};
+    int error = CL_BUILD_PROGRAM_FAILURE;
+    out->program = NULL;
+    out->uncertain = from->doubt;
+    if (from->certainty != RECIPE_OPAQUE)
+        error = compile_snapshot(self, out);
+
+    if (verdict != SNAPSHOT_SUFFICED && has_plain_form(from)) {
+        self.logs = calloc(devices.count, sizeof *self.logs);
+        int plain_error = self.logs ? run_attempt(&self, &out->program) : CL_OUT_OF_HOST_MEMORY;
+        /* When a header is missing for the driver too, the first log says so with the right names. */
+        bool keep_first = plain_error && verdict == SNAPSHOT_LACKED_HEADER;
+        for (cl_uint i = 0; self.logs && i < devices.count; i++) {
+            buffer_free(keep_first ? &self.logs[i] : &out->logs[i]);
+            if (!keep_first)
+                out->logs[i] = self.logs[i];
+        }
+        error = keep_first ? error : plain_error;
+        free(self.logs);
+    }
+    out->nanoseconds = clock_now() - start;
+    return error;
+}
+
+const char *program_load_options(const recipe *from)
+{
+    /* PoCL takes -cl-denorms-are-zero from this build, not from the binary, and NVIDIA compiles PTX with
+     * them. */
+    if (from->kind == RECIPE_BUILD)
+        return buffer_text(&ITEMS(recipe_unit, from->units)->options);
+    return from->kind == RECIPE_LINK ? buffer_text(&from->link_options) : NULL;
+}
+
+int program_load(device_set devices, const span *binaries, const char *options, cl_program *program)
+{
+    buffer sizes = {0};
+    buffer starts = {0};
+    for (cl_uint i = 0; i < devices.count; i++) {
+        if (devices.driver->prepare)
+            devices.driver->prepare(binaries[i]);
+        buffer_add(&sizes, &binaries[i].size, sizeof(size_t));
+        buffer_add(&starts, &binaries[i].data, sizeof(char *));
+    }
+    int error = CL_OUT_OF_HOST_MEMORY;
+    *program = NULL;
+    if (!sizes.failed && !starts.failed)
+        *program =
+            clCreateProgramWithBinary(devices.context, devices.count, devices.ids, ITEMS(size_t, sizes),
+                                      ITEMS(const unsigned char *, starts), NULL, &error);
+    if (!error && options)
+        error = clBuildProgram(*program, devices.count, devices.ids, options, NULL, NULL);
+    if (error && *program) {
+        clReleaseProgram(*program);
+        *program = NULL;
+    }
+    buffer_free(&sizes);
+    buffer_free(&starts);
+    return error;
+}
+
+int program_query(cl_program program, cl_program_info property, buffer *out)
+{
+    size_t size = 0;
+    int error = clGetProgramInfo(program, property, 0, NULL, &size);
+    void *room = error ? NULL : buffer_extend(out, size);
+    return room    ? clGetProgramInfo(program, property, size, room, NULL)
+           : error ? error
+                   : CL_OUT_OF_HOST_MEMORY;
+}
+
+/* Where a device's binary is among the program's. PoCL 3.1 lists every device, but only the built binaries.
+ */
+static size_t binary_slot(const buffer *listed, size_t num_binaries, device_set devices, cl_uint index)
+{
+    if (num_binaries < COUNT(cl_device_id, *listed))
+        return index;
+    EACH (cl_device_id, id, *listed)
+        if (*id == devices.ids[index])
+            return (size_t)(id - ITEMS(cl_device_id, *listed));
+    /* A sub-device's program is listed under its parent. */
+    return num_binaries == 1 ? 0 : num_binaries;
+}
+
+int program_binary(cl_program program, device_set devices, cl_uint index, buffer *binary)
+{
+    buffer listed = {0};
+    buffer sizes = {0};
+    buffer all = {0};
+    buffer starts = {0};
+    int error = program_query(program, CL_PROGRAM_DEVICES, &listed);
+    if (!error)
+        error = program_query(program, CL_PROGRAM_BINARY_SIZES, &sizes);
+    size_t slot = binary_slot(&listed, COUNT(size_t, sizes), devices, index);
+    if (!error && (slot >= COUNT(size_t, sizes) || ITEMS(size_t, sizes)[slot] == 0))
+        error = CL_INVALID_BINARY;
+
+    /* The specification lets a NULL skip a binary, but PoCL writes through it. */
+    EACH (size_t, size, sizes)
+        buffer_extend(&all, *size);
+    char *next = all.data;
+    EACH (size_t, size, sizes) {
+        buffer_add(&starts, &next, sizeof next);
+        next += all.failed ? 0 : *size;
+    }
+    if (!error)
+        error = all.failed || starts.failed
+                    ? CL_OUT_OF_HOST_MEMORY
+                    : clGetProgramInfo(program, CL_PROGRAM_BINARIES, starts.size, starts.data, NULL);
+    if (!error && !buffer_add(binary, ITEMS(char *, starts)[slot], ITEMS(size_t, sizes)[slot]))
+        error = CL_OUT_OF_HOST_MEMORY;
+    buffer_free(&listed);
+    buffer_free(&sizes);
+    buffer_free(&all);
+    buffer_free(&starts);
+    return error;
+}

@@ -1,0 +1,43 @@
+/* Programs by the plain path of the specification: from a recipe, from binaries, and back to a binary. */
+#ifndef DRIVER_PROGRAM_H
+#define DRIVER_PROGRAM_H
+
+#include "driver/target.h"
+#include "recipe/recipe.h"
+
+/* A query that no driver knows. It tells our own layer to leave a program alone. */
+#define PROGRAM_IS_OURS 0x636c6363
+
+typedef struct {
+    cl_context context;
+    cl_uint count;
+    const cl_device_id *ids;
+    const driver *driver; /* that of the first */
+} device_set;
+
+device_set device_alone(cl_context context, const target *device);
+
+typedef struct {
+    cl_program program; /* NULL after an error */
+    buffer *logs;       /* the caller's, one for each device; they get neutral names */
+    reason uncertain;   /* why the program may differ from the recipe's key; empty as a rule */
+    uint64_t nanoseconds;
+} compilation;
+
+/* Compiles the snapshot, or where that cannot work, lets the driver search for itself. */
+int program_compile(device_set devices, const recipe *from, compilation *out);
+
+/* The options that a binary of this recipe is built with; NULL for an object, which is not built. */
+const char *program_load_options(const recipe *from);
+
+/* `binaries` has one for each device. They must have been checked: a damaged one can abort or hang a driver.
+ */
+int program_load(device_set devices, const span *binaries, const char *options, cl_program *program);
+
+/* Appends a property of any size. */
+int program_query(cl_program program, cl_program_info property, buffer *out);
+
+/* Appends the binary of the device at `index` of those that the program was built for. */
+int program_binary(cl_program program, device_set devices, cl_uint index, buffer *binary);
+
+#endif
