@@ -1,5 +1,7 @@
 #include "command.h"
 
+#include "cache/cache.h"
+
 #include <errno.h>
 #include <getopt.h>
 #include <iconv.h>
@@ -20,6 +22,13 @@ int complain(int status, const char *format, ...)
     va_end(arguments);
     fputc('\n', stderr);
     return status;
+}
+
+void *must(void *allocated)
+{
+    if (!allocated)
+        exit(complain(EXIT_FAILED, "out of memory"));
+    return allocated;
 }
 
 static void print_help(const command *self, const option *options, size_t count)
@@ -109,6 +118,16 @@ char **command_parse(const command *self, int argc, char **argv, const option *o
     if (operands > self->max_operands)
         exit(complain(EXIT_USAGE, "unexpected \"%s\"; see \"clcc %s --help\"", argv[argc - 1], self->name));
     return argv + optind;
+}
+
+clcache *command_open_cache(void)
+{
+    clcache *cache = NULL;
+    clcache_open(&(clcache_options){.mode = CLCACHE_MODE_READWRITE}, &cache);
+    const reason *complaint = &((clcache *)must(cache))->complaint;
+    if (complaint->text[0])
+        exit(complain(EXIT_USAGE, "%s", complaint->text));
+    return cache;
 }
 
 json_t *json_text(span text)

@@ -3,6 +3,7 @@
 #define CLCC_COMMAND_H
 
 #include "base/buffer.h"
+#include "clcache.h"
 
 #include <jansson.h>
 
@@ -35,8 +36,15 @@ typedef struct command {
  * Exits after --help and after wrong usage. --cache sets CLCACHE_DIR, so that child processes follow it. */
 char **command_parse(const command *self, int argc, char **argv, const option *options, size_t count);
 
+/* Opens the cache to read and write, whatever CLCACHE_MODE says: that is for applications. Exits for a
+ * malformed variable. */
+clcache *command_open_cache(void);
+
 /* Prints "clcc: ..." on stderr and returns `status`. */
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Returns its argument, or exits when that is NULL for lack of memory. */
+void *must(void *allocated) __attribute__((returns_nonnull));
 
 /* A JSON string. Bytes that are not UTF-8 become U+FFFD. */
 json_t *json_text(span text);

@@ -115,3 +115,14 @@ class World:
 
     def empty_driver_cache(self):
         shutil.rmtree(self.driver_cache, ignore_errors=True)
+
+    def app(self, *arguments, **options):
+        """Runs tests/apps/programs/app.c, and returns what it reports."""
+        return json.loads(self.run(PROGRAMS / "app", *arguments, **options).stdout)
+
+    def compiled_by_driver(self, action):
+        """Runs `action` with an empty PoCL cache, and returns the variants that PoCL itself compiled."""
+        self.empty_driver_cache()
+        log = action(env={"POCL_DEBUG": "general"}).stderr
+        assert "Using a cached WG function" in log or "WG function:" in log, "PoCL launched nothing"
+        return [line.rsplit(" ", 1)[1] for line in log.splitlines() if "Built a" in line and "WG function" in line]
