@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 enum { MAX_DEVICES = 8, MAX_INPUTS = 8, MAX_THREADS = 32, BUFFER_SIZE = 4 << 20, SHOWN_VALUES = 8 };
 
@@ -177,6 +178,9 @@ static void *run_session(void *argument)
     if (!error && *asked->kernel)
         use_program(self, program, start);
     json_object_set_new(self->out, "error", json_integer(error));
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    json_object_set_new(self->out, "peak_mib", json_real((double)usage.ru_maxrss / 1024));
     add_report(self->out, report);
 
     clcache_report_free(report);
@@ -223,7 +227,9 @@ int main(int argc, char **argv)
     char **operands = command_parse(&self, argc, argv, options, LENGTH(options));
     asked.how = operands[0];
     asked.paths = operands + 1;
+    uint64_t start = clock_now();
     open_context(&asked);
+    uint64_t opening = clock_now() - start;
 
     session sessions[MAX_THREADS] = {{.asked = &asked}};
     pthread_t threads[MAX_THREADS];
@@ -233,6 +239,7 @@ int main(int argc, char **argv)
         expect(pthread_create(&threads[i], NULL, run_session, &sessions[i]), "thread");
     }
     run_session(sessions);
+    set_time(sessions[0].out, "context_ms", opening);
     json_t *all = json_pack("[o]", sessions[0].out);
     for (size_t i = 1; i < count; i++) {
         pthread_join(threads[i], NULL);

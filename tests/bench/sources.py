@@ -1,0 +1,37 @@
+"""Programs of a chosen size for the benchmarks. Each kernel takes one buffer, as tests/apps/programs/app.c gives."""
+
+MATMUL = """
+#define N 256
+kernel void f(global float *m) {
+    local float a[8][8], b[8][8];
+    int x = get_local_id(0), y = get_local_id(1), column = get_global_id(0), row = get_global_id(1);
+    float sum = 0;
+    for (int k = 0; k < N; k += 8) {
+        a[y][x] = m[N * N + row * N + k + x] + 1;
+        b[y][x] = m[2 * N * N + (k + y) * N + column] + 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = 0; i < 8; i++)
+            sum += a[y][i] * b[i][x];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    m[row * N + column] = sum;
+}
+"""
+
+STENCIL = """
+kernel void stencil{n}(global float *m) {{
+    int i = get_global_id(0) + 256 * get_global_id(1);
+    float v = m[i];
+    #pragma unroll
+    for (int step = 0; step < {steps}; step++)
+        v = {body};
+    m[i] = v;
+}}
+"""
+
+
+def program(kernels, heavy=False):
+    """The tiled matmul `f` and kernels - 1 others; heavy ones take a GPU's compiler long."""
+    body = "sin(v) * m[i + step + {n}] + exp(v * 0.{n}f)" if heavy else "v * 0.{n}f + m[i + step + {n}]"
+    steps = 64 if heavy else 4
+    return MATMUL + "".join(STENCIL.format(n=n, steps=steps, body=body.format(n=n)) for n in range(1, kernels))
