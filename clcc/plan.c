@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/table.h"
+#include "clcache_gemm.h"
 #include "manifest.h"
 
 #include <stdlib.h>
@@ -192,6 +193,32 @@ static void choose_devices(source *self)
     }
 }
 
+static void add_gemm_program(void *user, const char *file, const char *options)
+{
+    const source *from = user;
+    if (strcmp(file, from->path + from->folder.size) == 0)
+        add_program(from, plan_keep(from->planner->plan, span_of(options)), NULL, options);
+}
+
+/* The library says what each device needs. Identical devices share their programs. */
+static void add_gemm_variants(const source *from)
+{
+    EACH (const device *, each, from->devices) {
+        source twins = *from;
+        twins.devices = (buffer){0};
+        EACH (const device *, other, from->devices)
+            if (digest_equal((*other)->target.digest, (*each)->target.digest))
+                add_pointer(&twins.devices, *other);
+        int error = 0;
+        if (twins.devices.size > 0 && *ITEMS(const device *, twins.devices) == *each)
+            error = clcache_gemm_programs(from->planner->cache, (*each)->target.id, add_gemm_program, &twins);
+        if (error)
+            from->planner->status = complain(EXIT_UNAVAILABLE, "device %zu does not answer queries: %s",
+                                             (*each)->index, clcache_strerror(error));
+        buffer_free(&twins.devices);
+    }
+}
+
 static void add_variants(source *from)
 {
     json_t *variants = from->settings.variants;
@@ -199,6 +226,8 @@ static void add_variants(source *from)
     json_t *definitions;
     if (!variants)
         add_program(from, "", NULL, "");
+    if (json_is_string(variants))
+        add_gemm_variants(from);
     json_object_foreach (variants, name, definitions)
         add_program(from, name, definitions, "");
 }

@@ -1,7 +1,14 @@
 file(GLOB sources CONFIGURE_DEPENDS base/*.c recipe/*.c driver/*.c store/*.c cache/*.c gemm/*.c)
 set(dependencies OpenCL::OpenCL PkgConfig::CLCACHE_DEPS Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(clcache_objects OBJECT ${sources})
+# The matmul kernels are embedded.
+file(GLOB kernels CONFIGURE_DEPENDS ../kernels/*.cl ../kernels/*.h)
+add_custom_command(OUTPUT kernels.inc
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=kernels.inc "-DFILES=${kernels}" -P ${CMAKE_CURRENT_SOURCE_DIR}/gemm/embed.cmake
+    DEPENDS ${kernels} gemm/embed.cmake VERBATIM)
+
+add_library(clcache_objects OBJECT ${sources} kernels.inc)
+target_include_directories(clcache_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(clcache_objects PUBLIC . include)
 target_link_libraries(clcache_objects PUBLIC ${dependencies})
 

@@ -1,5 +1,5 @@
 #include "base/buffer.h"
-#include "clcache.h"
+#include "clcache_gemm.h"
 
 #include <CL/cl_ext.h>
 
@@ -20,6 +20,20 @@ static const struct {
     {CLCACHE_NOT_CACHED, "not in the cache"},
     {CLCACHE_NOT_STORED, "the cache did not take it"},
     {CLCACHE_UNSUPPORTED, "the device does not support it"},
+    {CLCACHE_INVALID_GEMM, "argument gemm is NULL"},
+    {CLCACHE_INVALID_LAYOUT, "argument layout is neither CLCACHE_ROW_MAJOR nor CLCACHE_COL_MAJOR"},
+    {CLCACHE_INVALID_TRANS_A, "argument trans_a is neither CLCACHE_NO_TRANS nor CLCACHE_TRANS"},
+    {CLCACHE_INVALID_TRANS_B, "argument trans_b is neither CLCACHE_NO_TRANS nor CLCACHE_TRANS"},
+    {CLCACHE_INVALID_LDA, "argument lda is less than the length of a stored row or column of A"},
+    {CLCACHE_INVALID_LDB, "argument ldb is less than the length of a stored row or column of B"},
+    {CLCACHE_INVALID_LDC, "argument ldc is less than the length of a stored row or column of C"},
+    {CLCACHE_INVALID_A, "argument a is not a readable buffer of the queue's context"},
+    {CLCACHE_INVALID_B, "argument b is not a readable buffer of the queue's context"},
+    {CLCACHE_INVALID_C, "argument c is not a writable buffer of the queue's context"},
+    {CLCACHE_A_TOO_SMALL, "buffer a is too small for the sizes, a_offset, lda and the batch"},
+    {CLCACHE_B_TOO_SMALL, "buffer b is too small for the sizes, b_offset, ldb and the batch"},
+    {CLCACHE_C_TOO_SMALL, "buffer c is too small for the sizes, c_offset, ldc and the batch"},
+    {CLCACHE_INVALID_C_STRIDE, "argument c_stride makes the results of the batch overlap"},
     NAMED(CL_DEVICE_NOT_FOUND),
     NAMED(CL_DEVICE_NOT_AVAILABLE),
     NAMED(CL_COMPILER_NOT_AVAILABLE),

@@ -1,0 +1,60 @@
+/* What the tuned kernels share. The library defines these for each variant:
+ *
+ *   REAL                     float or double
+ *   TILE_M, TILE_N, TILE_K   the block of the product whose inputs are held close at one time
+ *   WORK_M, WORK_N           the block of C that one work-item holds in registers
+ *
+ * A kernel sees A and B alike, as lines that run along k: the rows of A and the columns of B. Strides say
+ * where the elements are, so layouts and transposes need no variants. C is always row-major. */
+#ifndef GEMM_H
+#define GEMM_H
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#pragma OPENCL FP_CONTRACT ON
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED_FOR _Pragma("unroll") for
+#define GROUP_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+
+typedef REAL real;
+typedef JOIN(REAL, 4) real4;
+
+/* The parts of a size. */
+#define M s0
+#define N s1
+#define K s2
+#define BATCH s3
+
+/* The parts of a layout, in elements. For C, a line is a row. */
+#define OFFSET s0
+#define LINE_STRIDE s1
+#define K_STRIDE s2
+#define BATCH_STRIDE s3
+
+/* Every kernel's arguments begin with these. */
+#define GEMM_ARGUMENTS                                                                                    \
+    uint4 size, real alpha, global const real *a, ulong4 a_layout, global const real *b, ulong4 b_layout, \
+        real beta, global real *c, ulong4 c_layout, global real *scratch
+
+INLINE uint divide_up(uint value, uint divisor)
+{
+    return (value + divisor - 1) / divisor;
+}
+
+/* The index of a line's first element. */
+INLINE ulong line_start(ulong4 layout, uint matrix, uint line)
+{
+    return layout.OFFSET + matrix * layout.BATCH_STRIDE + line * layout.LINE_STRIDE;
+}
+
+/* With beta = 0, C is not read: it may hold NaN. */
+INLINE void update(global real *c, real product, real beta)
+{
+    *c = beta == 0 ? product : product + beta * *c;
+}
+
+#endif

@@ -1,0 +1,234 @@
+/* Matrix product for CPUs. Each work-item is one core's loop nest over a part of C.
+ *
+ * It packs TILE_K x TILE_N of B into its share of the scratch buffer, where it stays in the second-level
+ * cache, and sweeps the rows of A over it with WORK_M x WORK_N sums in vector registers of WIDTH elements. */
+#include "gemm.h"
+
+typedef JOIN(REAL, WIDTH) vector;
+typedef vector __attribute__((aligned(sizeof(real)))) unaligned_vector;
+
+#define VECTORS (WORK_N / WIDTH)
+#define CACHE_LINE (64 / (int)sizeof(real))
+#define VECTOR_AT(address) (*(global unaligned_vector *)(address))
+
+/* OpenCL's prefetch() does nothing on PoCL, and the builtin does not pass through SPIR-V. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define PREFETCH(address) prefetch(address, 1)
+#endif
+
+INLINE void transpose(vector square[WIDTH])
+{
+    UNROLLED_FOR (int round = 1; round < WIDTH; round *= 2) {
+        vector mixed[WIDTH];
+        UNROLLED_FOR (int i = 0; i < WIDTH / 2; i++) {
+            mixed[i] = (vector)(square[2 * i].even, square[2 * i + 1].even);
+            mixed[i + WIDTH / 2] = (vector)(square[2 * i].odd, square[2 * i + 1].odd);
+        }
+        UNROLLED_FOR (int i = 0; i < WIDTH; i++)
+            square[i] = mixed[i];
+    }
+}
+
+/* Packed lines lie in panels of `panel` lines, and within a panel k by k. */
+INLINE global real *packed_at(global real *packed, uint panel, uint depth, uint line, uint k)
+{
+    return packed + (line / panel * depth + k) * panel + line % panel;
+}
+
+/* For a matrix whose neighbouring lines are adjacent in memory. The last vector is filled with zeros. */
+INLINE void pack_across(global real *packed, uint panel, global const real *from, ulong k_stride, uint lines,
+                        uint depth)
+{
+    uint whole = lines / WIDTH * WIDTH;
+    for (uint k = 0; k < depth; k++, from += k_stride) {
+        for (uint line = 0; line < whole; line += WIDTH) {
+            PREFETCH(from + 8 * k_stride + line);
+            VECTOR_AT(packed_at(packed, panel, depth, line, k)) = VECTOR_AT(from + line);
+        }
+        if (whole < lines) {
+            global real *last = packed_at(packed, panel, depth, whole, k);
+            VECTOR_AT(last) = 0;
+            for (uint line = whole; line < lines; line++)
+                last[line - whole] = from[line];
+        }
+    }
+}
+
+/* For a matrix whose lines are contiguous. The last vector is filled with copies of the last line. */
+INLINE void pack_along(global real *packed, global const real *from, ulong line_stride, uint lines,
+                       uint depth)
+{
+    for (uint first = 0; first < lines; first += WIDTH) {
+        uint k = 0;
+        for (; k + WIDTH <= depth; k += WIDTH) {
+            vector square[WIDTH];
+            UNROLLED_FOR (uint i = 0; i < WIDTH; i++) {
+                global const real *source = from + min(first + i, lines - 1) * line_stride + k;
+                PREFETCH(source + WIDTH * line_stride);
+                square[i] = VECTOR_AT(source);
+            }
+            transpose(square);
+            UNROLLED_FOR (uint i = 0; i < WIDTH; i++)
+                VECTOR_AT(packed_at(packed, WORK_N, depth, first, k) + i * WORK_N) = square[i];
+        }
+        for (; k < depth; k++)
+            for (uint i = 0; i < WIDTH; i++)
+                packed_at(packed, WORK_N, depth, first, k)[i] =
+                    from[min(first + i, lines - 1) * line_stride + k];
+    }
+}
+
+/* One update of up to WORK_M x WORK_N elements of C. */
+typedef struct {
+    global const real *a;
+    ulong a_line_stride, a_k_stride;
+    global const real *b; /* a packed panel */
+    global real *c;
+    ulong c_line_stride;
+    uint rows, columns, depth;
+    real alpha, beta;
+} block;
+
+/* `vectors` is a constant at each call, so that the sums stay in registers. */
+INLINE void multiply_vectors(const block *at, const int vectors)
+{
+    vector sums[WORK_M][VECTORS];
+    global const real *a_rows[WORK_M];
+    UNROLLED_FOR (uint i = 0; i < WORK_M; i++) {
+        uint row = min(i, at->rows - 1);
+        a_rows[i] = at->a + row * at->a_line_stride;
+        UNROLLED_FOR (int j = 0; j < VECTORS; j++)
+            sums[i][j] = 0;
+        UNROLLED_FOR (int j = 0; j < WORK_N; j += CACHE_LINE)
+            PREFETCH(at->c + row * at->c_line_stride + j);
+    }
+
+    global const real *b = at->b;
+    ulong a_index = 0;
+#pragma unroll 2
+    for (uint k = at->depth; k > 0; k--, b += WORK_N, a_index += at->a_k_stride) {
+        UNROLLED_FOR (int i = 0; i < WORK_M; i++) {
+            vector a = a_rows[i][a_index];
+            UNROLLED_FOR (int j = 0; j < VECTORS; j++)
+                if (j < vectors)
+                    sums[i][j] += a * VECTOR_AT(b + j * WIDTH);
+        }
+    }
+
+    if (vectors == VECTORS && at->rows == WORK_M && at->columns == WORK_N) {
+        UNROLLED_FOR (int i = 0; i < WORK_M; i++)
+            UNROLLED_FOR (int j = 0; j < VECTORS; j++) {
+                global real *c = at->c + i * at->c_line_stride + j * WIDTH;
+                vector product = at->alpha * sums[i][j];
+                VECTOR_AT(c) = at->beta == 0 ? product : product + at->beta * VECTOR_AT(c);
+            }
+        return;
+    }
+
+    union {
+        vector vectors[VECTORS];
+        real elements[WORK_N];
+    } edge[WORK_M];
+    UNROLLED_FOR (int i = 0; i < WORK_M; i++)
+        UNROLLED_FOR (int j = 0; j < VECTORS; j++)
+            edge[i].vectors[j] = at->alpha * sums[i][j];
+    for (uint i = 0; i < at->rows; i++) {
+        global real *c = at->c + i * at->c_line_stride;
+        uint j = 0;
+        for (; j + WIDTH <= at->columns; j += WIDTH) {
+            vector product = edge[i].vectors[j / WIDTH];
+            VECTOR_AT(c + j) = at->beta == 0 ? product : product + at->beta * VECTOR_AT(c + j);
+        }
+        for (; j < at->columns; j++)
+            update(c + j, edge[i].elements[j], at->beta);
+    }
+}
+
+/* Multiplies up to WORK_M rows of A by all the packed panels. */
+INLINE void multiply_rows(block at, uint columns)
+{
+    for (uint column = 0; column < columns; column += WORK_N, at.b += at.depth * WORK_N, at.c += WORK_N) {
+        at.columns = min(columns - column, (uint)WORK_N);
+        uint vectors = divide_up(at.columns, WIDTH);
+        if (vectors == 1)
+            multiply_vectors(&at, 1);
+        else if (vectors == 2)
+            multiply_vectors(&at, 2);
+        else if (VECTORS > 3 && vectors == 3)
+            multiply_vectors(&at, 3);
+        else if (VECTORS > 2)
+            multiply_vectors(&at, VECTORS);
+    }
+}
+
+/* Multiplies `rows` rows of A by the packed B. Contiguous rows are read in place; others are packed. */
+INLINE void sweep(block at, uint rows, uint columns, global real *packed_a)
+{
+    for (uint first = 0; first < rows; first += TILE_M) {
+        uint count = min(rows - first, (uint)TILE_M);
+        block tile = at;
+        tile.a += first * at.a_line_stride;
+        tile.c += first * at.c_line_stride;
+        if (at.a_k_stride != 1) {
+            pack_across(packed_a, TILE_M, tile.a, at.a_k_stride, count, at.depth);
+            tile.a = packed_a;
+            tile.a_k_stride = TILE_M;
+        }
+        for (uint row = 0; row < count; row += WORK_M) {
+            tile.rows = min(count - row, (uint)WORK_M);
+            multiply_rows(tile, columns);
+            tile.a += WORK_M * tile.a_line_stride;
+            tile.c += WORK_M * tile.c_line_stride;
+        }
+    }
+}
+
+/* The step, a multiple of `unit` and at most `limit`, that cuts `total` into the fewest and most even pieces.
+ */
+INLINE uint even_step(uint total, uint limit, uint unit)
+{
+    total = max(total, 1U);
+    return divide_up(divide_up(total, divide_up(total, limit)), unit) * unit;
+}
+
+/* Each matrix C is cut into parts of part_rows x part_columns, which the work-items take in turn. */
+kernel GROUP_OF(1) void multiply(GEMM_ARGUMENTS, uint part_rows, uint part_columns)
+{
+    global real *packed_b = scratch + get_global_id(0) * (TILE_M + TILE_N) * TILE_K;
+    global real *packed_a = packed_b + TILE_N * TILE_K;
+    uint across = divide_up(size.N, part_columns);
+    uint parts = divide_up(size.M, part_rows) * across;
+    uint k_step = even_step(size.K, TILE_K, CACHE_LINE);
+
+    for (uint task = get_global_id(0); task < parts * size.BATCH; task += get_global_size(0)) {
+        uint matrix = task / parts;
+        uint row = task % parts / across * part_rows;
+        uint column = task % across * part_columns;
+        uint end = min(column + part_columns, size.N);
+        for (uint step = even_step(end - column, TILE_N, WORK_N); column < end; column += step) {
+            uint columns = min(end - column, step);
+            /* With k = 0 there is still one pass, which scales C. */
+            for (uint k = 0; k == 0 || k < size.K; k += k_step) {
+                block at = {
+                    .a = a + line_start(a_layout, matrix, row) + k * a_layout.K_STRIDE,
+                    .a_line_stride = a_layout.LINE_STRIDE,
+                    .a_k_stride = a_layout.K_STRIDE,
+                    .b = packed_b,
+                    .c = c + line_start(c_layout, matrix, row) + column,
+                    .c_line_stride = c_layout.LINE_STRIDE,
+                    .depth = min(size.K - k, k_step),
+                    .alpha = alpha,
+                    .beta = k == 0 ? beta : 1,
+                };
+                global const real *from = b + line_start(b_layout, matrix, column) + k * b_layout.K_STRIDE;
+                if (b_layout.K_STRIDE == 1)
+                    pack_along(packed_b, from, b_layout.LINE_STRIDE, columns, at.depth);
+                else
+                    pack_across(packed_b, WORK_N, from, b_layout.K_STRIDE, columns, at.depth);
+                sweep(at, min(size.M - row, part_rows), columns, packed_a);
+            }
+        }
+    }
+}

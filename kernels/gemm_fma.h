@@ -1,0 +1,58 @@
+/* A work-item's sums, by ordinary multiply-adds.
+ *
+ * 32 work-items form a 4 x 8 grid, and each holds squares of 4 x 4 that lie 16 rows and 32 columns apart.
+ * Neighbours then read the same 16 bytes of local memory, which halves the cost of a read on NVIDIA's GPUs.
+ */
+#ifndef GEMM_FMA_H
+#define GEMM_FMA_H
+
+#include "gemm_gpu.h"
+
+#define ROW_OF(i) ((i) / 4 * 16 + (i) % 4)
+#define COLUMN_OF(j) ((j) / 4 * 32)
+
+INLINE uint first_row(uint thread)
+{
+    return thread / 32 / (TILE_N / WORK_N / 8) * (4 * WORK_M) + (thread % 2 + thread / 16 % 2 * 2) * 4;
+}
+
+INLINE uint first_column(uint thread)
+{
+    return thread / 32 % (TILE_N / WORK_N / 8) * (8 * WORK_N) + thread / 2 % 8 * 4;
+}
+
+/* The inputs for STEP_K values of k. */
+#define STEP_K 1
+typedef struct {
+    real a[WORK_M], b[WORK_N];
+} fragments;
+
+INLINE void read4(real *to, local const real *from)
+{
+    real4 value = *(local const real4 *)from;
+    to[0] = value.x;
+    to[1] = value.y;
+    to[2] = value.z;
+    to[3] = value.w;
+}
+
+/* `a` and `b` hold the tile's lines side by side. */
+INLINE void read_fragments(fragments *to, local const real *a, local const real *b, uint thread)
+{
+    UNROLLED_FOR (int i = 0; i < WORK_M; i += 4)
+        read4(to->a + i, a + first_row(thread) + ROW_OF(i));
+    UNROLLED_FOR (int j = 0; j < WORK_N; j += 4)
+        read4(to->b + j, b + first_column(thread) + COLUMN_OF(j));
+}
+
+/* In a zigzag, each multiply-add shares an operand with the one before, which spares register reads. */
+INLINE void accumulate(real sums[WORK_M][WORK_N], const fragments *in)
+{
+    UNROLLED_FOR (int j = 0; j < WORK_N; j++)
+        UNROLLED_FOR (int step = 0; step < WORK_M; step++) {
+            int i = j % 2 ? WORK_M - 1 - step : step;
+            sums[i][j] += in->a[i] * in->b[j];
+        }
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* Matrix product for any GPU, straight from the caller's matrices.
+ *
+ * Tiles of A and B pass through two sets of local memory: the next is fetched while this one is multiplied.
+ */
+#include "gemm_fma.h"
+#include "gemm_store.h"
+
+/* A work-item fetches one k, of lines that lie this far apart. */
+#define SPACING (THREADS / TILE_K)
+
+/* Four more, so that work-items with different k write to different banks. */
+#define A_PITCH (TILE_M + 4)
+#define B_PITCH (TILE_N + 4)
+
+/* A work-item's share in the fetching of one operand. */
+typedef struct {
+    global const real *next;
+    ulong line_step, k_step;
+    uint line, k; /* within the tile */
+    int lines_left;
+} fetcher;
+
+INLINE fetcher fetcher_for(global const real *data, ulong4 layout, uint matrix, uint first_line, uint lines,
+                           uint first_k)
+{
+    /* Neighbouring work-items take neighbouring addresses, whichever way the matrix lies. */
+    uint thread = get_local_id(0);
+    uint line = layout.K_STRIDE == 1 ? thread / TILE_K : thread % SPACING;
+    uint k = layout.K_STRIDE == 1 ? thread % TILE_K : thread / SPACING;
+    fetcher share = {data + line_start(layout, matrix, first_line + line) + (first_k + k) * layout.K_STRIDE,
+                     SPACING * layout.LINE_STRIDE,
+                     TILE_K * layout.K_STRIDE,
+                     line,
+                     k,
+                     (int)(lines - first_line - line)};
+    return share;
+}
+
+INLINE void fetch(real *values, const int count, fetcher *share, int k_left)
+{
+    int lines_left = (int)share->k < k_left ? share->lines_left : 0;
+    UNROLLED_FOR (int i = 0; i < count; i++)
+        values[i] = i * SPACING < lines_left ? share->next[i * share->line_step] : 0;
+    share->next += share->k_step;
+}
+
+INLINE void deposit(local real *tile, uint pitch, const real *values, const int count, const fetcher *share)
+{
+    UNROLLED_FOR (int i = 0; i < count; i++)
+        tile[share->k * pitch + share->line + i * SPACING] = values[i];
+}
+
+/* Where C has too few tiles to fill the device, the second dimension of the grid cuts k into slices of
+ * `slice_depth`. Their products go to the scratch buffer, for add_slices().
+ *
+ * Unless `ticket` is 0, this stands in for gemm_packed.cl, and runs only if that refused the inputs. */
+kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint ticket)
+{
+    local real a_tiles[2][TILE_K * A_PITCH] __attribute__((aligned(32)));
+    local real b_tiles[2][TILE_K * B_PITCH] __attribute__((aligned(32)));
+    if (ticket != 0 && *(global const uint *)scratch != ticket)
+        return;
+
+    position tile = tile_position(size, get_group_id(0));
+    uint slice = get_group_id(1);
+    uint first_k = slice * slice_depth;
+    int k_left = min(size.K - first_k, slice_depth);
+    fetcher a_share = fetcher_for(a, a_layout, tile.matrix, tile.row, size.M, first_k);
+    fetcher b_share = fetcher_for(b, b_layout, tile.matrix, tile.column, size.N, first_k);
+    real a_values[TILE_M / SPACING];
+    real b_values[TILE_N / SPACING];
+    real sums[WORK_M][WORK_N] = {{0}};
+
+    fetch(a_values, TILE_M / SPACING, &a_share, k_left);
+    fetch(b_values, TILE_N / SPACING, &b_share, k_left);
+    for (uint set = 0; k_left > 0; set ^= 1) {
+        deposit(a_tiles[set], A_PITCH, a_values, TILE_M / SPACING, &a_share);
+        deposit(b_tiles[set], B_PITCH, b_values, TILE_N / SPACING, &b_share);
+        k_left -= TILE_K;
+        fetch(a_values, TILE_M / SPACING, &a_share, k_left);
+        fetch(b_values, TILE_N / SPACING, &b_share, k_left);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLLED_FOR (int k = 0; k < TILE_K; k++) {
+            fragments in;
+            read_fragments(&in, a_tiles[set] + k * A_PITCH, b_tiles[set] + k * B_PITCH, get_local_id(0));
+            accumulate(sums, &in);
+        }
+    }
+
+    if (get_num_groups(1) > 1) {
+        ulong elements = (ulong)size.M * size.N;
+        c = scratch;
+        c_layout = (ulong4)(slice * elements * size.BATCH, size.N, 0, elements);
+        alpha = 1;
+        beta = 0;
+    }
+    store_sums(sums, size, tile, alpha, beta, c, c_layout);
+}
+
+/* One work-item for each element of C. The order of the sum is fixed, so results repeat. */
+kernel GROUP_OF(THREADS) void add_slices(GEMM_ARGUMENTS, uint slices)
+{
+    uint elements = size.M * size.N * size.BATCH;
+    uint element = get_global_id(0);
+    if (element >= elements)
+        return;
+
+    real sum = 0;
+#pragma unroll 8
+    for (uint slice = 0; slice < slices; slice++)
+        sum += scratch[slice * elements + element];
+    uint row = element / size.N;
+    update(c + line_start(c_layout, row / size.M, row % size.M) + element % size.N, alpha * sum, beta);
+}

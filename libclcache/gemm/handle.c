@@ -1,0 +1,133 @@
+#include "gemm/handle.h"
+
+#include "base/clock.h"
+#include "gemm/sources.h"
+
+#include <stdlib.h>
+
+static const char *const helper_names[] = {[FAMILY_TILED] = "add_slices", [FAMILY_PACKED] = "pack"};
+
+static void release_kernels(gemm_program *program)
+{
+    if (program->multiply)
+        clReleaseKernel(program->multiply);
+    if (program->helper)
+        clReleaseKernel(program->helper);
+    program->multiply = program->helper = NULL;
+}
+
+static void unload(gemm_program *program)
+{
+    release_kernels(program);
+    clcache_report_free(program->report);
+    program->report = NULL;
+}
+
+int gemm_load(clcache_gemm *gemm, gemm_role role)
+{
+    gemm_program *loaded = &gemm->programs[role];
+    if (loaded->multiply)
+        return 0;
+
+    unload(loaded);
+    cl_program program;
+    gemm_options options = variant_options(role, &gemm->profile.variants[role], &gemm->profile.limits);
+    clcache_request request = sources_request(variant_file(role), options.text);
+    int error =
+        clcache_build(gemm->cache, gemm->context, 1, &gemm->device, &request, &program, &loaded->report);
+    if (error)
+        return error;
+
+    const char *helper = helper_names[gemm_roles[role].family];
+    loaded->multiply = clCreateKernel(program, "multiply", &error);
+    if (!error && helper)
+        loaded->helper = clCreateKernel(program, helper, &error);
+    if (error)
+        release_kernels(loaded);
+    clReleaseProgram(program);
+    return error;
+}
+
+void gemm_use_variant(clcache_gemm *gemm, gemm_role role, const gemm_variant *variant)
+{
+    unload(&gemm->programs[role]);
+    gemm->profile.variants[role] = *variant;
+}
+
+int clcache_gemm_create(clcache *cache, cl_command_queue queue, clcache_gemm **gemm)
+{
+    if (!gemm)
+        return CLCACHE_INVALID_GEMM;
+    *gemm = NULL;
+
+    /* Tickets start anywhere, so that one left in reused memory is not taken for ours. */
+    clcache_gemm made = {.cache = cache, .queue = queue, .ticket = (cl_uint)clock_now()};
+    cl_command_queue_properties properties = 0;
+    int error = clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof made.context, &made.context, NULL);
+    if (!error)
+        error = clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof made.device, &made.device, NULL);
+    if (!error)
+        error = clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
+    if (!error)
+        error = profile_load(cache, made.device, &made.profile);
+    if (error)
+        return error;
+    made.out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+
+    *gemm = malloc(sizeof made);
+    if (!*gemm)
+        return CL_OUT_OF_HOST_MEMORY;
+    **gemm = made;
+    pthread_mutex_init(&(*gemm)->lock, NULL);
+    clRetainContext(made.context);
+    clRetainCommandQueue(queue);
+    return 0;
+}
+
+void clcache_gemm_destroy(clcache_gemm *gemm)
+{
+    if (!gemm)
+        return;
+    for (gemm_role role = 0; role < NUM_ROLES; role++)
+        unload(&gemm->programs[role]);
+    if (gemm->scratch)
+        clReleaseMemObject(gemm->scratch);
+    clReleaseCommandQueue(gemm->queue);
+    clReleaseContext(gemm->context);
+    pthread_mutex_destroy(&gemm->lock);
+    free(gemm);
+}
+
+int clcache_gemm_set_precision(clcache_gemm *gemm, clcache_precision precision)
+{
+    if (!gemm)
+        return CLCACHE_INVALID_GEMM;
+    if (precision != CLCACHE_FP32 && precision != CLCACHE_TF32 && precision != CLCACHE_SPLIT)
+        return CLCACHE_INVALID_ARGUMENT;
+    gemm->precision = precision;
+    return 0;
+}
+
+const clcache_report *clcache_gemm_report(const clcache_gemm *gemm, size_t index)
+{
+    for (gemm_role role = 0; gemm && role < NUM_ROLES; role++)
+        if (gemm->programs[role].report && index-- == 0)
+            return gemm->programs[role].report;
+    return NULL;
+}
+
+int clcache_gemm_programs(clcache *cache, cl_device_id device,
+                          void (*visit)(void *user, const char *file, const char *options), void *user)
+{
+    if (!visit)
+        return CLCACHE_INVALID_ARGUMENT;
+    gemm_profile profile;
+    int error = profile_load(cache, device, &profile);
+    for (gemm_role role = 0; !error && role < NUM_ROLES; role++) {
+        if (profile_uses(&profile, role)) {
+            gemm_options options = variant_options(role, &profile.variants[role], &profile.limits);
+            visit(user, variant_file(role), options.text);
+        }
+    }
+    return error;
+}

@@ -1,0 +1,159 @@
+#include "gemm/problem.h"
+
+#include <stdbool.h>
+
+/* A matrix as it lies in memory: `runs` contiguous runs of `length` elements. */
+typedef struct {
+    size_t runs, length;
+} footprint;
+
+typedef struct {
+    int ld, buffer, size;
+    cl_mem_flags forbidden;
+} matrix_errors;
+
+static footprint footprint_of(bool row_major, size_t rows, size_t columns)
+{
+    return row_major ? (footprint){rows, columns} : (footprint){columns, rows};
+}
+
+/* Adds count * step; false on overflow. */
+static bool advance(size_t *end, size_t count, size_t step)
+{
+    size_t distance;
+    return !__builtin_mul_overflow(count, step, &distance) && !__builtin_add_overflow(*end, distance, end);
+}
+
+static int check_buffer(const gemm_call *call, const gemm_matrix *matrix, footprint shape, cl_context context,
+                        const matrix_errors *errors)
+{
+    cl_mem_object_type type;
+    cl_context owner;
+    cl_mem_flags flags;
+    size_t size;
+    if (!matrix->buffer || clGetMemObjectInfo(matrix->buffer, CL_MEM_TYPE, sizeof type, &type, NULL) ||
+        clGetMemObjectInfo(matrix->buffer, CL_MEM_CONTEXT, sizeof owner, &owner, NULL) ||
+        clGetMemObjectInfo(matrix->buffer, CL_MEM_FLAGS, sizeof flags, &flags, NULL) ||
+        clGetMemObjectInfo(matrix->buffer, CL_MEM_SIZE, sizeof size, &size, NULL) ||
+        type != CL_MEM_OBJECT_BUFFER || owner != context || (flags & errors->forbidden))
+        return errors->buffer;
+
+    size_t end = matrix->offset;
+    bool fits = advance(&end, call->batch - 1, matrix->stride) && advance(&end, shape.runs - 1, matrix->ld) &&
+                advance(&end, shape.length, 1) && end <= size / call->element_size;
+    return fits ? 0 : errors->size;
+}
+
+/* Results may interleave. Those `distance` apart collide if a run of one reaches into a run of the other. */
+static bool results_overlap(const gemm_matrix *c, footprint shape, size_t batch)
+{
+    size_t extent = (shape.runs - 1) * c->ld + shape.length;
+    for (size_t i = 1, distance = c->stride; i < batch && distance < extent; i++, distance += c->stride)
+        if (distance % c->ld < shape.length || c->ld - distance % c->ld < shape.length)
+            return true;
+    return false;
+}
+
+static gemm_operand operand_of(const gemm_matrix *matrix, bool lines_contiguous)
+{
+    return (gemm_operand){matrix->buffer, matrix->offset, lines_contiguous ? matrix->ld : 1,
+                          lines_contiguous ? 1 : matrix->ld, matrix->stride};
+}
+
+int problem_of(const gemm_call *call, cl_context context, gemm_problem *problem)
+{
+    if (call->layout != CLCACHE_ROW_MAJOR && call->layout != CLCACHE_COL_MAJOR)
+        return CLCACHE_INVALID_LAYOUT;
+    if (call->trans_a != CLCACHE_NO_TRANS && call->trans_a != CLCACHE_TRANS)
+        return CLCACHE_INVALID_TRANS_A;
+    if (call->trans_b != CLCACHE_NO_TRANS && call->trans_b != CLCACHE_TRANS)
+        return CLCACHE_INVALID_TRANS_B;
+
+    bool row_major = call->layout == CLCACHE_ROW_MAJOR;
+    bool a_by_rows = row_major == (call->trans_a == CLCACHE_NO_TRANS);
+    bool b_by_rows = row_major == (call->trans_b == CLCACHE_NO_TRANS);
+    bool writes = call->m > 0 && call->n > 0 && call->batch > 0;
+    bool reads = writes && call->k > 0 && call->alpha != 0;
+    const struct {
+        const gemm_matrix *matrix;
+        footprint shape;
+        bool used;
+        matrix_errors errors;
+    } matrices[] = {
+        {&call->a,
+         footprint_of(a_by_rows, call->m, call->k),
+         reads,
+         {CLCACHE_INVALID_LDA, CLCACHE_INVALID_A, CLCACHE_A_TOO_SMALL, CL_MEM_WRITE_ONLY}},
+        {&call->b,
+         footprint_of(b_by_rows, call->k, call->n),
+         reads,
+         {CLCACHE_INVALID_LDB, CLCACHE_INVALID_B, CLCACHE_B_TOO_SMALL, CL_MEM_WRITE_ONLY}},
+        {&call->c,
+         footprint_of(row_major, call->m, call->n),
+         writes,
+         {CLCACHE_INVALID_LDC, CLCACHE_INVALID_C, CLCACHE_C_TOO_SMALL, CL_MEM_READ_ONLY}},
+    };
+    for (size_t i = 0; i < 3; i++) {
+        if (matrices[i].matrix->ld < matrices[i].shape.length)
+            return matrices[i].errors.ld;
+        int error = matrices[i].used ? check_buffer(call, matrices[i].matrix, matrices[i].shape, context,
+                                                    &matrices[i].errors)
+                                     : 0;
+        if (error)
+            return error;
+    }
+    if (writes && results_overlap(&call->c, matrices[2].shape, call->batch))
+        return CLCACHE_INVALID_C_STRIDE;
+
+    *problem = (gemm_problem){.element_size = call->element_size};
+    if (!writes || (!reads && call->beta == 1))
+        return 0;
+
+    /* A column-major C is the row-major transpose of C, which is op(B)' op(A)': the operands change places.
+     */
+    problem->m = row_major ? call->m : call->n;
+    problem->n = row_major ? call->n : call->m;
+    problem->batch = call->batch;
+    problem->beta = call->beta;
+    problem->c = operand_of(&call->c, true);
+    if (reads) {
+        problem->k = call->k;
+        problem->alpha = call->alpha;
+        *(row_major ? &problem->a : &problem->b) = operand_of(&call->a, a_by_rows);
+        *(row_major ? &problem->b : &problem->a) = operand_of(&call->b, !b_by_rows);
+    }
+    return 0;
+}
+
+/* Leaves the first half of a length in *first and the rest in *second, and returns the first. */
+static size_t cut(size_t *first, size_t *second)
+{
+    *first =
+        *first > 512 ? round_up(*first / 2, 256) : *first / 2; /* Whole tiles, where there are several. */
+    *second -= *first;
+    return *first;
+}
+
+void problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem *second)
+{
+    *first = *second = *whole;
+    if (whole->batch > 1) {
+        size_t done = cut(&first->batch, &second->batch);
+        second->a.offset += done * whole->a.batch_stride;
+        second->b.offset += done * whole->b.batch_stride;
+        second->c.offset += done * whole->c.batch_stride;
+    } else if (whole->m >= whole->n && whole->m >= whole->k) {
+        size_t done = cut(&first->m, &second->m);
+        second->a.offset += done * whole->a.line_stride;
+        second->c.offset += done * whole->c.line_stride;
+    } else if (whole->n >= whole->k) {
+        size_t done = cut(&first->n, &second->n);
+        second->b.offset += done * whole->b.line_stride;
+        second->c.offset += done;
+    } else {
+        size_t done = cut(&first->k, &second->k);
+        second->a.offset += done * whole->a.k_stride;
+        second->b.offset += done * whole->b.k_stride;
+        second->beta = 1;
+    }
+}

@@ -1,0 +1,130 @@
+"""`clcc build kernels/`, `clcc matmul` and `clcc tune`, and the library's own tests under the other drivers."""
+
+import json
+import shutil
+
+import pytest
+from harness import DRIVERS, PROGRAMS, SOURCE, World
+
+KERNELS = SOURCE / "kernels"
+STRICT = {"CLCACHE_MODE": "strict"}
+
+
+@pytest.fixture(scope="module")
+def warm_cache(tmp_path_factory):
+    """A cache after `clcc build kernels/` on PoCL."""
+    world = World(tmp_path_factory.mktemp("warm"), "pocl")
+    results = world.json("build", KERNELS, "--device", "all")["results"]
+    assert {each["status"] for each in results} == {"built"}
+    yield world.cache
+    shutil.rmtree(world.root)
+
+
+@pytest.fixture
+def warm(world, warm_cache):
+    shutil.copytree(warm_cache, world.cache)
+    return world
+
+
+def need(world, *names):
+    for name in names:
+        if not DRIVERS[name]:
+            pytest.skip(f"the {name} driver is not installed")
+    world.use(*names)
+
+
+def assert_compiles_nothing(world, *arguments):
+    def multiply(env):
+        done = world.clcc("matmul", *arguments, "--json", env=env | STRICT)
+        figures = json.loads(done.stdout)
+        assert figures["outcome"] == "hit" and figures["correct"]
+        return done
+
+    assert world.compiled_by_driver(multiply) == []
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "--size 1000",
+        "--size 1",
+        "--size 70001,3,5",
+        "--size 131,67,259 --precision fp64",
+        "--size 131,67,259 --precision tf32",
+        "--size 131,67,259 --precision split",
+        "--size 37,50,29 --kernel naive",
+        "--size 37,50,29 --kernel local",
+        "--size 70001,3,5 --kernel local",
+    ],
+)
+def test_after_the_build_no_product_compiles(warm, arguments):
+    assert_compiles_nothing(warm, *arguments.split())
+
+
+def test_a_cold_start_misses_and_the_next_hits(world):
+    arguments = ("matmul", "--size", "9,10,11", "--kernel", "naive")
+    assert world.json(*arguments)["outcome"] == "miss"
+    lines = dict((line[:14].strip(), line[14:]) for line in world.clcc(*arguments).stdout.splitlines())
+    assert lines["product"].startswith("9 x 10 x 11, naive")
+    assert lines["cache"].startswith("hit") and lines["check"].startswith("correct")
+    assert "GFLOP/s" in lines["speed"] and lines["first result"].endswith("s") and lines["device"]
+
+
+def test_a_strict_miss_says_how_to_warm_the_cache(world):
+    done = world.clcc("matmul", "--size", "8", env=STRICT, status=1)
+    assert "clcc build kernels/" in done.stderr and done.stdout == ""
+
+
+@pytest.mark.parametrize(
+    "arguments, status, words",
+    [
+        *((f"matmul --size={size}", 2, "--size wants") for size in ("", 0, -1, "1,2", "1,2,3,4", "1,,2", "8x", 2**64)),
+        ("matmul --size 1000000000", 1, "limit"),
+        ("matmul --kernel fastest", 2, "naive, local or tuned"),
+        ("matmul --precision fp8", 2, "fp32, tf32, split or fp64"),
+        ("matmul --kernel naive --precision fp64", 2, "only fp32"),
+        ("matmul --device gfx90a", 3, "no device matches"),
+        ("tune --time 0", 2, "--time wants"),
+        ("tune --device gfx90a", 3, "no device matches"),
+        ("tune --cache /dev/null/cache", 3, "cannot store"),
+    ],
+)
+def test_bad_input_gets_one_line(world, arguments, status, words):
+    done = world.clcc(*arguments.split(), status=status)
+    assert words in done.stderr and done.stderr.count("\n") == 1 and done.stdout == ""
+
+
+def test_each_device_gets_its_own_kernels(warm):
+    need(warm, "pocl", "oclgrind")
+    warm.env["OCLGRIND_DATA_RACES"] = 1
+    results = warm.json("build", KERNELS)["results"]
+    files = {(each["file"].rsplit("/")[-1], "Oclgrind" in each["device"]) for each in results}
+    assert {name for name in files if "gemm" in name[0]} == {("gemm_cpu.cl", False), ("gemm_tiled.cl", True)}
+    assert "Oclgrind" not in warm.json("matmul", "--size", "8", env=STRICT)["device"]
+    for kernel in ("tuned", "naive", "local"):
+        arguments = ("matmul", "--device", "oclgrind", "--size", "9,17,11", "--kernel", kernel)
+        assert warm.clcc(*arguments, env=STRICT).stderr == ""
+
+
+def test_the_gpu_kernels_have_no_races_or_bad_accesses(world):
+    need(world, "oclgrind")
+    log = world.root / "oclgrind.log"
+    checks = {"OCLGRIND_DATA_RACES": 1, "OCLGRIND_LOG": log}
+    done = world.run(PROGRAMS / "test_gemm", env=checks)
+    assert "Oclgrind" in done.stdout and "-DPARTS=2" in done.stdout
+    assert log.read_text() == ""
+
+
+@pytest.mark.parametrize("name", ["pocl7", "intel", "rusticl"])
+def test_other_drivers_multiply_correctly(world, name):
+    need(world, name)
+    assert "OK ] random_products" in world.run(PROGRAMS / "test_gemm", "random_products*").stdout
+
+
+def test_tuning_is_stored_with_its_binaries(warm):
+    done = warm.clcc("tune", "--time", "2", "--json")
+    winner = json.loads(done.stdout)["kernels"][0]
+    assert winner["gflops"] >= winner["gflops_before"] > 0 and winner["rejected"] == 0
+    assert "tuning float" in done.stderr
+    assert_compiles_nothing(warm, "--size", "100")
+    assert {each["status"] for each in warm.json("build", KERNELS)["results"]} == {"cached"}

@@ -1,0 +1,35 @@
+/* One call of the matmul API on poisoned buffers, checked against the definition in double precision. */
+#ifndef TESTS_GEMM_CASE_H
+#define TESTS_GEMM_CASE_H
+
+#include "gemm/handle.h"
+
+typedef struct {
+    double *values; /* the whole buffer, before the call */
+    size_t count;
+    size_t rows, columns; /* of op(matrix) */
+    size_t row_stride, column_stride;
+} case_matrix;
+
+typedef struct {
+    gemm_call call;
+    case_matrix a, b, c;
+} gemm_case;
+
+/* Takes the sizes, the scalars and the type from `shape`, and picks the layout, transposes, offsets, leading
+ * dimensions and strides by chance. The matrices are random. All around them is NaN, and so is every matrix
+ * that the call must not read. */
+gemm_case case_make(gemm_call shape, uint64_t *seed);
+
+/* An element of op(A), op(B) or C, to change before case_run(). */
+double *case_a(gemm_case *test, size_t matrix, size_t row, size_t column);
+double *case_b(gemm_case *test, size_t matrix, size_t row, size_t column);
+double *case_c(gemm_case *test, size_t matrix, size_t row, size_t column);
+
+/* Makes the call, waits for its event alone, and fails the test unless C is right to within `epsilon` for
+ * each term and nothing around it changed. Gives the root of the summed squares of the errors. */
+double case_run(gemm_case *test, clcache_gemm *gemm, double epsilon);
+
+void case_free(gemm_case *test);
+
+#endif

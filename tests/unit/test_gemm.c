@@ -1,0 +1,494 @@
+/* The matmul API on one device: the first GPU, else the first device. cli/test_matmul.py runs this under the
+ * other drivers too. An argument picks tests by a pattern. */
+#include "gemm_case.h"
+#include "support.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static cl_device_id device;
+static cl_context context;
+static cl_command_queue queue;
+static clcache_gemm *gemm;
+static bool simulated; /* Oclgrind takes about a second for a million multiply-adds. */
+static uint64_t seed;
+
+static int open_device(void **state)
+{
+    if (enter_scratch(state))
+        return -1;
+    cl_platform_id platforms[16];
+    cl_uint count = 0;
+    assert_int_equal(clGetPlatformIDs(LENGTH(platforms), platforms, &count), 0);
+    for (cl_uint i = 0; i < 2 * count && !device; i++)
+        if (clGetDeviceIDs(platforms[i % count], i < count ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ALL, 1,
+                           &device, NULL))
+            device = NULL;
+    char name[256] = "";
+    assert_int_equal(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL), 0);
+    print_message("device: %s\n", name);
+    simulated = strstr(name, "Oclgrind") || strstr(name, "llvmpipe");
+    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    queue = clCreateCommandQueue(context, device, 0, NULL);
+    return clcache_gemm_create(NULL, queue, &gemm);
+}
+
+static int close_device(void **state)
+{
+    clcache_gemm_destroy(gemm);
+    clReleaseCommandQueue(queue);
+    clReleaseContext(context);
+    return leave_scratch(state);
+}
+
+static int reset(void **state)
+{
+    (void)state;
+    seed = 1;
+    gemm->forced = NULL;
+    return clcache_gemm_set_precision(gemm, CLCACHE_FP32);
+}
+
+/* Often tiny, often next to a multiple of 16, otherwise anything. */
+static size_t random_length(uint32_t limit)
+{
+    uint32_t kind = random_below(&seed, 6);
+    uint32_t length = 1 + random_below(&seed, kind == 0 ? 4 : limit);
+    return kind > 3 ? (length + 15) / 16 * 16 - 1 + random_below(&seed, 3) : length;
+}
+
+static gemm_call random_shape(size_t element_size, uint32_t limit)
+{
+    static const double scalars[] = {0, 1, 1, -1, 0.375, -2.5};
+    gemm_call shape = {.element_size = element_size};
+    shape.m = random_length(limit);
+    shape.n = random_length(limit);
+    shape.k = random_length(random_below(&seed, 4) ? limit : 4 * limit);
+    shape.batch = random_below(&seed, 4) ? 1 : 2 + random_below(&seed, 3);
+    shape.alpha = scalars[1 + random_below(&seed, LENGTH(scalars) - 1)];
+    shape.beta = scalars[random_below(&seed, 2) ? random_below(&seed, LENGTH(scalars)) : 0];
+    return shape;
+}
+
+static gemm_call floats(size_t m, size_t n, size_t k, double alpha, double beta)
+{
+    return (gemm_call){.m = m, .n = n, .k = k, .batch = 1, .alpha = alpha, .beta = beta, .element_size = 4};
+}
+
+static double epsilon_for(const clcache_gemm *handle, const gemm_call *shape)
+{
+    if (handle->precision == CLCACHE_TF32 || (handle->forced && handle->forced->role == ROLE_TF32))
+        return 0x1p-10;
+    return (shape->element_size == sizeof(float) ? FLT_EPSILON : DBL_EPSILON) * (4 + sqrt((double)shape->k));
+}
+
+static void check_shape(clcache_gemm *handle, gemm_call shape)
+{
+    gemm_case test = case_make(shape, &seed);
+    case_run(&test, handle, epsilon_for(handle, &shape));
+    case_free(&test);
+}
+
+static void random_products_match_the_definition(void **state)
+{
+    (void)state;
+    for (int i = 0; i < (simulated ? 8 : 150); i++) {
+        size_t element_size = i % 4 == 3 && gemm->profile.doubles ? sizeof(double) : sizeof(float);
+        clcache_gemm_set_precision(gemm, i % 8 == 1   ? CLCACHE_SPLIT
+                                         : i % 8 == 2 ? CLCACHE_TF32
+                                                      : CLCACHE_FP32);
+        check_shape(gemm, random_shape(element_size, simulated ? 24 : i % 10 ? 100 : 500));
+    }
+}
+
+static void check_role(clcache_gemm *handle, gemm_role role)
+{
+    const uint32_t *of = handle->profile.variants[role].of;
+    bool on_cpu = gemm_roles[role].family == FAMILY_CPU;
+    gemm_route route = {role, 1};
+    handle->forced = &route;
+    print_message("  %s\n",
+                  variant_options(role, &handle->profile.variants[role], &handle->profile.limits).text);
+
+    /* A partial tile, and round every stage more than once. Only a real device has time for several tiles. */
+    gemm_call shape =
+        floats(of[TILE_M] - 3, of[TILE_N] - 1, (on_cpu ? 2 : of[STAGES] + 2) * of[TILE_K] - 5, -1, 0.5);
+    shape.m = simulated ? 29 : 2 * shape.m + 24;
+    shape.n = simulated ? 31 : 2 * shape.n + 24;
+    shape.element_size = gemm_roles[role].element_size;
+    check_shape(handle, shape);
+    for (int i = 0; i < (simulated ? gemm_roles[role].family == FAMILY_TILED : 24); i++) {
+        route.slices = gemm_roles[role].family == FAMILY_TILED && i % 3 == 0 ? 3 : 1;
+        check_shape(handle, random_shape(shape.element_size, simulated ? 30 : on_cpu ? 70 : 300));
+    }
+    handle->forced = NULL;
+}
+
+static void every_kernel_of_the_device_is_right(void **state)
+{
+    (void)state;
+    for (gemm_role role = 0; role < NUM_ROLES; role++)
+        if (profile_uses(&gemm->profile, role))
+            check_role(gemm, role);
+}
+
+/* A CPU stands in for narrower ones, and Oclgrind for an NVIDIA GPU. */
+static void the_kernels_of_other_devices_are_right(void **state)
+{
+    (void)state;
+    unsigned kinds = gemm->profile.kind < OTHER_GPU ? CPU_512 | CPU_256 | CPU_128 : OTHER_GPU | NVIDIA_AMPERE;
+    for (unsigned kind = 1; kind <= kinds; kind *= 2) {
+        if (!(kind & kinds) || kind == gemm->profile.kind)
+            continue;
+        clcache_gemm *other;
+        assert_int_equal(clcache_gemm_create(NULL, queue, &other), 0);
+        profile_defaults(&other->profile, kind);
+        for (gemm_role role = 0; role < NUM_ROLES; role++)
+            if (profile_uses(&other->profile, role) &&
+                memcmp(&other->profile.variants[role], &gemm->profile.variants[role], sizeof(gemm_variant)) !=
+                    0)
+                check_role(other, role);
+        clcache_gemm_destroy(other);
+    }
+}
+
+static void work_is_shared_among_any_number_of_cores(void **state)
+{
+    (void)state;
+    size_t units = gemm->profile.compute_units;
+    for (size_t cores = 1; cores <= (simulated ? 1 : 24); cores++) {
+        gemm->profile.compute_units = cores;
+        check_shape(gemm, random_shape(sizeof(float), simulated ? 20 : 200));
+    }
+    gemm->profile.compute_units = units;
+}
+
+static void empty_sizes_and_zero_scalars_read_nothing(void **state)
+{
+    (void)state;
+    check_shape(gemm, floats(0, 5, 3, 1, 0));
+    check_shape(gemm, floats(5, 0, 3, 1, 0));
+    check_shape(gemm, (gemm_call){.m = 5, .n = 5, .k = 5, .batch = 0, .alpha = 1, .element_size = 4});
+    const double betas[] = {0, 1, -0.5};
+    for (size_t i = 0; i < LENGTH(betas); i++) {
+        check_shape(gemm, floats(19, 33, 0, 2, betas[i]));
+        check_shape(gemm, floats(19, 33, 0, INFINITY, betas[i]));
+        check_shape(gemm, floats(19, 33, 7, 0, betas[i]));
+    }
+}
+
+/* The elements are next to the padding, which must not turn an infinity into a NaN or spread one. */
+static void check_special_values(void)
+{
+    gemm_call shape = floats(21, 35, simulated ? 9 : 141, -1, 0.5);
+    gemm_case test = case_make(shape, &seed);
+    *case_a(&test, 0, 20, shape.k - 1) = INFINITY;
+    *case_a(&test, 0, 3, 0) = NAN;
+    *case_b(&test, 0, shape.k - 1, 34) = -INFINITY;
+    *case_b(&test, 0, shape.k - 1, 7) = 0;
+    *case_b(&test, 0, 2, 11) = NAN;
+    *case_c(&test, 0, 5, 5) = NAN;
+    *case_c(&test, 0, 6, 34) = INFINITY;
+    case_run(&test, gemm, epsilon_for(gemm, &shape));
+    case_free(&test);
+}
+
+static void nan_and_infinity_spread_as_in_the_reference(void **state)
+{
+    (void)state;
+    for (gemm_role role = 0; role < NUM_ROLES; role++) {
+        gemm_route route = {role, 1};
+        gemm->forced = &route;
+        for (int i = 0; profile_uses(&gemm->profile, role) && gemm_roles[role].element_size == 4 &&
+                        i < (simulated ? 1 : 8);
+             i++)
+            check_special_values();
+    }
+}
+
+/* Each call reads the result of the one before, and nothing but the library orders them. */
+static void calls_keep_their_order_on_an_out_of_order_queue(void **state)
+{
+    (void)state;
+    cl_command_queue unordered =
+        clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+    if (!unordered)
+        skip();
+    clcache_gemm *other;
+    assert_int_equal(clcache_gemm_create(NULL, unordered, &other), 0);
+    for (int i = 0; i < (simulated ? 1 : 20); i++)
+        check_shape(other, random_shape(sizeof(float), simulated ? 20 : 200));
+
+    size_t n = simulated ? 8 : 256;
+    float *host = test_malloc(3 * n * n * sizeof *host);
+    for (size_t i = 0; i < 3 * n * n; i++)
+        host[i] = 1;
+    cl_mem all = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 3 * n * n * sizeof *host, host, NULL);
+    cl_event done = NULL;
+    for (size_t i = 0; i < 10; i++)
+        assert_int_equal(clcache_sgemm(other, CLCACHE_ROW_MAJOR, CLCACHE_NO_TRANS, CLCACHE_NO_TRANS, n, n, n,
+                                       2.0F / (float)n, all, i % 2 * n * n, n, all, 2 * n * n, n, 0, all,
+                                       (i + 1) % 2 * n * n, n, i == 9 ? &done : NULL),
+                         0);
+    clcache_gemm_destroy(other);
+    assert_int_equal(
+        clEnqueueReadBuffer(unordered, all, CL_TRUE, 0, n * n * sizeof *host, host, 1, &done, NULL), 0);
+    for (size_t i = 0; i < n * n; i++)
+        assert_true(host[i] == 1024);
+    test_free(host);
+    clReleaseEvent(done);
+    clReleaseMemObject(all);
+    clReleaseCommandQueue(unordered);
+}
+
+/* Adds (thread + 1) to each element of its own 8 x 8 matrix, many times. */
+enum { THREADS = 4, ADDITIONS = 25 };
+static cl_mem ones;
+
+static void *add_repeatedly(void *argument)
+{
+    size_t thread = *(const size_t *)argument;
+    int error = 0;
+    for (int i = 0; i < ADDITIONS && !error; i++)
+        error = clcache_sgemm(gemm, CLCACHE_ROW_MAJOR, CLCACHE_NO_TRANS, CLCACHE_NO_TRANS, 8, 8, thread + 1,
+                              1, ones, 0, 8, ones, 0, 8, 1, ones, 64 * (thread + 1), 8, NULL);
+    return error ? argument : NULL;
+}
+
+static void threads_share_a_handle(void **state)
+{
+    (void)state;
+    if (simulated)
+        skip();
+    float host[THREADS + 1][64];
+    for (size_t i = 0; i < 64 * (THREADS + 1); i++)
+        host[i / 64][i % 64] = 1;
+    ones = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof host, host, NULL);
+    pthread_t threads[THREADS];
+    size_t numbers[THREADS];
+    for (size_t i = 0; i < THREADS; i++) {
+        numbers[i] = i;
+        assert_int_equal(pthread_create(&threads[i], NULL, add_repeatedly, &numbers[i]), 0);
+    }
+    for (size_t i = 0; i < THREADS; i++) {
+        void *failed;
+        pthread_join(threads[i], &failed);
+        assert_null(failed);
+    }
+    assert_int_equal(clEnqueueReadBuffer(queue, ones, CL_TRUE, 0, sizeof host, host, 0, NULL, NULL), 0);
+    for (size_t i = 0; i < 64 * (THREADS + 1); i++)
+        assert_int_equal((size_t)host[i / 64][i % 64], 1 + i / 64 * ADDITIONS);
+    clReleaseMemObject(ones);
+}
+
+static void assert_refused(gemm_call call, int code, const char *word)
+{
+    cl_event event = (cl_event)&call;
+    assert_int_equal(gemm_multiply(gemm, &call, &event), code);
+    assert_null(event);
+    assert_non_null(strstr(clcache_strerror(code), word));
+}
+
+static void bad_arguments_are_named_and_change_nothing(void **state)
+{
+    (void)state;
+    float host[3][24];
+    for (size_t i = 0; i < 3 * 24; i++)
+        host[i / 24][i % 24] = 7;
+    cl_context elsewhere = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    cl_mem foreign = clCreateBuffer(elsewhere, 0, sizeof host, NULL, NULL);
+    cl_mem write_only = clCreateBuffer(context, CL_MEM_WRITE_ONLY, sizeof host, NULL, NULL);
+    cl_mem in =
+        clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, 24 * sizeof(float), host, NULL);
+    cl_mem out = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 24 * sizeof(float), host, NULL);
+    const gemm_call good = {
+        CLCACHE_ROW_MAJOR, CLCACHE_NO_TRANS, CLCACHE_NO_TRANS, 2, 3, 4, 2, 1, 0, {in, 0, 4, 8},
+        {in, 0, 3, 12},    {out, 12, 3, 6},  sizeof(float)};
+    gemm_call call;
+#define REFUSED(change, code, word) (call = good, call.change, assert_refused(call, CLCACHE_##code, word))
+    REFUSED(layout = 0, INVALID_LAYOUT, "layout");
+    REFUSED(trans_a = 113, INVALID_TRANS_A, "trans_a");
+    REFUSED(trans_b = 0, INVALID_TRANS_B, "trans_b");
+    REFUSED(a.ld = 3, INVALID_LDA, "lda");
+    REFUSED(b.ld = 2, INVALID_LDB, "ldb");
+    REFUSED(trans_b = CLCACHE_TRANS, INVALID_LDB, "ldb");
+    REFUSED(c.ld = 2, INVALID_LDC, "ldc");
+    REFUSED(a.buffer = NULL, INVALID_A, "argument a ");
+    REFUSED(a.buffer = write_only, INVALID_A, "argument a ");
+    REFUSED(b.buffer = foreign, INVALID_B, "argument b ");
+    REFUSED(c.buffer = in, INVALID_C, "argument c ");
+    REFUSED(a.offset = 9, A_TOO_SMALL, "buffer a ");
+    REFUSED(a.offset = SIZE_MAX, A_TOO_SMALL, "buffer a ");
+    REFUSED(m = SIZE_MAX / 4 + 2, A_TOO_SMALL, "buffer a ");
+    REFUSED(b.stride = 13, B_TOO_SMALL, "buffer b ");
+    REFUSED(b.ld = SIZE_MAX / 3 + 1, B_TOO_SMALL, "buffer b ");
+    REFUSED(c.offset = 13, C_TOO_SMALL, "buffer c ");
+    REFUSED(c.stride = 0, INVALID_C_STRIDE, "c_stride");
+    REFUSED(c.stride = 5, INVALID_C_STRIDE, "c_stride");
+    assert_int_equal(gemm_multiply(NULL, &good, NULL), CLCACHE_INVALID_GEMM);
+    assert_int_equal(clcache_gemm_set_precision(gemm, 3), CLCACHE_INVALID_ARGUMENT);
+    clcache_gemm *none = gemm;
+    assert_int_equal(clcache_gemm_create(NULL, NULL, &none), CL_INVALID_COMMAND_QUEUE);
+    assert_null(none);
+    assert_int_equal(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof host[1], host[1], 0, NULL, NULL), 0);
+    assert_memory_equal(host[1], host[0], sizeof host[0]);
+
+    /* Results that interleave without touching are fine. */
+    call = good;
+    call.c = (gemm_matrix){out, 12, 6, 3};
+    assert_int_equal(gemm_multiply(gemm, &call, NULL), 0);
+    assert_int_equal(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof host[1], host[1], 0, NULL, NULL), 0);
+    for (size_t i = 0; i < 24; i++)
+        assert_int_equal((int)host[1][i], i < 12 ? 7 : 4 * 49);
+    const cl_mem buffers[] = {foreign, write_only, in, out};
+    for (size_t i = 0; i < LENGTH(buffers); i++)
+        clReleaseMemObject(buffers[i]);
+    clReleaseContext(elsewhere);
+}
+
+/* Under Oclgrind, a handle with the kernels of an NVIDIA GPU. */
+static clcache_gemm *handle_with_packing(void)
+{
+    clcache_gemm *other;
+    assert_int_equal(clcache_gemm_create(NULL, queue, &other), 0);
+    if (simulated)
+        profile_defaults(&other->profile, NVIDIA_AMPERE);
+    if (profile_uses(&other->profile, ROLE_SPLIT))
+        return other;
+    clcache_gemm_destroy(other);
+    skip();
+    return NULL;
+}
+
+static void a_product_too_large_to_pack_is_cut_up(void **state)
+{
+    (void)state;
+    clcache_gemm *other = handle_with_packing();
+    other->forced = &(gemm_route){ROLE_PACKED, 1};
+    other->profile.max_scratch = simulated ? 60000 : 400000;
+    for (int i = 0; i < (simulated ? 1 : 20); i++)
+        check_shape(other, simulated ? floats(9, 9, 34, 1, 0.5) : random_shape(sizeof(float), 700));
+    assert_true(other->scratch_size <= other->profile.max_scratch);
+    clcache_gemm_destroy(other);
+}
+
+static void split_precision_is_as_accurate_as_fp32(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name;
+        double a_scale, b_scale, shift;
+        int spread; /* of the exponents */
+    } inputs[] = {{"tiny A", 1e-37, 1e10, 0, 1},  {"uniform", 1, 1, 0, 1},
+                  {"positive", 1, 1, 1, 1},       {"wide", 1, 1, 0, 20},
+                  {"huge A", 3.4e38, 1e-9, 0, 1}, {"tiny C", 1e-20, 1e-20, 0, 1}};
+    clcache_gemm *other = handle_with_packing();
+    for (size_t k = simulated ? 8 : 256; k <= (simulated ? 8 : 16384); k *= 8) {
+        for (size_t i = 0; i < (simulated ? 1 : LENGTH(inputs)); i++) {
+            gemm_call shape = floats(64, 64, k, 1, 0);
+            gemm_case test = case_make(shape, &seed);
+            for (size_t j = 0; j < test.a.count; j++)
+                test.a.values[j] =
+                    ldexp(test.a.values[j] + inputs[i].shift, -(int)j % inputs[i].spread) * inputs[i].a_scale;
+            for (size_t j = 0; j < test.b.count; j++)
+                test.b.values[j] =
+                    ldexp(test.b.values[j] + inputs[i].shift, -(int)j % inputs[i].spread) * inputs[i].b_scale;
+            other->forced = &(gemm_route){ROLE_MEDIUM, 1};
+            double plain = case_run(&test, other, epsilon_for(other, &shape));
+            other->forced = &(gemm_route){ROLE_SPLIT, 1};
+            double split = case_run(&test, other, epsilon_for(other, &shape));
+            print_message("  k = %zu, %s: %.2f times the error of FP32\n", k, inputs[i].name, split / plain);
+            assert_true(split <= 2 * plain);
+            case_free(&test);
+        }
+    }
+    clcache_gemm_destroy(other);
+}
+
+/* clEnqueueFillBuffer() faults or hangs on so large a buffer, with NVIDIA's driver 580. */
+static void fill(cl_mem target, float value, cl_ulong first, cl_ulong count)
+{
+    const char *source = "kernel void fill(global float *to, float value, ulong first, ulong count) {"
+                         "    for (ulong i = get_global_id(0); i < count; i += get_global_size(0))"
+                         "        to[first + i] = value;"
+                         "}";
+    cl_program program;
+    assert_int_equal(clcache_build_source(NULL, context, 0, NULL, source, 0, NULL, &program, NULL), 0);
+    cl_kernel kernel = clCreateKernel(program, "fill", NULL);
+    clSetKernelArg(kernel, 0, sizeof target, &target);
+    clSetKernelArg(kernel, 1, sizeof value, &value);
+    clSetKernelArg(kernel, 2, sizeof first, &first);
+    clSetKernelArg(kernel, 3, sizeof count, &count);
+    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1 << 20}, NULL, 0, NULL, NULL),
+                     0);
+    clReleaseKernel(kernel);
+    clReleaseProgram(program);
+}
+
+/* The large matrix is A, and then C. All of A is 1 but for its last row, which is 3; all of B is 1. */
+static void matrices_may_have_over_2_to_the_31_elements(void **state)
+{
+    (void)state;
+    enum { LONG = 66000, WIDE = 33000, SHORT = 40 };
+    const size_t bytes = (size_t)LONG * WIDE * sizeof(float);
+    if (!profile_uses(&gemm->profile, ROLE_PACKED) || gemm->profile.max_scratch < 1 << 30)
+        skip();
+    cl_mem large = clCreateBuffer(context, 0, bytes, NULL, NULL);
+    if (!large)
+        skip();
+    cl_mem thin = clCreateBuffer(context, 0, LONG * SHORT * sizeof(float), NULL, NULL);
+    cl_mem b = clCreateBuffer(context, 0, WIDE * SHORT * sizeof(float), NULL, NULL);
+    float *rows = test_malloc(2 * WIDE * sizeof(float));
+    fill(b, 1, 0, WIDE * SHORT);
+    for (unsigned i = 0; i < 2 * NUM_ROLES; i++) {
+        gemm_route route = {i / 2, 1};
+        if (!profile_uses(&gemm->profile, route.role) || gemm_roles[route.role].element_size != 4)
+            continue;
+        size_t k = i % 2 ? SHORT : WIDE;
+        size_t n = i % 2 ? WIDE : SHORT;
+        cl_mem a = i % 2 ? thin : large;
+        cl_mem c = i % 2 ? large : thin;
+        print_message("  %s, %d x %zu x %zu\n", gemm_roles[route.role].name, LONG, n, k);
+        fill(a, 1, 0, LONG * k);
+        fill(a, 3, (LONG - 1) * k, k);
+        fill(c, NAN, 0, LONG * n);
+        gemm->forced = &route;
+        assert_int_equal(clcache_sgemm(gemm, CLCACHE_ROW_MAJOR, CLCACHE_NO_TRANS, CLCACHE_NO_TRANS, LONG, n,
+                                       k, 1, a, 0, k, b, 0, n, 0, c, 0, n, NULL),
+                         0);
+        for (size_t row = (LONG - 2) % 997; row < LONG; row += 997) {
+            assert_int_equal(
+                clEnqueueReadBuffer(queue, c, CL_TRUE, row * n * 4, 2 * n * 4, rows, 0, NULL, NULL), 0);
+            for (size_t j = 0; j < 2 * n; j++)
+                assert_true(rows[j] == (float)(row + j / n == LONG - 1 ? 3 * k : k));
+        }
+    }
+    test_free(rows);
+    clReleaseMemObject(large);
+    clReleaseMemObject(thin);
+    clReleaseMemObject(b);
+}
+
+int main(int argc, char **argv)
+{
+#define TEST(name) cmocka_unit_test_setup(name, reset)
+    const struct CMUnitTest tests[] = {
+        TEST(random_products_match_the_definition),
+        TEST(every_kernel_of_the_device_is_right),
+        TEST(the_kernels_of_other_devices_are_right),
+        TEST(work_is_shared_among_any_number_of_cores),
+        TEST(empty_sizes_and_zero_scalars_read_nothing),
+        TEST(nan_and_infinity_spread_as_in_the_reference),
+        TEST(calls_keep_their_order_on_an_out_of_order_queue),
+        TEST(threads_share_a_handle),
+        TEST(bad_arguments_are_named_and_change_nothing),
+        TEST(a_product_too_large_to_pack_is_cut_up),
+        TEST(split_precision_is_as_accurate_as_fp32),
+        TEST(matrices_may_have_over_2_to_the_31_elements),
+    };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(tests, open_device, close_device);
+}
