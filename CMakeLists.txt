@@ -38,6 +38,8 @@ endif()
 
 add_subdirectory(libclcache)
 add_subdirectory(clcc)
+include(libclcache/cmake/clcc_add_kernels.cmake)
+include(libclcache/cmake/package.cmake)
 if(CLCACHE_TESTS)
     enable_testing()
     add_subdirectory(tests)

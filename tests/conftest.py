@@ -13,6 +13,15 @@ def world():
     shutil.rmtree(root, ignore_errors=True)
 
 
+@pytest.fixture
+def quick(world):
+    """A world with Oclgrind, which compiles in milliseconds: for what does not depend on the driver."""
+    if not DRIVERS["oclgrind"]:
+        pytest.skip("the oclgrind driver is not installed")
+    world.use("oclgrind")
+    return world
+
+
 @pytest.fixture(params=DRIVERS)
 def driver(request, world):
     """Runs a test once for each installed driver, as the only one in `world`."""

@@ -35,6 +35,17 @@ DRIVERS = {
 }
 
 
+def kernel(value=1, before=""):
+    """A source whose kernel `f` stores a value."""
+    return f"{before}kernel void f(global int *out) {{ out[0] = {value}; }}\n"
+
+
+def outcome(result):
+    """What World.app() got on its first device: hit, miss or bypass, and the kernel's value."""
+    assert result["error"] == 0, result
+    return result["results"][0]["outcome"], result["values"][0][0]
+
+
 class World:
     """A folder with its own home, cache, driver caches and choice of drivers."""
 
@@ -119,6 +130,10 @@ class World:
     def app(self, *arguments, **options):
         """Runs tests/apps/programs/app.c, and returns what it reports."""
         return json.loads(self.run(PROGRAMS / "app", *arguments, **options).stdout)
+
+    def statuses(self, *arguments, **options):
+        """Runs `clcc build`, and returns each result's status."""
+        return [result["status"] for result in self.json("build", *arguments, **options)["results"]]
 
     def compiled_by_driver(self, action):
         """Runs `action` with an empty PoCL cache, and returns the variants that PoCL itself compiled."""

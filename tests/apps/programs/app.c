@@ -207,6 +207,26 @@ static void open_context(settings *asked)
     }
 }
 
+/* For many builds in one process: each line of the standard input is "HOW<tab>PATH<tab>OPTIONS". */
+static void serve(settings *asked)
+{
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
+        char *rest = line;
+        asked->how = strsep(&rest, "\t");
+        asked->paths[0] = strsep(&rest, "\t");
+        asked->options = strsep(&rest, "\n");
+        session one = {.asked = asked};
+        run_session(&one);
+        json_dumpf(one.out, stdout, JSON_COMPACT);
+        json_decref(one.out);
+        putchar('\n');
+        fflush(stdout);
+    }
+    free(line);
+    clReleaseContext(asked->context);
+}
+
 int main(int argc, char **argv)
 {
     settings asked = {.kernel = "f", .global = "1", .threads = 1};
@@ -223,13 +243,18 @@ int main(int argc, char **argv)
         {"threads", 0, "N", "do all of it in N threads at once, and print a list", .number = &asked.threads},
     };
     const command self = {
-        "app", "file|string|plain|binary PATH...", "Build and launch a kernel", 2, MAX_INPUTS, NULL};
+        "app", "file|string|plain|binary PATH... | serve -", "Build and launch a kernel", 2, MAX_INPUTS,
+        NULL};
     char **operands = command_parse(&self, argc, argv, options, LENGTH(options));
     asked.how = operands[0];
     asked.paths = operands + 1;
     uint64_t start = clock_now();
     open_context(&asked);
     uint64_t opening = clock_now() - start;
+    if (strcmp(asked.how, "serve") == 0) {
+        serve(&asked);
+        return EXIT_DONE;
+    }
 
     session sessions[MAX_THREADS] = {{.asked = &asked}};
     pthread_t threads[MAX_THREADS];

@@ -1,0 +1,153 @@
+"""The main job: build, store, list, show, and start with no compilation."""
+
+import os
+
+import pytest
+from harness import DRIVERS, PROGRAMS, kernel, outcome
+
+REQUIRED = "__attribute__((reqd_work_group_size(4, 1, 1)))\n"
+STRICT = {"CLCACHE_MODE": "strict"}
+
+
+def compiled(world, *arguments):
+    """The variants that PoCL compiles for an application that starts with an empty driver cache."""
+    variants = world.compiled_by_driver(lambda env: world.run(PROGRAMS / "app", "file", *arguments, env=env | STRICT))
+    return [path.split("/")[-2] for path in variants]
+
+
+@pytest.fixture(params=["pocl", "pocl7"])
+def pocl(request, world):
+    if not DRIVERS[request.param]:
+        pytest.skip(f"the {request.param} driver is not installed")
+    world.use(request.param)
+    return world
+
+
+def test_what_the_tool_builds_is_a_hit_for_the_library(world, driver):
+    world.write("kernels/deep/a.cl", kernel("N + M", '#include "../n.h"\n'))
+    world.write("kernels/n.h", "#define N 40\n")
+    (built,) = world.json("build", "kernels/", "--device", "all", "-D", "M=2")["results"]
+    assert (built["file"], built["status"]) == ("kernels/deep/a.cl", "built")
+    assert world.statuses("kernels", "--options", "-D M=2") == ["cached"]
+    world.empty_driver_cache()
+    result = world.app("file", "kernels/deep/a.cl", "--options=-DM=2", env=STRICT)
+    assert outcome(result) == ("hit", 42)
+    assert result["results"][0]["key"] == built["key"]
+    (listed,) = world.json("list")["entries"]
+    assert listed["state"] == ("machine code" if driver in ("pocl", "pocl7", "nvidia") else "driver binary")
+
+
+def test_every_device_of_every_platform(world):
+    world.use(*(name for name in ("pocl", "oclgrind", "rusticl") if DRIVERS[name]))
+    world.env["POCL_DEVICES"] = "pthread pthread basic"
+    world.write("a.cl", kernel())
+    devices = world.json("devices")["devices"]
+    results = world.json("build", "a.cl")["results"]
+    assert [result["device"] for result in results] == [device["name"] for device in devices]
+    assert {result["status"] for result in results} == {"built"}
+    assert len(world.outcomes()) == len({result["key"] for result in results}) == len(devices) - 1
+    for which in ("1", "BASIC"):
+        assert world.statuses("a.cl", "--device", which) == ["cached"]
+
+
+def test_required_and_given_sizes_are_finished(pocl):
+    pocl.write("a.cl", kernel(7, REQUIRED) + "kernel void g(global int *out) { out[0] = 8; }")
+    assert "first launch of g" in pocl.clcc("build", "a.cl").stderr
+    assert compiled(pocl, "a.cl", "--global=8", "--local=4") == []
+    assert compiled(pocl, "a.cl", "--global=131072", "--local=4") == []
+    launch_g = ("a.cl", "--kernel=g", "--global=8,8", "--local=2,8")
+    assert compiled(pocl, *launch_g) == ["2-8-1-goffs0-smallgrid"]
+
+    assert pocl.statuses("a.cl", "--local-size", "g=2,8", "--require-cached", status=1) == ["failed"]
+    assert pocl.statuses("a.cl", "--local-size", "g=2,8") == ["built"]
+    assert pocl.statuses("a.cl", "--local-size", "g=2,8", "--require-cached") == ["cached"]
+    assert compiled(pocl, *launch_g) == []
+    assert compiled(pocl, "a.cl", "--global=8", "--local=4") == []
+
+
+def test_real_launches_are_captured_and_survive_an_upgrade(pocl):
+    pocl.write("a.cl", kernel(7))
+    first, second = ("--global=30,7",), ("--global=6", "--local=3", "--offset")
+    assert outcome(pocl.app("file", "a.cl", *first, "--capture")) == ("miss", 7)
+    assert compiled(pocl, "a.cl", *first) == []
+    assert outcome(pocl.app("file", "a.cl", *second, "--capture")) == ("hit", 7)
+    assert pocl.json("list")["entries"][0]["state"] == "unfinished"
+    assert pocl.statuses("a.cl") == ["built"]
+    assert compiled(pocl, "a.cl", *first) == compiled(pocl, "a.cl", *second) == []
+
+
+def test_a_damaged_driver_cache_neither_aborts_a_hit_nor_enters_an_entry(world):
+    world.write("a.cl", kernel(7, REQUIRED))
+    launch = ("a.cl", "--global=4", "--local=4")
+
+    def damage():
+        files = list(world.driver_cache.rglob("*.so"))
+        assert files
+        for path in files:
+            os.truncate(path, 100)
+
+    world.app("plain", *launch)
+    damage()
+    world.clcc("build", "a.cl")
+    assert outcome(world.app("file", *launch)) == ("hit", 7)
+    damage()
+    assert outcome(world.app("file", *launch)) == ("hit", 7)
+
+
+def test_a_failure_gives_its_log_and_spares_the_rest(quick):
+    quick.write("k/bad.cl", kernel("nope"))
+    quick.write("k/good.cl", kernel(1, "#warning mind\n"))
+    bad, good, missing = quick.json("build", "k", "gone.cl", status=1)["results"]
+    assert (bad["status"], bad["key"], good["status"]) == ("failed", "", "built")
+    assert "nope" in bad["log"]
+    assert missing["note"] == "cannot read gone.cl: No such file or directory"
+    assert [entry["file"] for entry in quick.json("list")["entries"]] == ["k/good.cl"]
+    assert good["key"][:12] in quick.clcc("list").stdout
+    assert "k/good.cl:1:2: warning: mind" in quick.clcc("show", good["key"][:6]).stdout
+    assert quick.json("show", "k/good.cl")["entries"][0]["log"] == good["log"]
+    assert "no entry" in quick.clcc("show", "zz", status=1).stderr
+    assert quick.statuses("k/good.cl", "--force") == ["built"]
+
+
+def test_the_raw_binary_runs_without_us(world):
+    world.write("a.cl", kernel(5))
+    for expected in ("built", "cached"):
+        assert world.statuses("a.cl", "-o", f"{expected}.bin") == [expected]
+        assert world.app("binary", f"{expected}.bin")["values"][0][0] == 5
+    assert "one program" in world.clcc("build", "a.cl", "a.cl", "-o", "x", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        (["build", "empty"], 2, "empty holds no .cl or .spv file"),
+        (["build", "a.cl", "--device", "gfx90a"], 3, 'no device matches "gfx90a"; "clcc devices" lists 1'),
+        (["build", "a.cl", "--local-size", "8x8"], 2, "--local-size wants"),
+        (["build", "a.cl", "-j0"], 2, "--jobs wants a whole number"),
+        (["build", "a.cl", "--fast"], 2, "unknown option --fast"),
+        (["build", "a.cl", "--cache", "a.cl/cache"], 3, "Not a directory"),
+        (["build", "a.cl", "-D", "A=1\nB"], None, "on one line"),
+        (["build"], 2, "usage: clcc build"),
+        (["bild"], 2, 'unknown command "bild"'),
+    ],
+)
+def test_bad_input_gets_one_line(quick, arguments, status, message):
+    quick.write("a.cl", kernel())
+    quick.write("empty/notes.txt", "")
+    result = quick.clcc(*arguments, status=status or 1)
+    assert message in result.stderr
+    assert status is None or len(result.stderr.splitlines()) == 1
+
+
+def test_no_device_names_its_cause(world):
+    world.write("a.cl", kernel())
+    blocked = {"POCL_CACHE_DIR": world.cwd / "a.cl/cache"}
+    assert "set POCL_CACHE_DIR" in world.clcc("build", "a.cl", env=blocked, status=3).stderr
+    world.use()
+    assert "there is no OpenCL platform" in world.clcc("devices", status=3).stderr
+
+
+def test_version_and_help(world):
+    assert world.clcc("--version").stdout.startswith("clcc 1.")
+    assert "--local-size" in world.clcc("build", "--help").stdout
+    assert "devices" in world.clcc("--help").stdout
