@@ -62,7 +62,7 @@ class World:
             "TMPDIR": self.root / "tmp",
             "CLCACHE_DIR": self.cache,
             "CLCACHE_LOG": self.root / "lookups",
-            "OCL_ICD_VENDORS": self.root / "vendors",
+            "OCL_ICD_VENDORS": f"{self.root}/vendors/",  # The Khronos loader wants the slash.
             "POCL_CACHE_DIR": self.driver_cache / "pocl",
             "CUDA_CACHE_PATH": self.driver_cache / "cuda",
             "MESA_SHADER_CACHE_DIR": self.driver_cache,
