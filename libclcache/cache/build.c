@@ -79,7 +79,10 @@ static const char *why_bypass(const run *self)
         const char *why = entry_why_no_key(self->recipe, &each->target);
         if (why)
             return why;
-        if (!each->target.driver->keeps_argument_info &&
+        if (self->build->stands_in && self->recipe->used_workdir &&
+            !each->target.driver->searches_workdir_first)
+            return "a header is in the working directory, and this driver may search elsewhere first";
+        if (!self->build->stands_in && !each->target.driver->keeps_argument_info &&
             recipe_has_option(self->recipe, "-cl-kernel-arg-info"))
             return "-cl-kernel-arg-info asks for what this driver's binaries lose";
     }
@@ -96,6 +99,8 @@ static bool find(const run *self, lookup *each)
 
 static int load(const run *self, const lookup *first, cl_uint count, cl_program *program)
 {
+    if (self->build->stands_in && self->recipe->kind == RECIPE_COMPILE)
+        return 0;
     buffer binaries = {0};
     for (cl_uint i = 0; i < count; i++)
         buffer_add(&binaries, &first[i].binary, sizeof(span));
@@ -137,7 +142,7 @@ static bool load_all(const run *self)
             int own_error = count == 1 ? error : load(self, each, 1, &alone);
             if (own_error)
                 progress |= refuse(self, each, own_error);
-            else
+            else if (alone)
                 clReleaseProgram(alone);
         }
     }
@@ -148,9 +153,9 @@ static void remember(const run *self, lookup *each, const compilation *built, de
                      cl_uint index)
 {
     bool is_whole = devices.count == all_devices(self->build).count;
-    reason why = {""};
+    reason why = {"clcc run does so when the application has ended"};
     bool stored = false;
-    bool wanted = store_writable(self->cache->local, &why);
+    bool wanted = !self->build->defers_storing && store_writable(self->cache->local, &why);
     /* Asking for a binary can cost as much as the build, so it is not done in vain. */
     if (wanted || !is_whole) {
         buffer place = {0};
@@ -181,23 +186,24 @@ static int compile(const run *self, const buffer *chosen, bool storing)
     }
     device_set devices = {self->build->context, (cl_uint)COUNT(cl_device_id, ids), ITEMS(cl_device_id, ids),
                           all_devices(self->build).driver};
-    compilation built = {.logs = ITEMS(buffer, logs)};
+    bool is_whole = devices.count == all_devices(self->build).count;
+    compilation built = {.logs = ITEMS(buffer, logs), .objects = is_whole ? self->build->objects : NULL};
     int error = chosen->failed || ids.failed || logs.failed || !built.logs
                     ? CL_OUT_OF_HOST_MEMORY
                     : program_compile(devices, self->recipe, &built);
-    if (storing && !error && built.uncertain.text[0])
+    if (storing && (!error || self->build->stands_in) && built.uncertain.text[0])
         bypass_all(self, built.uncertain.text);
 
     for (cl_uint i = 0; i < COUNT(buffer, logs); i++) {
         lookup *each = ITEMS(lookup *, *chosen)[i];
         set_log(self, each, buffer_span(&built.logs[i]));
-        if (error)
+        if (error && (!self->build->stands_in || each->outcome != CLCACHE_BYPASS))
             reason_set(&each->why, "%s; the build failed", each->why.text);
         else if (storing && each->outcome == CLCACHE_MISS)
             remember(self, each, &built, devices, i);
         buffer_free(&built.logs[i]);
     }
-    if (devices.count == all_devices(self->build).count)
+    if (is_whole)
         self->build->program = built.program;
     else if (built.program)
         clReleaseProgram(built.program);
@@ -259,7 +265,7 @@ static int fill(const run *self)
     list_missing(self, &missing);
     if (missing.size > 0)
         qsort(missing.data, COUNT(lookup *, missing), sizeof(lookup *), by_key);
-    if (self->cache->mode == CLCACHE_MODE_READWRITE) {
+    if (self->cache->mode == CLCACHE_MODE_READWRITE && !self->build->defers_storing) {
         EACH (lookup *, each, missing) {
             store_claim *claim = PUSH(store_claim, claims);
             if (claim)
@@ -320,7 +326,7 @@ static int load_or_compile(const run *self, bool *loaded)
     }
     if ((*loaded = !bypass && load_all(self)))
         return 0;
-    if (self->cache->mode == CLCACHE_MODE_STRICT)
+    if (self->cache->mode == CLCACHE_MODE_STRICT || (bypass && self->build->stands_in))
         return CLCACHE_NOT_CACHED;
     int error = bypass ? 0 : fill(self);
     if (error || self->build->program || (*loaded = !bypass && load_all(self)))

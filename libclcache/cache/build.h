@@ -21,6 +21,11 @@ typedef struct {
     buffer ids;         /* of cl_device_id */
     buffer lookups;     /* of lookup, in the same order */
     cl_program program; /* the caller's to release */
+
+    /* For the layer, which sets them after build_begin(). */
+    bool stands_in;            /* a bypass is left to the application's own call, and no object is loaded */
+    bool defers_storing;       /* workers store what was compiled, once the application has ended */
+    const cl_program *objects; /* as in a compilation */
 } build;
 
 /* Identifies the devices: those given, or all of the context's. End the build after an error too. */

@@ -1,5 +1,6 @@
 #include "cache/entry.h"
 
+#include "driver/answers.h"
 #include "recipe/snapshot.h"
 
 #include <stddef.h>
@@ -104,11 +105,14 @@ int entry_create(const recipe *from, const compilation *built, device_set device
     buffer binary = {0};
     buffer ingredients = {0};
     buffer names = {0};
+    buffer kernels = {0};
     int error = program_binary(built->program, devices, index, &binary);
     if (!error && place && owner->locate)
         owner->locate(buffer_span(&binary), place);
     if (!error && owner->adopt)
         owner->adopt(&binary);
+    if (!error && from->kind != RECIPE_COMPILE)
+        answers_collect(built->program, owner, &kernels);
     recipe_describe(from, &ingredients);
     if (built->logs[index].size > 0)
         snapshot_names(from, &names);
@@ -121,13 +125,15 @@ int entry_create(const recipe *from, const compilation *built, device_set device
         .ingredients = buffer_span(&ingredients),
         .names = buffer_span(&names),
         .log = buffer_span(&built->logs[index]),
+        .kernels = buffer_span(&kernels),
         .options = span_of(program_load_options(from)),
         .binary = buffer_span(&binary),
     };
-    if (!error && !entry_update(out, made, owner))
+    if (!error && (kernels.failed || !entry_update(out, made, owner)))
         error = CL_OUT_OF_HOST_MEMORY;
     buffer_free(&binary);
     buffer_free(&ingredients);
     buffer_free(&names);
+    buffer_free(&kernels);
     return error;
 }

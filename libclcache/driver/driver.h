@@ -51,6 +51,9 @@ typedef struct {
     /* What may keep it from listing its devices; false when nothing is known. */
     bool (*why_absent)(reason *why);
 
+    /* The variable to point at a private folder, when it has no fit place of its own to write; else NULL. */
+    const char *(*wants_scratch)(void);
+
     /* Makes a queried binary fit to store, and a stored one quick to load. */
     void (*adopt)(buffer *binary);
     void (*prepare)(span binary);

@@ -75,6 +75,23 @@ static bool why_absent(reason *why)
     return blocked;
 }
 
+/* Without a home, PoCL would load code from a folder that all users share. */
+static const char *wants_scratch(void)
+{
+    buffer chosen = {0};
+    buffer path = {0};
+    add_cache_folder(&chosen);
+    path_add_absolute(&path, buffer_text(&chosen));
+    for (char *slash; path.size > 0 && access(path.data, F_OK) != 0 && errno == ENOENT &&
+                      (slash = strrchr(path.data, '/')) && path.size > 1;)
+        buffer_truncate(&path, slash > path.data ? (size_t)(slash - path.data) : 1);
+    buffer_add_text(&path, path.size > 0 ? "/." : "");
+    bool usable = access(buffer_text(&path), W_OK | X_OK) == 0;
+    buffer_free(&chosen);
+    buffer_free(&path);
+    return usable ? NULL : "POCL_CACHE_DIR";
+}
+
 /* Only a build with kernel libraries for several CPUs honours the variable. */
 static bool has_fixed_target(span platform_version)
 {
@@ -261,7 +278,7 @@ static int probe_local_size(const finishing *job, size_t size[3])
         "    out[0] = get_local_size(0), out[1] = get_local_size(1), out[2] = get_local_size(2);"
         "}";
     int error = 0;
-    cl_program program = clCreateProgramWithSource(job->context, 1, &source, NULL, &error);
+    cl_program program = program_from_text(job->context, span_of(source), &error);
     if (error)
         return error;
     error = clBuildProgram(program, 1, &job->target->id, "", NULL, NULL);
@@ -430,6 +447,7 @@ const driver pocl_cpu_driver = {
     .keeps_argument_info = true,
     .has_fixed_target = has_fixed_target,
     .why_absent = why_absent,
+    .wants_scratch = wants_scratch,
     .adopt = adopt,
     .prepare = prepare,
     .locate = locate,

@@ -12,6 +12,7 @@ typedef struct {
     const snapshot *files; /* NULL for a plain build */
     buffer *logs;
     snapshot_verdict *verdict;
+    const cl_program *objects;
 } attempt;
 
 device_set device_alone(cl_context context, const target *device)
@@ -44,7 +45,19 @@ static void add_logs(const attempt *self, cl_program program, size_t unit)
     }
 }
 
-static cl_program from_text(cl_context context, span text, int *error)
+/* PoCL 3.1 gives argument info for a program whose options are NULL, and not for one with an empty string. So
+ * "" stands for NULL here, and a blank for options that were given but left nothing. */
+static const char *options_of(const recipe *from, const buffer *options)
+{
+    return options->size == 0 && from->has_options ? " " : buffer_text(options);
+}
+
+static const char *null_if_empty(const char *options)
+{
+    return *options ? options : NULL;
+}
+
+cl_program program_from_text(cl_context context, span text, int *error)
 {
     return mark_as_ours(clCreateProgramWithSource(context, 1, &text.data, &text.size, error));
 }
@@ -67,11 +80,12 @@ static cl_program create_unit(const attempt *self, size_t index, int *error)
     if (unit->is_spirv)
         return from_spirv(self, buffer_span(&ITEMS(recipe_file, unit->files)->text), error);
     if (!self->files)
-        return from_text(self->devices.context, buffer_span(&unit->plain_source), error);
+        return program_from_text(self->devices.context, buffer_span(&unit->plain_source), error);
     buffer source = {0};
     snapshot_source(self->files, self->from, index, &source);
     *error = CL_OUT_OF_HOST_MEMORY;
-    cl_program program = source.failed ? NULL : from_text(self->devices.context, buffer_span(&source), error);
+    cl_program program =
+        source.failed ? NULL : program_from_text(self->devices.context, buffer_span(&source), error);
     buffer_free(&source);
     return program;
 }
@@ -84,25 +98,25 @@ static void release_all(buffer *programs)
     buffer_free(programs);
 }
 
-/* A snapshot has the request's headers in it. A plain build has to hand them over. */
-static int compile_object(const attempt *self, cl_program program, const char *options)
+int program_compile_object(device_set devices, cl_program program, const char *options,
+                           const clcache_input *headers, size_t num_headers)
 {
-    buffer headers = {0};
+    buffer programs = {0};
     buffer names = {0};
     int error = 0;
-    for (size_t i = 0; !error && !self->files && i < self->from->num_headers; i++) {
-        const clcache_input *header = &self->from->headers[i];
-        cl_program *slot = PUSH(cl_program, headers);
+    for (size_t i = 0; !error && i < num_headers; i++) {
+        const clcache_input *header = &headers[i];
+        cl_program *slot = PUSH(cl_program, programs);
         if (slot && buffer_add(&names, &header->name, sizeof header->name))
-            *slot = from_text(self->devices.context, (span){header->data, header->size}, &error);
+            *slot = program_from_text(devices.context, (span){header->data, header->size}, &error);
         else
             error = CL_OUT_OF_HOST_MEMORY;
     }
     if (!error)
-        error = clCompileProgram(program, self->devices.count, self->devices.ids, options,
-                                 (cl_uint)COUNT(cl_program, headers), ITEMS(cl_program, headers),
+        error = clCompileProgram(program, devices.count, devices.ids, options,
+                                 (cl_uint)COUNT(cl_program, programs), ITEMS(cl_program, programs),
                                  ITEMS(const char *, names), NULL, NULL);
-    release_all(&headers);
+    release_all(&programs);
     buffer_free(&names);
     return error;
 }
@@ -110,13 +124,17 @@ static int compile_object(const attempt *self, cl_program program, const char *o
 static int compile_unit(const attempt *self, size_t index, bool whole, cl_program *program)
 {
     const recipe_unit *unit = ITEMS(recipe_unit, self->from->units) + index;
-    const char *options = buffer_text(self->files ? &unit->options : &unit->plain_options);
+    const char *options =
+        null_if_empty(options_of(self->from, self->files ? &unit->options : &unit->plain_options));
+    /* A snapshot has the request's headers in it. A plain build has to hand them over. */
+    size_t num_headers = self->files ? 0 : self->from->num_headers;
     int error = 0;
     *program = create_unit(self, index, &error);
     if (error)
         return error;
-    error = whole ? clBuildProgram(*program, self->devices.count, self->devices.ids, options, NULL, NULL)
-                  : compile_object(self, *program, options);
+    error = whole
+                ? clBuildProgram(*program, self->devices.count, self->devices.ids, options, NULL, NULL)
+                : program_compile_object(self->devices, *program, options, self->from->headers, num_headers);
     add_logs(self, *program, index);
     return error;
 }
@@ -128,13 +146,18 @@ static int compile_and_link(const attempt *self, cl_program *program)
     /* Goes on after a failure, so that one build shows every file's errors. */
     for (size_t i = 0; i < COUNT(recipe_unit, self->from->units); i++) {
         cl_program *object = PUSH(cl_program, objects);
-        int failure = object ? compile_unit(self, i, false, object) : CL_OUT_OF_HOST_MEMORY;
+        int failure = CL_OUT_OF_HOST_MEMORY;
+        if (object && self->objects && self->objects[i])
+            failure = clRetainProgram(*object = self->objects[i]);
+        else if (object)
+            failure = compile_unit(self, i, false, object);
         error = error ? error : failure;
     }
     if (!error) {
         *program = clLinkProgram(self->devices.context, self->devices.count, self->devices.ids,
-                                 buffer_text(&self->from->link_options), (cl_uint)COUNT(cl_program, objects),
-                                 ITEMS(cl_program, objects), NULL, NULL, &error);
+                                 null_if_empty(options_of(self->from, &self->from->link_options)),
+                                 (cl_uint)COUNT(cl_program, objects), ITEMS(cl_program, objects), NULL, NULL,
+                                 &error);
         add_logs(self, *program, 0);
     }
     release_all(&objects);
@@ -188,7 +211,7 @@ int program_compile(device_set devices, const recipe *from, compilation *out)
 {
     uint64_t start = clock_now();
     snapshot_verdict verdict = SNAPSHOT_LACKED_ANSWER;
-    attempt self = {devices, from, NULL, out->logs, &verdict};
+    attempt self = {devices, from, NULL, out->logs, &verdict, out->objects};
     int error = CL_BUILD_PROGRAM_FAILURE;
     out->program = NULL;
     out->uncertain = from->doubt;
@@ -217,8 +240,8 @@ const char *program_load_options(const recipe *from)
     /* PoCL takes -cl-denorms-are-zero from this build, not from the binary, and NVIDIA compiles PTX with
      * them. */
     if (from->kind == RECIPE_BUILD)
-        return buffer_text(&ITEMS(recipe_unit, from->units)->options);
-    return from->kind == RECIPE_LINK ? buffer_text(&from->link_options) : NULL;
+        return options_of(from, &ITEMS(recipe_unit, from->units)->options);
+    return from->kind == RECIPE_LINK ? options_of(from, &from->link_options) : NULL;
 }
 
 int program_load(device_set devices, const span *binaries, const char *options, cl_program *program)
@@ -234,11 +257,11 @@ int program_load(device_set devices, const span *binaries, const char *options, 
     int error = CL_OUT_OF_HOST_MEMORY;
     *program = NULL;
     if (!sizes.failed && !starts.failed)
-        *program =
+        *program = mark_as_ours(
             clCreateProgramWithBinary(devices.context, devices.count, devices.ids, ITEMS(size_t, sizes),
-                                      ITEMS(const unsigned char *, starts), NULL, &error);
+                                      ITEMS(const unsigned char *, starts), NULL, &error));
     if (!error && options)
-        error = clBuildProgram(*program, devices.count, devices.ids, options, NULL, NULL);
+        error = clBuildProgram(*program, devices.count, devices.ids, null_if_empty(options), NULL, NULL);
     if (error && *program) {
         clReleaseProgram(*program);
         *program = NULL;

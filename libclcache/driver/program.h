@@ -22,10 +22,18 @@ typedef struct {
     buffer *logs;       /* the caller's, one for each device; they get neutral names */
     reason uncertain;   /* why the program may differ from the recipe's key; empty as a rule */
     uint64_t nanoseconds;
+    const cl_program *objects; /* may be NULL. For each unit of a link: its object, or NULL to compile it */
 } compilation;
 
 /* Compiles the snapshot, or where that cannot work, lets the driver search for itself. */
 int program_compile(device_set devices, const recipe *from, compilation *out);
+
+/* A program that our own layer leaves alone. */
+cl_program program_from_text(cl_context context, span text, int *error);
+
+/* clCompileProgram with headers that are in memory. */
+int program_compile_object(device_set devices, cl_program program, const char *options,
+                           const clcache_input *headers, size_t num_headers);
 
 /* The options that a binary of this recipe is built with; NULL for an object, which is not built. */
 const char *program_load_options(const recipe *from);

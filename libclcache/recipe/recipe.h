@@ -50,9 +50,9 @@ typedef struct {
     buffer link_options;
     digest digest;
     recipe_certainty certainty;
-    reason doubt; /* why it is not RECIPE_KEYED */
-    bool
-        used_workdir; /* a header came from the working directory, which drivers search in different orders */
+    reason doubt;      /* why it is not RECIPE_KEYED */
+    bool used_workdir; /* a header came from the working directory, and is not what -I would have found */
+    bool has_options;  /* the last step got an options string, if only an empty one; not in the digest */
     const clcache_input *headers; /* the request's, borrowed for a plain build */
     size_t num_headers;
 } recipe;

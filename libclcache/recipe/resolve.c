@@ -221,6 +221,7 @@ int recipe_resolve(const clcache_request *request, const recipe_extras *extras, 
     if (error)
         return error;
     out->kind = request->num_inputs > 1 || request->link_options ? RECIPE_LINK : RECIPE_BUILD;
+    out->has_options = request->options || request->link_options;
     out->headers = request->headers;
     out->num_headers = request->num_headers;
     recipe_set_link_options(out, request->link_options);

@@ -59,13 +59,17 @@ static bool stat_folder(span path, struct stat *status)
     return found;
 }
 
+static bool is_one_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static bool in_one_folder(span a, span b)
 {
     struct stat first;
     struct stat second;
     return span_equal(folder_of(a), folder_of(b)) ||
-           (stat_folder(a, &first) && stat_folder(b, &second) && first.st_dev == second.st_dev &&
-            first.st_ino == second.st_ino);
+           (stat_folder(a, &first) && stat_folder(b, &second) && is_one_file(&first, &second));
 }
 
 /* One copy stands for a file however it is reached, as #pragma once needs. That holds only while its own
@@ -168,6 +172,22 @@ static header_status try_memory(tree *self, search *wanted, span folder)
     return HEADER_MISSING;
 }
 
+/* Whether the -I folders lead to the file that was just found, so that the order of the search is no matter.
+ */
+static bool folders_agree(const tree *self, const search *found)
+{
+    search other = {.spelled = found->spelled};
+    struct stat ours;
+    struct stat theirs;
+    bool exists = false;
+    for (span rest = self->folders, folder; !exists && span_split(&rest, '\0', &folder);) {
+        set_path(&other, folder);
+        exists = stat(buffer_text(&other.path), &theirs) == 0;
+    }
+    buffer_free(&other.path);
+    return exists && stat(buffer_text(&found->path), &ours) == 0 && is_one_file(&ours, &theirs);
+}
+
 /* Everywhere that comes before the -I folders. */
 static header_status search_nearby(tree *self, search *wanted, size_t from, char style)
 {
@@ -182,7 +202,7 @@ static header_status search_nearby(tree *self, search *wanted, size_t from, char
         status = try_memory(self, wanted, span_of(""));
     if (status == HEADER_MISSING && self->is_string) {
         status = try_disk(self, wanted, span_of("."));
-        self->owner->used_workdir |= status != HEADER_MISSING;
+        self->owner->used_workdir |= status != HEADER_MISSING && !folders_agree(self, wanted);
     }
     return status;
 }
