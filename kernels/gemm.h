@@ -18,6 +18,7 @@
 #define JOIN(a, b) PASTE(a, b)
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED_FOR _Pragma("unroll") for
+#define ROLLED_FOR _Pragma("unroll 1") for
 #define GROUP_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 
 typedef REAL real;
@@ -34,6 +35,9 @@ typedef JOIN(REAL, 4) real4;
 #define LINE_STRIDE s1
 #define K_STRIDE s2
 #define BATCH_STRIDE s3
+
+/* The elements at the start of the scratch buffer that hold no matrix. */
+#define SCRATCH_HEADER 256
 
 /* Every kernel's arguments begin with these. */
 #define GEMM_ARGUMENTS                                                                                    \

@@ -18,6 +18,13 @@ typedef vector __attribute__((aligned(sizeof(real)))) unaligned_vector;
 #define PREFETCH(address) prefetch(address, 1)
 #endif
 
+/* Without this, Clang splits vectors of 512 bits in two, and the sums no longer fit in registers. */
+#if defined(__x86_64__) && defined(__clang__)
+#define WHOLE_VECTORS __attribute__((min_vector_width(sizeof(vector) * 8)))
+#else
+#define WHOLE_VECTORS
+#endif
+
 INLINE void transpose(vector square[WIDTH])
 {
     UNROLLED_FOR (int round = 1; round < WIDTH; round *= 2) {
@@ -43,14 +50,14 @@ INLINE void pack_across(global real *packed, uint panel, global const real *from
 {
     uint whole = lines / WIDTH * WIDTH;
     for (uint k = 0; k < depth; k++, from += k_stride) {
-        for (uint line = 0; line < whole; line += WIDTH) {
+        ROLLED_FOR (uint line = 0; line < whole; line += WIDTH) {
             PREFETCH(from + 8 * k_stride + line);
             VECTOR_AT(packed_at(packed, panel, depth, line, k)) = VECTOR_AT(from + line);
         }
         if (whole < lines) {
             global real *last = packed_at(packed, panel, depth, whole, k);
             VECTOR_AT(last) = 0;
-            for (uint line = whole; line < lines; line++)
+            ROLLED_FOR (uint line = whole; line < lines; line++)
                 last[line - whole] = from[line];
         }
     }
@@ -73,8 +80,8 @@ INLINE void pack_along(global real *packed, global const real *from, ulong line_
             UNROLLED_FOR (uint i = 0; i < WIDTH; i++)
                 VECTOR_AT(packed_at(packed, WORK_N, depth, first, k) + i * WORK_N) = square[i];
         }
-        for (; k < depth; k++)
-            for (uint i = 0; i < WIDTH; i++)
+        ROLLED_FOR (; k < depth; k++)
+            ROLLED_FOR (uint i = 0; i < WIDTH; i++)
                 packed_at(packed, WORK_N, depth, first, k)[i] =
                     from[min(first + i, lines - 1) * line_stride + k];
     }
@@ -91,39 +98,53 @@ typedef struct {
     real alpha, beta;
 } block;
 
+INLINE void update_vector(global real *c, vector product, real beta)
+{
+    VECTOR_AT(c) = beta == 0 ? product : product + beta * VECTOR_AT(c);
+}
+
+/* Spread over the loop, a few at a time, prefetches do not hold up the arithmetic. Each call takes a cache
+ * line from each of the rows of A that come next, and one row of C. */
+INLINE void look_ahead(const block *at, global const real *a_rows[WORK_M], ulong a_index, uint row)
+{
+    UNROLLED_FOR (int i = 0; i < WORK_M; i++)
+        PREFETCH(a_rows[i] + a_index + WORK_M * at->a_line_stride);
+    if (row < at->rows)
+        UNROLLED_FOR (int j = 0; j < WORK_N + CACHE_LINE; j += CACHE_LINE)
+            PREFETCH(at->c + row * at->c_line_stride + (j < WORK_N ? j : WORK_N - 1));
+}
+
 /* `vectors` is a constant at each call, so that the sums stay in registers. */
 INLINE void multiply_vectors(const block *at, const int vectors)
 {
     vector sums[WORK_M][VECTORS];
     global const real *a_rows[WORK_M];
     UNROLLED_FOR (uint i = 0; i < WORK_M; i++) {
-        uint row = min(i, at->rows - 1);
-        a_rows[i] = at->a + row * at->a_line_stride;
+        a_rows[i] = at->a + min(i, at->rows - 1) * at->a_line_stride;
         UNROLLED_FOR (int j = 0; j < VECTORS; j++)
             sums[i][j] = 0;
-        UNROLLED_FOR (int j = 0; j < WORK_N; j += CACHE_LINE)
-            PREFETCH(at->c + row * at->c_line_stride + j);
     }
 
     global const real *b = at->b;
     ulong a_index = 0;
-#pragma unroll 2
-    for (uint k = at->depth; k > 0; k--, b += WORK_N, a_index += at->a_k_stride) {
-        UNROLLED_FOR (int i = 0; i < WORK_M; i++) {
-            vector a = a_rows[i][a_index];
-            UNROLLED_FOR (int j = 0; j < VECTORS; j++)
-                if (j < vectors)
-                    sums[i][j] += a * VECTOR_AT(b + j * WIDTH);
+    for (uint done = 0; done < at->depth; done += CACHE_LINE) {
+        look_ahead(at, a_rows, a_index, done / CACHE_LINE);
+        ROLLED_FOR (uint left = min(at->depth - done, (uint)CACHE_LINE); left > 0; left--) {
+            UNROLLED_FOR (int i = 0; i < WORK_M; i++) {
+                vector a = a_rows[i][a_index];
+                UNROLLED_FOR (int j = 0; j < VECTORS; j++)
+                    if (j < vectors)
+                        sums[i][j] += a * VECTOR_AT(b + j * WIDTH);
+            }
+            a_index += at->a_k_stride;
+            b += WORK_N;
         }
     }
 
     if (vectors == VECTORS && at->rows == WORK_M && at->columns == WORK_N) {
         UNROLLED_FOR (int i = 0; i < WORK_M; i++)
-            UNROLLED_FOR (int j = 0; j < VECTORS; j++) {
-                global real *c = at->c + i * at->c_line_stride + j * WIDTH;
-                vector product = at->alpha * sums[i][j];
-                VECTOR_AT(c) = at->beta == 0 ? product : product + at->beta * VECTOR_AT(c);
-            }
+            UNROLLED_FOR (int j = 0; j < VECTORS; j++)
+                update_vector(at->c + i * at->c_line_stride + j * WIDTH, at->alpha * sums[i][j], at->beta);
         return;
     }
 
@@ -134,14 +155,12 @@ INLINE void multiply_vectors(const block *at, const int vectors)
     UNROLLED_FOR (int i = 0; i < WORK_M; i++)
         UNROLLED_FOR (int j = 0; j < VECTORS; j++)
             edge[i].vectors[j] = at->alpha * sums[i][j];
-    for (uint i = 0; i < at->rows; i++) {
+    ROLLED_FOR (uint i = 0; i < at->rows; i++) {
         global real *c = at->c + i * at->c_line_stride;
         uint j = 0;
-        for (; j + WIDTH <= at->columns; j += WIDTH) {
-            vector product = edge[i].vectors[j / WIDTH];
-            VECTOR_AT(c + j) = at->beta == 0 ? product : product + at->beta * VECTOR_AT(c + j);
-        }
-        for (; j < at->columns; j++)
+        ROLLED_FOR (; j + WIDTH <= at->columns; j += WIDTH)
+            update_vector(c + j, edge[i].vectors[j / WIDTH], at->beta);
+        ROLLED_FOR (; j < at->columns; j++)
             update(c + j, edge[i].elements[j], at->beta);
     }
 }
@@ -185,50 +204,52 @@ INLINE void sweep(block at, uint rows, uint columns, global real *packed_a)
     }
 }
 
-/* The step, a multiple of `unit` and at most `limit`, that cuts `total` into the fewest and most even pieces.
- */
-INLINE uint even_step(uint total, uint limit, uint unit)
+/* The scratch buffer starts with a counter, so that a slow core takes fewer tasks. Each work-item draws one
+ * number too many, and the very last leaves the counter at 0 for the next launch. */
+INLINE uint next_task(global uint *counter, uint tasks)
 {
-    total = max(total, 1U);
-    return divide_up(divide_up(total, divide_up(total, limit)), unit) * unit;
+    uint task = atomic_inc(counter);
+    if (task == tasks + get_global_size(0) - 1)
+        atomic_xchg(counter, 0);
+    return task;
 }
 
-/* Each matrix C is cut into parts of part_rows x part_columns, which the work-items take in turn. */
-kernel GROUP_OF(1) void multiply(GEMM_ARGUMENTS, uint part_rows, uint part_columns)
+/* Each matrix C is cut into parts of part_rows x part_columns, which the work-items take in turn. A part is
+ * at most TILE_N wide. */
+kernel GROUP_OF(1) WHOLE_VECTORS void multiply(GEMM_ARGUMENTS, uint part_rows, uint part_columns)
 {
-    global real *packed_b = scratch + get_global_id(0) * (TILE_M + TILE_N) * TILE_K;
+    global real *packed_b = scratch + SCRATCH_HEADER + get_global_id(0) * (TILE_M + TILE_N) * TILE_K;
     global real *packed_a = packed_b + TILE_N * TILE_K;
     uint across = divide_up(size.N, part_columns);
     uint parts = divide_up(size.M, part_rows) * across;
-    uint k_step = even_step(size.K, TILE_K, CACHE_LINE);
 
-    for (uint task = get_global_id(0); task < parts * size.BATCH; task += get_global_size(0)) {
+    /* The fewest passes over k, and those even. With k = 0 there is still one, which scales C. */
+    uint end_k = max(size.K, 1U);
+    uint k_step = divide_up(divide_up(end_k, divide_up(end_k, TILE_K)), CACHE_LINE) * CACHE_LINE;
+
+    for (uint task; (task = next_task((global uint *)scratch, parts * size.BATCH)) < parts * size.BATCH;) {
         uint matrix = task / parts;
         uint row = task % parts / across * part_rows;
         uint column = task % across * part_columns;
-        uint end = min(column + part_columns, size.N);
-        for (uint step = even_step(end - column, TILE_N, WORK_N); column < end; column += step) {
-            uint columns = min(end - column, step);
-            /* With k = 0 there is still one pass, which scales C. */
-            for (uint k = 0; k == 0 || k < size.K; k += k_step) {
-                block at = {
-                    .a = a + line_start(a_layout, matrix, row) + k * a_layout.K_STRIDE,
-                    .a_line_stride = a_layout.LINE_STRIDE,
-                    .a_k_stride = a_layout.K_STRIDE,
-                    .b = packed_b,
-                    .c = c + line_start(c_layout, matrix, row) + column,
-                    .c_line_stride = c_layout.LINE_STRIDE,
-                    .depth = min(size.K - k, k_step),
-                    .alpha = alpha,
-                    .beta = k == 0 ? beta : 1,
-                };
-                global const real *from = b + line_start(b_layout, matrix, column) + k * b_layout.K_STRIDE;
-                if (b_layout.K_STRIDE == 1)
-                    pack_along(packed_b, from, b_layout.LINE_STRIDE, columns, at.depth);
-                else
-                    pack_across(packed_b, WORK_N, from, b_layout.K_STRIDE, columns, at.depth);
-                sweep(at, min(size.M - row, part_rows), columns, packed_a);
-            }
+        uint columns = min(size.N - column, part_columns);
+        for (uint k = 0; k < end_k; k += k_step) {
+            block at = {
+                .a = a + line_start(a_layout, matrix, row) + k * a_layout.K_STRIDE,
+                .a_line_stride = a_layout.LINE_STRIDE,
+                .a_k_stride = a_layout.K_STRIDE,
+                .b = packed_b,
+                .c = c + line_start(c_layout, matrix, row) + column,
+                .c_line_stride = c_layout.LINE_STRIDE,
+                .depth = min(size.K - k, k_step),
+                .alpha = alpha,
+                .beta = k == 0 ? beta : 1,
+            };
+            global const real *from = b + line_start(b_layout, matrix, column) + k * b_layout.K_STRIDE;
+            if (b_layout.K_STRIDE == 1)
+                pack_along(packed_b, from, b_layout.LINE_STRIDE, columns, at.depth);
+            else
+                pack_across(packed_b, WORK_N, from, b_layout.K_STRIDE, columns, at.depth);
+            sweep(at, min(size.M - row, part_rows), columns, packed_a);
         }
     }
 }

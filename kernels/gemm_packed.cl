@@ -14,9 +14,6 @@
 #endif
 #include "gemm_store.h"
 
-/* The scratch buffer starts with the ticket of the last call whose inputs split precision refused. */
-#define HEADER 256
-
 /* The block that one work-group packs. Packed lines are padded to a multiple of PACK_K. */
 #define PACK_LINES 64
 #define PACK_K 32
@@ -28,7 +25,7 @@ INLINE ulong packed_start(uint4 size, bool of_b, uint matrix, uint first_line)
     ulong a_lines = divide_up(size.M, TILE_M) * TILE_M;
     ulong b_lines = divide_up(size.N, TILE_N) * TILE_N;
     ulong before = of_b ? size.BATCH * a_lines + matrix * b_lines : matrix * a_lines;
-    return HEADER + (before + first_line) * divide_up(size.K, PACK_K) * PACK_K * PARTS;
+    return SCRATCH_HEADER + (before + first_line) * divide_up(size.K, PACK_K) * PACK_K * PARTS;
 }
 
 /* The nearest TF32 value. What rounding would carry to infinity is cut instead, and NaN stays NaN. */
@@ -61,7 +58,8 @@ INLINE float4 gather(local const float block[PACK_K][PACK_LINES + 1], uint k, ui
 #endif
 }
 
-/* The grid runs over the blocks of k, then over the blocks of lines of A and then of B, then the batch. */
+/* The grid runs over the blocks of k, then over the blocks of lines of A and then of B, then the batch.
+ * Where split precision refuses an input, the call's ticket goes to the start of the scratch buffer. */
 kernel GROUP_OF(PACK_THREADS) void pack(GEMM_ARGUMENTS, uint ticket)
 {
     local float block[PACK_K][PACK_LINES + 1];
@@ -180,8 +178,7 @@ kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint ticket)
     fragments next;
     read_step(&next, stages, 0);
 #endif
-#pragma unroll 1
-    for (; tiles > 0; tiles--) {
+    ROLLED_FOR (; tiles > 0; tiles--) {
         UNROLLED_FOR (int step = 0; step < STEPS; step++) {
 #if AHEAD
             fragments in = next;

@@ -90,7 +90,7 @@ kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint ti
     if (get_num_groups(1) > 1) {
         ulong elements = (ulong)size.M * size.N;
         c = scratch;
-        c_layout = (ulong4)(slice * elements * size.BATCH, size.N, 0, elements);
+        c_layout = (ulong4)(SCRATCH_HEADER + slice * elements * size.BATCH, size.N, 0, elements);
         alpha = 1;
         beta = 0;
     }
@@ -108,7 +108,7 @@ kernel GROUP_OF(THREADS) void add_slices(GEMM_ARGUMENTS, uint slices)
     real sum = 0;
 #pragma unroll 8
     for (uint slice = 0; slice < slices; slice++)
-        sum += scratch[slice * elements + element];
+        sum += scratch[SCRATCH_HEADER + slice * elements + element];
     uint row = element / size.N;
     update(c + line_start(c_layout, row / size.M, row % size.M) + element % size.N, alpha * sum, beta);
 }

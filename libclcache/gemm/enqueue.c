@@ -2,8 +2,8 @@
 #include "base/buffer.h"
 #include "gemm/handle.h"
 
-/* As in kernels/gemm_packed.cl. */
-enum { PACK_HEADER = 256, PACK_LINES = 64, PACK_K = 32, PACK_THREADS = 256 };
+/* As in kernels/gemm.h and kernels/gemm_packed.cl. */
+enum { SCRATCH_HEADER = 256, PACK_LINES = 64, PACK_K = 32, PACK_THREADS = 256 };
 
 /* What one launch takes, so that the kernels count in 32 bits. No tile is smaller than MIN_TILE squared. */
 enum { MAX_DEPTH = 1 << 30, MAX_TILES = 1 << 21, MIN_TILE = 32 };
@@ -79,7 +79,7 @@ static void schedule_cpu(clcache_gemm *gemm, const gemm_problem *problem, gemm_r
     const uint32_t *of = gemm->profile.variants[route.role].of;
     out->launches[out->count++] =
         (launch){gemm->programs[route.role].multiply, 1, {cores, 1}, 2, {rows, columns}};
-    out->scratch = cores * (of[TILE_M] + of[TILE_N]) * of[TILE_K] * problem->element_size;
+    out->scratch = (SCRATCH_HEADER + cores * (of[TILE_M] + of[TILE_N]) * of[TILE_K]) * problem->element_size;
 }
 
 static void add_tiled(clcache_gemm *gemm, const gemm_problem *problem, gemm_route route, cl_uint ticket,
@@ -96,7 +96,7 @@ static void add_tiled(clcache_gemm *gemm, const gemm_problem *problem, gemm_rout
         size_t elements = problem->m * problem->n * problem->batch;
         out->launches[out->count++] =
             (launch){program->helper, threads, {divide_up(elements, threads), 1}, 1, {slices}};
-        out->scratch = slices * elements * problem->element_size;
+        out->scratch = (SCRATCH_HEADER + slices * elements) * problem->element_size;
     }
 }
 
@@ -125,7 +125,7 @@ static void schedule_packed(clcache_gemm *gemm, const gemm_problem *problem, gem
                                            {gemm->ticket}};
     if (route.role == ROLE_SPLIT)
         add_tiled(gemm, problem, fallback, gemm->ticket, out);
-    out->scratch = (PACK_HEADER + blocks * PACK_LINES * PACK_K * parts * problem->batch) * sizeof(float);
+    out->scratch = (SCRATCH_HEADER + blocks * PACK_LINES * PACK_K * parts * problem->batch) * sizeof(float);
 }
 
 static void (*const schedulers[])(clcache_gemm *, const gemm_problem *, gemm_route, schedule *) = {
@@ -141,7 +141,12 @@ static int replace_scratch(clcache_gemm *gemm, size_t size)
         clReleaseMemObject(gemm->scratch);
     int error = 0;
     gemm->scratch = size ? clCreateBuffer(gemm->context, CL_MEM_READ_WRITE, size, NULL, &error) : NULL;
-    gemm->scratch_size = gemm->scratch ? size : 0;
+    /* The counter of tasks, or the last ticket. */
+    static const cl_uint zero = 0;
+    if (gemm->scratch)
+        error =
+            clEnqueueWriteBuffer(gemm->queue, gemm->scratch, CL_FALSE, 0, sizeof zero, &zero, 0, NULL, NULL);
+    gemm->scratch_size = error ? 0 : size;
     return error;
 }
 
@@ -162,7 +167,7 @@ static int enqueue_problem(clcache_gemm *gemm, const gemm_problem *problem, gemm
         return error ? error : enqueue_problem(gemm, &second, route, event);
     }
 
-    /* NVIDIA allocates at the first launch. That one only packs, so C is still whole if it fails. */
+    /* NVIDIA allocates at first use. The first launch only packs, so C is still whole if it fails. */
     int error = steps.scratch > gemm->scratch_size ? replace_scratch(gemm, steps.scratch) : 0;
     if (!error)
         error = enqueue_launch(gemm, problem, &steps.launches[0], steps.count == 1 ? event : NULL);

@@ -1,6 +1,5 @@
 #include "gemm/handle.h"
 
-#include "base/clock.h"
 #include "gemm/sources.h"
 
 #include <stdlib.h>
@@ -60,8 +59,7 @@ int clcache_gemm_create(clcache *cache, cl_command_queue queue, clcache_gemm **g
         return CLCACHE_INVALID_GEMM;
     *gemm = NULL;
 
-    /* Tickets start anywhere, so that one left in reused memory is not taken for ours. */
-    clcache_gemm made = {.cache = cache, .queue = queue, .ticket = (cl_uint)clock_now()};
+    clcache_gemm made = {.cache = cache, .queue = queue};
     cl_command_queue_properties properties = 0;
     int error = clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof made.context, &made.context, NULL);
     if (!error)

@@ -15,10 +15,10 @@ static const struct {
     gemm_role role;
     gemm_variant variant;
 } defaults[] = {
-    {CPU_512, ROLE_CPU, {{48, 256, 512, 6, 64, 16}}},
+    {CPU_512, ROLE_CPU, {{192, 256, 512, 6, 64, 16}}},
     {CPU_256, ROLE_CPU, {{48, 192, 256, 6, 16, 8}}},
     {CPU_128, ROLE_CPU, {{48, 192, 256, 6, 8, 4}}},
-    {CPU_512, ROLE_CPU_DOUBLE, {{48, 256, 256, 6, 32, 8}}},
+    {CPU_512, ROLE_CPU_DOUBLE, {{96, 256, 256, 6, 32, 8}}},
     {CPU_256, ROLE_CPU_DOUBLE, {{48, 96, 256, 6, 8, 4}}},
     {CPU_128, ROLE_CPU_DOUBLE, {{48, 96, 256, 6, 4, 2}}},
     {ANY_GPU, ROLE_SMALL, {{32, 32, 16, 4, 4}}},

@@ -92,4 +92,7 @@ void route_parts(const gemm_profile *profile, gemm_role role, const gemm_problem
             }
         }
     }
+
+    /* A wide share is cut into tiles, evenly. A core that is done early then takes some of another's. */
+    *columns = round_up(divide_up(*columns, divide_up(*columns, of[TILE_N])), of[WIDTH]);
 }

@@ -121,10 +121,26 @@ def test_other_drivers_multiply_correctly(world, name):
     assert "OK ] random_products" in world.run(PROGRAMS / "test_gemm", "random_products*").stdout
 
 
+KNOWN_TUNING = "-DTILE_M=48 -DTILE_N=96 -DTILE_K=128 -DWORK_M=4 -DWORK_N=8 -DWIDTH=4"
+
+
 def test_tuning_is_stored_with_its_binaries(warm):
-    done = warm.clcc("tune", "--time", "2", "--json")
+    warm.run(PROGRAMS / "gemm_set_tuning")
+    warm.clcc("matmul", "--size", "8", env=STRICT, status=1)
+    done = warm.clcc("tune", "--time", "6", "--json")
     winner = json.loads(done.stdout)["kernels"][0]
     assert winner["gflops"] >= winner["gflops_before"] > 0 and winner["rejected"] == 0
     assert "tuning float" in done.stderr
     assert_compiles_nothing(warm, "--size", "100")
-    assert {each["status"] for each in warm.json("build", KERNELS)["results"]} == {"cached"}
+    assert winner["options"] in warm.clcc("build", KERNELS, "--require-cached").stdout
+
+    warm.clcc("tune", "--reset")
+    assert winner["options"] not in warm.clcc("build", KERNELS, "--require-cached").stdout
+
+
+def test_tuning_outlives_a_driver_upgrade(world):
+    need(world, "pocl7", "pocl")
+    world.use("pocl")
+    world.run(PROGRAMS / "gemm_set_tuning")
+    world.use("pocl7")
+    assert KNOWN_TUNING in world.clcc("build", KERNELS, "--require-cached", status=1).stdout

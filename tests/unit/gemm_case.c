@@ -97,8 +97,8 @@ static void *upload(clcache_gemm *gemm, case_matrix *matrix, size_t element_size
     int error;
     *made = clCreateBuffer(gemm->context, CL_MEM_READ_WRITE, matrix->count * element_size, NULL, &error);
     assert_int_equal(error, 0);
-    error = clEnqueueWriteBuffer(gemm->queue, *made, CL_FALSE, 0, matrix->count * element_size, host, 0,
-                                 NULL, NULL);
+    error = clEnqueueWriteBuffer(gemm->queue, *made, CL_FALSE, 0, matrix->count * element_size, host, 0, NULL,
+                                 NULL);
     assert_int_equal(error, 0);
     return host;
 }
