@@ -9,9 +9,10 @@ typedef struct {
 static bool visit_item(void *user, const store_item *item)
 {
     const walk *self = user;
-    stored_entry each = {item->key, .size = item->value.size, .origin = self->origin};
-    if (entry_read(item->value, &each.entry))
-        self->visit(self->user, &each);
+    named_program found;
+    if (program_read(item->value, &found))
+        self->visit(self->user, &(stored_entry){item->key, found.entry, item->value.size, self->origin,
+                                                found.name.size > 0 ? &found : NULL});
     return true;
 }
 
@@ -44,10 +45,15 @@ json_t *entry_json(const stored_entry *each)
     json_t *shapes = json_array();
     for (span rest = each->entry.shapes, line; span_split(&rest, '\n', &line);)
         json_array_append_new(shapes, json_text(line));
-    return json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:I, s:f, s:o}", "key", digest_to_hex(each->key).text,
-                     "file", json_text(each->entry.name), "device", json_text(each->entry.device), "options",
-                     json_text(each->entry.options), "state", entry_state_name(each->entry.state), "shapes",
-                     shapes, "bytes", (json_int_t)each->size, "compile_seconds",
-                     (double)each->entry.compile_nanoseconds / 1e9, "origin",
-                     json_text(span_of(each->origin)));
+    json_t *row =
+        json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:I, s:f, s:o}", "key", digest_to_hex(each->key).text,
+                  "file", json_text(each->entry.name), "device", json_text(each->entry.device), "options",
+                  json_text(each->entry.options), "state", entry_state_name(each->entry.state), "shapes",
+                  shapes, "bytes", (json_int_t)each->size, "compile_seconds",
+                  (double)each->entry.compile_nanoseconds / 1e9, "origin", json_text(span_of(each->origin)));
+    if (each->named)
+        json_object_update_new(row, json_pack("{s:o, s:o, s:s}", "name", json_text(each->named->name),
+                                              "variant", json_text(each->named->variant), "digest",
+                                              digest_to_hex(each->named->source).text));
+    return row;
 }

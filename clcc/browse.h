@@ -3,6 +3,7 @@
 #define CLCC_BROWSE_H
 
 #include "cache/cache.h"
+#include "cache/named.h"
 #include "command.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     entry entry;
     size_t size;
     const char *origin;
+    const named_program *named; /* NULL unless it has a name */
 } stored_entry;
 
 typedef void entry_visitor(void *user, const stored_entry *each);

@@ -1,5 +1,8 @@
 #include "base/file.h"
 #include "depfile.h"
+#include "fleet.h"
+#include "naming.h"
+#include "pool.h"
 #include "results.h"
 
 #include <string.h>
@@ -11,6 +14,8 @@ typedef struct {
     const char *depfile_path;
     const char *depfile_target;
     depfile depfile;
+    fleet fleet;
+    naming naming;
 } outputs;
 
 static void on_resolved(void *user, const recipe *from)
@@ -24,6 +29,8 @@ static void on_finished(void *user, const result *each)
 {
     outputs *self = user;
     results_add(&self->results, each);
+    if (each->stored && each->status == RESULT_BUILT)
+        fleet_note_built(&self->fleet, each->stored_key);
     if (self->output && self->binary.size == 0)
         must(buffer_add(&self->binary, each->binary.data, each->binary.size));
 }
@@ -71,6 +78,8 @@ static int run(const command *self, int argc, char **argv)
          .text = &out.depfile_path},
         {"depfile-target", 0, "NAME", "that rule's target (default: the -o file)",
          .text = &out.depfile_target},
+        NAMING_OPTIONS(&out.naming),
+        FLEET_OPTIONS(&out.fleet),
         RESULTS_OPTIONS(&out.results),
     };
     char **paths = command_parse(self, argc, argv, options, LENGTH(options));
@@ -85,13 +94,24 @@ static int run(const command *self, int argc, char **argv)
     else if (out.depfile_path && !out.depfile_target)
         status = complain(EXIT_USAGE, "--depfile needs its rule's target: give -o or --depfile-target");
     if (!status)
+        status = fleet_open(&out.fleet);
+    if (!status)
         status = plan_make(&work, paths, cache);
     if (!status && out.output)
         status = check_single(&work);
+    if (!status)
+        status = naming_check(&out.naming, &work);
     if (!status) {
+        if (!force)
+            fleet_fetch(&out.fleet, &work, cache);
         status = builder_run(&settings, &work, cache);
         results_finish(&out.results);
+        if (!pool_interruption())
+            fleet_upload(&out.fleet, cache);
     }
+    fleet_close(&out.fleet, out.results.quiet);
+    if (!status)
+        status = naming_store(&out.naming, &work, cache);
     if (!status)
         status = write_outputs(&out, &work);
     buffer_free(&out.binary);

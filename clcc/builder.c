@@ -41,6 +41,7 @@ static void report(run *self, const ticket *subject, const answer *given, uint64
                    .stored = given->stored,   .log = given->log.size > 0 ? given->log : span_of(""),
                    .note = note.text,         .binary = given->binary,
                    .nanoseconds = nanoseconds};
+    each.stored_key = subject->key;
     if (given->stored)
         each.key = digest_to_hex(subject->key);
     size_t position = (size_t)(subject->program - ITEMS(planned, self->plan->programs));

@@ -12,6 +12,7 @@ typedef struct {
     size_t order; /* rises through the plan; results arrive as they are ready */
     result_status status;
     digest_hex key; /* empty when nothing is stored */
+    digest stored_key;
     bool stored;
     span log;
     const char *note; /* why it failed or was not stored, or what is left to compile */

@@ -12,9 +12,12 @@ static void print_row(void *user, const stored_entry *each)
 {
     (void)user;
     const entry *shown = &each->entry;
-    printf("%.12s  %-13s  %9s  %.*s%s%.*s  on %.*s\n", digest_to_hex(each->key).text,
+    printf("%.12s  %-13s  %9s  %.*s%s%.*s  on %.*s", digest_to_hex(each->key).text,
            entry_state_name(shown->state), size_text(each->size).text, SPAN_ARGS(shown->name),
            shown->options.size > 0 ? " " : "", SPAN_ARGS(shown->options), SPAN_ARGS(shown->device));
+    if (each->named)
+        printf("  as %.*s [%.*s]", SPAN_ARGS(each->named->name), SPAN_ARGS(each->named->variant));
+    putchar('\n');
 }
 
 static int run(const command *self, int argc, char **argv)

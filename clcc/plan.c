@@ -312,3 +312,21 @@ int planned_resolve(const planned *self, recipe *out, reason *why)
                                .options = self->options, .link_options = self->link_options};
     return recipe_resolve(&request, &self->extras, out, why);
 }
+
+bool plan_each_recipe(const plan *self,
+                      void (*visit)(void *user, const planned *program, const recipe *from,
+                                    const target *aim),
+                      void *user, reason *why)
+{
+    bool all = true;
+    EACH (planned, program, self->programs) {
+        recipe from;
+        if (planned_resolve(program, &from, why))
+            all = false;
+        else
+            EACH (const device *, each, program->devices)
+                visit(user, program, &from, &(*each)->target);
+        recipe_free(&from);
+    }
+    return all;
+}

@@ -64,4 +64,11 @@ const char *plan_keep(plan *self, span text);
 /* Reads a program's files. Free the recipe after an error too. */
 int planned_resolve(const planned *self, recipe *out, reason *why);
 
+/* Reads each program's files, and visits it once for each of its devices. False when some could not be read.
+ */
+bool plan_each_recipe(const plan *self,
+                      void (*visit)(void *user, const planned *program, const recipe *from,
+                                    const target *aim),
+                      void *user, reason *why);
+
 #endif

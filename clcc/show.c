@@ -18,6 +18,9 @@ static void print_entry(const stored_entry *each, span log)
            digest_to_hex(each->key).text, SPAN_ARGS(shown->name), SPAN_ARGS(shown->device),
            entry_state_name(shown->state), size_text(each->size).text,
            duration_text(shown->compile_nanoseconds).text, each->origin);
+    if (each->named)
+        printf("  name: %.*s\n  variant: %.*s\n  digest: %s\n", SPAN_ARGS(each->named->name),
+               SPAN_ARGS(each->named->variant), digest_to_hex(each->named->source).text);
     if (shown->note.size > 0)
         printf("  note: %.*s\n", SPAN_ARGS(shown->note));
     if (shown->shapes.size > 0)
@@ -36,7 +39,8 @@ static void visit(void *user, const stored_entry *each)
 {
     search *self = user;
     if (!span_starts_with(span_of(digest_to_hex(each->key).text), self->wanted) &&
-        !span_is(each->entry.name, self->wanted))
+        !span_is(each->entry.name, self->wanted) &&
+        !(each->named && span_is(each->named->name, self->wanted)))
         return;
     buffer log = {0};
     snapshot_name_log_with(each->entry.names, each->entry.log, &log);

@@ -51,7 +51,7 @@ void build_end(build *self)
     buffer_free(&self->ids);
 }
 
-static device_set all_devices(const build *self)
+device_set build_devices(const build *self)
 {
     return (device_set){self->context, (cl_uint)COUNT(cl_device_id, self->ids),
                         ITEMS(cl_device_id, self->ids), ITEMS(lookup, self->lookups)->target.driver};
@@ -105,7 +105,7 @@ static int load(const run *self, const lookup *first, cl_uint count, cl_program 
     for (cl_uint i = 0; i < count; i++)
         buffer_add(&binaries, &first[i].binary, sizeof(span));
     device_set devices =
-        count == 1 ? device_alone(self->build->context, &first->target) : all_devices(self->build);
+        count == 1 ? device_alone(self->build->context, &first->target) : build_devices(self->build);
     int error = binaries.failed ? CL_OUT_OF_HOST_MEMORY
                                 : program_load(devices, ITEMS(span, binaries),
                                                program_load_options(self->recipe), program);
@@ -128,7 +128,7 @@ static bool refuse(const run *self, lookup *each, int error)
 static bool load_all(const run *self)
 {
     build *whole = self->build;
-    cl_uint count = all_devices(whole).count;
+    cl_uint count = build_devices(whole).count;
     for (bool progress = true; progress;) {
         EACH (lookup, each, whole->lookups)
             if (each->binary.size == 0)
@@ -152,7 +152,7 @@ static bool load_all(const run *self)
 static void remember(const run *self, lookup *each, const compilation *built, device_set devices,
                      cl_uint index)
 {
-    bool is_whole = devices.count == all_devices(self->build).count;
+    bool is_whole = devices.count == build_devices(self->build).count;
     reason why = {"clcc run does so when the application has ended"};
     bool stored = false;
     bool wanted = !self->build->defers_storing && store_writable(self->cache->local, &why);
@@ -185,8 +185,8 @@ static int compile(const run *self, const buffer *chosen, bool storing)
         PUSH(buffer, logs);
     }
     device_set devices = {self->build->context, (cl_uint)COUNT(cl_device_id, ids), ITEMS(cl_device_id, ids),
-                          all_devices(self->build).driver};
-    bool is_whole = devices.count == all_devices(self->build).count;
+                          build_devices(self->build).driver};
+    bool is_whole = devices.count == build_devices(self->build).count;
     compilation built = {.logs = ITEMS(buffer, logs), .objects = is_whole ? self->build->objects : NULL};
     int error = chosen->failed || ids.failed || logs.failed || !built.logs
                     ? CL_OUT_OF_HOST_MEMORY

@@ -32,6 +32,8 @@ typedef struct {
 int build_begin(build *self, cl_context context, cl_uint num_devices, const cl_device_id *devices,
                 reason *why);
 
+device_set build_devices(const build *self);
+
 /* Sets `program` and each lookup's outcome, and writes the log. */
 int build_run(build *self, clcache *cache, const recipe *from, reason *why);
 void build_end(build *self);

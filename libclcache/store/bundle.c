@@ -41,24 +41,26 @@ static int checksum_file(int descriptor, uint64_t size, digest *sum)
     return error;
 }
 
-static int accept_anything(database *db, void *user)
+/* LMDB's magic number, near the start, tells a bundle that lost its end from some other file. */
+static int blame_missing_trailer(int descriptor)
 {
-    (void)db, (void)user;
-    return 0;
+    const uint32_t lmdb_magic = 0xBEEFC0DE;
+    char start[32];
+    ssize_t size = pread(descriptor, start, sizeof start, 0);
+    bool was_ours = size == 0 || (size > 0 && memmem(start, (size_t)size, &lmdb_magic, sizeof lmdb_magic));
+    return was_ours ? FAULT_NO_TRAILER : FAULT_FOREIGN;
 }
 
-static int check_trailer(database_file file, uint64_t file_size, bool thorough)
+static int check_trailer(int descriptor, uint64_t file_size, bool thorough)
 {
     char trailer[TRAILER_SIZE];
     if (file_size < TRAILER_SIZE)
-        return file_size ? FAULT_FOREIGN : FAULT_TRUNCATED;
-    if (pread(file.descriptor, trailer, sizeof trailer, (off_t)(file_size - TRAILER_SIZE)) != TRAILER_SIZE)
+        return blame_missing_trailer(descriptor);
+    if (pread(descriptor, trailer, sizeof trailer, (off_t)(file_size - TRAILER_SIZE)) != TRAILER_SIZE)
         return EIO;
     reader in = {{trailer, sizeof trailer}, false};
     if (!span_equal(take_bytes(&in, sizeof magic), (span){magic, sizeof magic}))
-        /* Only LMDB's header tells a bundle that lost its end from some other file. */
-        return database_read(file, true, accept_anything, NULL) == MDB_INVALID ? FAULT_FOREIGN
-                                                                               : FAULT_TRUNCATED;
+        return blame_missing_trailer(descriptor);
 
     uint32_t format = take_u32(&in);
     uint32_t machine = take_u32(&in);
@@ -73,7 +75,7 @@ static int check_trailer(database_file file, uint64_t file_size, bool thorough)
     if (size != file_size - TRAILER_SIZE)
         return FAULT_TRUNCATED;
     digest found = expected;
-    int error = thorough ? checksum_file(file.descriptor, size, &found) : 0;
+    int error = thorough ? checksum_file(descriptor, size, &found) : 0;
     return error || digest_equal(found, expected) ? error : FAULT_CHECKSUM;
 }
 
@@ -85,7 +87,7 @@ int bundle_open(const char *path, bool thorough, int *descriptor)
         return errno;
     if (!S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? EISDIR : FILE_NOT_REGULAR;
-    return check_trailer((database_file){path, *descriptor}, (uint64_t)status.st_size, thorough);
+    return check_trailer(*descriptor, (uint64_t)status.st_size, thorough);
 }
 
 static int add_trailer(int descriptor)

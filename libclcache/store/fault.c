@@ -14,6 +14,7 @@ static const struct fault {
 } faults[] = {
     {FAULT_ITEM, false, "the entry is damaged"},
     {FAULT_TRUNCATED, true, "the file is truncated or only partly copied"},
+    {FAULT_NO_TRAILER, true, "the file is truncated, or is an LMDB file but not a bundle"},
     {FAULT_FOREIGN, true, "the file is damaged, or was not made by clcc"},
     {FAULT_CHECKSUM, true, "the file is damaged: its checksum is wrong"},
     {FAULT_NEWER, false, "it has a newer format, and is left untouched; upgrade clcc and libclcache"},

@@ -8,6 +8,7 @@ enum {
     FAULT_ABSENT = -100, /* no such item, or no cache yet */
     FAULT_ITEM,          /* an item is damaged */
     FAULT_TRUNCATED,
+    FAULT_NO_TRAILER,
     FAULT_FOREIGN,
     FAULT_CHECKSUM, /* of a whole bundle */
     FAULT_NEWER,

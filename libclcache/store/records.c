@@ -111,7 +111,7 @@ item_head records_describe(digest key, span value, store_keep keep, uint64_t tim
         .key = key, .checksum = digest_of(value), .size = value.size, .time = time, .keep = keep};
 }
 
-uint64_t records_cost(uint64_t size)
+uint64_t store_cost(uint64_t size)
 {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t tail = 2 * (size % (page - PAGE_MARGIN));

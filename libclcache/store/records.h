@@ -19,9 +19,6 @@ typedef struct {
 
 item_head records_describe(digest key, span value, store_keep keep, uint64_t time);
 
-/* About what an item of this size takes in the file, rather more than less. */
-uint64_t records_cost(uint64_t size);
-
 /* Each transaction starts with one of these two. */
 int records_write_format(database *db);
 int records_check_format(database *db);

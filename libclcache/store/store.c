@@ -63,6 +63,23 @@ const char *store_path(const store *self)
     return self->path.size ? self->path.data : "the cache";
 }
 
+uint64_t store_max_size(const store *self)
+{
+    return self->max_size;
+}
+
+uint64_t store_disk_size(const store *self)
+{
+    const buffer *paths[] = {&self->data, &self->draft, &self->usage};
+    uint64_t size = 0;
+    for (size_t i = 0; self->path.size > 0 && i < LENGTH(paths); i++) {
+        struct stat file;
+        if (stat(buffer_text(paths[i]), &file) == 0)
+            size += (uint64_t)file.st_size;
+    }
+    return size;
+}
+
 int store_check_folder(store *self, folder_use use, struct stat *folder)
 {
     if (use != FOLDER_READ && self->read_only)

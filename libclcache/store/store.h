@@ -67,11 +67,16 @@ typedef struct {
     uint64_t pinned; /* of those */
     uint64_t bytes;  /* of their values */
     uint64_t disk_bytes;
-    uint64_t max_size;
     uint64_t hits;
     uint64_t misses;
     uint64_t saved_nanoseconds;
 } store_totals;
+
+uint64_t store_max_size(const store *self);
+uint64_t store_disk_size(const store *self);
+
+/* About what a value of this size takes in a cache, rather more than less. */
+uint64_t store_cost(uint64_t size);
 
 bool store_measure(store *self, store_totals *totals, reason *why);
 

@@ -180,14 +180,8 @@ static int add_heads(database *db, void *totals)
 
 bool store_measure(store *self, store_totals *totals, reason *why)
 {
-    *totals = (store_totals){.max_size = self->max_size};
+    *totals = (store_totals){.disk_bytes = store_disk_size(self)};
     int error = store_read(self, add_heads, totals);
-    const buffer *paths[] = {&self->data, &self->draft, &self->usage};
-    for (size_t i = 0; self->path.size && i < LENGTH(paths); i++) {
-        struct stat file;
-        if (stat(buffer_text(paths[i]), &file) == 0)
-            totals->disk_bytes += (uint64_t)file.st_size;
-    }
     buffer usage = {0};
     usage_load(self, &usage);
     usage_add_counters(buffer_span(&usage), totals);

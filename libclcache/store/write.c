@@ -57,6 +57,12 @@ static int commit(writer *self, database_work *work, void *user)
     return database_write(self->file, false, clock_now() + self->patience, work, user);
 }
 
+static int change_nothing(database *db, void *unused)
+{
+    (void)unused;
+    return records_write_format(db);
+}
+
 static uint64_t file_size(const writer *self)
 {
     struct stat file;
@@ -80,7 +86,7 @@ static int note_head(void *user, const item_head *head, bool sound)
     dated.time = usage_last(buffer_span(&self->usage), head);
     self->damaged |= !sound;
     if (head->keep == STORE_PINNED)
-        self->pinned_cost += records_cost(head->size);
+        self->pinned_cost += store_cost(head->size);
     else if (sound)
         buffer_add(&self->heads, &dated, sizeof dated);
     return self->heads.failed ? ENOMEM : 0;
@@ -145,7 +151,7 @@ static int copy_kept(store *cache, const store_policy *policy, rewrite *self)
     uint64_t cost = self->ages.pinned_cost;
     for (size_t i = COUNT(item_head, self->ages.heads); i-- > 0;) {
         const item_head *head = &ITEMS(item_head, self->ages.heads)[i];
-        cost += records_cost(head->size);
+        cost += store_cost(head->size);
         if (cost > policy->max_size && head->time >= self->since)
             self->since = head->time + 1;
     }
@@ -171,7 +177,10 @@ static int replace_file(writer *self, const store_policy *policy)
         error = copy_kept(self->store, policy, &next);
     if (!error)
         error = draft_flush(&next.draft);
-    if (!error)
+    /* With nothing to keep, a full disk is no obstacle: an empty file takes the place and frees the space. */
+    bool emptied =
+        (error == ENOSPC || error == EDQUOT) && next.draft.count == 0 && ftruncate(file->descriptor, 0) == 0;
+    if (!error || emptied)
         error = draft_publish(&next.draft, self->file.path);
     if (error) {
         unlink(file->path);
@@ -180,6 +189,7 @@ static int replace_file(writer *self, const store_policy *policy)
         lock_close(self->file.descriptor);
         self->file.descriptor = file->descriptor;
         usage_forget_times(self->store);
+        error = emptied ? commit(self, change_nothing, NULL) : 0;
     }
     draft_free(&next.draft);
     census_free(&next.ages);
@@ -216,12 +226,6 @@ static int evict(database *db, void *user)
         error = records_remove(db, &ITEMS(item_head, self->ages.heads)[i]);
     }
     return error;
-}
-
-static int change_nothing(database *db, void *unused)
-{
-    (void)unused;
-    return records_write_format(db);
 }
 
 static int insert(database *db, void *user)
@@ -287,7 +291,7 @@ bool store_put_all(store *self, const store_item *items, size_t count, reason *w
 {
     batch work = {.items = items, .count = count, .cap = self->max_size, .ages.store = self};
     for (size_t i = 0; i < count; i++)
-        work.cost += records_cost(items[i].value.size);
+        work.cost += store_cost(items[i].value.size);
     writer one;
     int error = writer_open(&one, self, FOLDER_MAKE);
     if (!error)

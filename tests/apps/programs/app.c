@@ -1,4 +1,4 @@
-/* An application: gets a program in one of four ways, launches a kernel on each device, and prints as JSON
+/* An application: gets a program in one of five ways, launches a kernel on each device, and prints as JSON
  * what happened and how long it took from a ready context. A kernel's only argument is a buffer of zeros. */
 #include "base/clock.h"
 #include "base/file.h"
@@ -13,7 +13,7 @@
 enum { MAX_DEVICES = 8, MAX_INPUTS = 8, MAX_THREADS = 32, BUFFER_SIZE = 4 << 20, SHOWN_VALUES = 8 };
 
 typedef struct {
-    const char *how; /* file, string: through the library. plain, binary: straight to the driver. */
+    const char *how; /* file, string, named: through the library. plain, binary: straight to the driver. */
     char **paths;
     const char *options;
     const char *kernel;
@@ -68,6 +68,9 @@ static int get_program(const settings *asked, cl_program *program, clcache_repor
     for (; asked->paths[request.num_inputs]; request.num_inputs++)
         inputs[request.num_inputs].name = asked->paths[request.num_inputs];
     const cl_device_id *ids = asked->only ? asked->ids : NULL;
+    if (strcmp(asked->how, "named") == 0) /* BUNDLE NAME [VARIANT [DIGEST]] */
+        return clcache_load_named(inputs[0].name, asked->context, asked->count, ids, inputs[1].name,
+                                  inputs[2].name, inputs[3].name, program, report);
     if (request.num_inputs > 1)
         return clcache_build(NULL, asked->context, asked->count, ids, &request, program, report);
     if (strcmp(asked->how, "file") == 0)
@@ -243,7 +246,7 @@ int main(int argc, char **argv)
         {"threads", 0, "N", "do all of it in N threads at once, and print a list", .number = &asked.threads},
     };
     const command self = {
-        "app", "file|string|plain|binary PATH... | serve -", "Build and launch a kernel", 2, MAX_INPUTS,
+        "app", "file|string|named|plain|binary PATH... | serve -", "Build and launch a kernel", 2, MAX_INPUTS,
         NULL};
     char **operands = command_parse(&self, argc, argv, options, LENGTH(options));
     asked.how = operands[0];

@@ -137,7 +137,7 @@ static void action_churn(void)
 {
     for (uint64_t version = given[4], seed = version;; version++) {
         uint64_t size = given[2];
-        while (2 * size <= given[3] && next_random(&seed) % 4)
+        while (2 * size <= given[3] && next_random(&seed) % 8)
             size *= 2;
         size += next_random(&seed) % size;
         label item = {given[0] + next_random(&seed) % (given[1] - given[0]), version,

@@ -1,0 +1,230 @@
+#include "cache/named.h"
+
+#include "base/fact.h"
+#include "cache/build.h"
+
+#include <strings.h>
+
+#define KEY_PREFIX "clcache name 1"
+#define NAMED_TAG "NAM1"
+
+digest named_key(span name, span variant, const target *device)
+{
+    const struct {
+        char prefix[sizeof KEY_PREFIX];
+        digest parts[3];
+    } whole = {KEY_PREFIX, {digest_of(name), digest_of(variant), device->digest}};
+    return digest_of((span){(const char *)&whole, sizeof whole});
+}
+
+bool program_read(span value, named_program *out)
+{
+    *out = (named_program){span_of(""), span_of(""), .source = {{0}}};
+    reader in = {value, false};
+    if (!span_is(take_bytes(&in, 4), NAMED_TAG))
+        return entry_read(value, &out->entry);
+    out->name = take_span(&in);
+    out->variant = take_span(&in);
+    out->source = take_digest(&in);
+    return !in.overrun && entry_read(in.rest, &out->entry);
+}
+
+void program_write(const named_program *self, buffer *value)
+{
+    if (self->name.size > 0) {
+        buffer_add_text(value, NAMED_TAG);
+        put_span(value, self->name);
+        put_span(value, self->variant);
+        put_digest(value, self->source);
+    }
+    entry_write(&self->entry, value);
+}
+
+static bool has_fact(span facts, span label, span value)
+{
+    for (span each_label, each_value; fact_next(&facts, &each_label, &each_value);)
+        if (span_equal(each_label, label) && span_equal(each_value, value))
+            return true;
+    return false;
+}
+
+static int load_one_way(device_set devices, const entry *entries, bool falling_back, cl_program *program)
+{
+    buffer binaries = {0};
+    for (const entry *each = entries; each < entries + devices.count; each++)
+        buffer_add(&binaries, falling_back && each->fallback.size > 0 ? &each->fallback : &each->binary,
+                   sizeof(span));
+    buffer options = {0};
+    buffer_add_span(&options, entries->options);
+    bool is_object = has_fact(entries->ingredients, span_of("steps"), span_of("compile"));
+    int error =
+        binaries.failed || options.failed
+            ? CL_OUT_OF_HOST_MEMORY
+            : program_load(devices, ITEMS(span, binaries), is_object ? NULL : buffer_text(&options), program);
+    buffer_free(&options);
+    buffer_free(&binaries);
+    return error;
+}
+
+int entries_load(device_set devices, const entry *entries, cl_program *program)
+{
+    bool has_fallback = false;
+    for (cl_uint i = 0; i < devices.count; i++)
+        has_fallback |= entries[i].fallback.size > 0;
+    int error = load_one_way(devices, entries, false, program);
+    return error && has_fallback ? load_one_way(devices, entries, true, program) : error;
+}
+
+typedef struct {
+    store *bundle;
+    span name;
+    span variant;
+    const char *expected;
+} request;
+
+/* What a bundle has in place of a program that it lacks. */
+typedef struct {
+    const request *asked;
+    const target *device;
+    buffer devices;  /* of this name and variant */
+    buffer programs; /* all others */
+    table listed;
+} survey;
+
+static void add_title(buffer *out, span name, span variant)
+{
+    buffer_format(out, variant.size > 0 ? "\"%.*s\" [%.*s]" : "\"%.*s\"%.*s", SPAN_ARGS(name),
+                  SPAN_ARGS(variant));
+}
+
+/* Appends the first of these facts that the others lack. */
+static bool add_difference(buffer *out, const char *word, span facts, span others)
+{
+    enum { SHOWN = 120 };
+    for (span label, value; fact_next(&facts, &label, &value);)
+        if (!has_fact(others, label, value)) {
+            buffer_format(out, " %s %.*s \"%.*s\"", word, SPAN_ARGS(label),
+                          value.size < SHOWN ? (int)value.size : SHOWN, value.data);
+            return true;
+        }
+    return false;
+}
+
+static bool survey_item(void *user, const store_item *item)
+{
+    survey *self = user;
+    named_program found;
+    if (!program_read(item->value, &found) || found.name.size == 0)
+        return true;
+    bool same = span_equal(found.name, self->asked->name) && span_equal(found.variant, self->asked->variant);
+    span here = buffer_span(&self->device->identity);
+    buffer text = {0};
+    if (same)
+        buffer_add_span(&text, found.entry.device);
+    else
+        add_title(&text, found.name, found.variant);
+    if (same && !add_difference(&text, "with", found.entry.identity, here))
+        add_difference(&text, "without", here, found.entry.identity);
+    buffer *list = same ? &self->devices : &self->programs;
+    if (list->size < sizeof(reason) && !table_get(&self->listed, buffer_span(&text), NULL)) {
+        buffer_format(list, "%s%s", list->size > 0 ? "; " : "", buffer_text(&text));
+        table_set(&self->listed, buffer_span(&text), 0);
+    }
+    buffer_free(&text);
+    return true;
+}
+
+static int explain_absence(const request *asked, lookup *each)
+{
+    survey found = {asked, &each->target, .listed = {0}};
+    buffer title = {0};
+    add_title(&title, asked->name, asked->variant);
+    int error = CLCACHE_NOT_CACHED;
+    if (!store_each(asked->bundle, survey_item, &found, &each->why))
+        error = CLCACHE_UNREADABLE;
+    else if (found.devices.size > 0)
+        reason_set(&each->why, "%s has no %s for %s with this driver; it has one for: %s",
+                   store_path(asked->bundle), buffer_text(&title), buffer_text(&each->target.name),
+                   buffer_text(&found.devices));
+    else
+        reason_set(&each->why, "%s has no %s; it has: %s", store_path(asked->bundle), buffer_text(&title),
+                   found.programs.size > 0 ? buffer_text(&found.programs) : "no named program");
+    buffer_free(&title);
+    buffer_free(&found.devices);
+    buffer_free(&found.programs);
+    table_free(&found.listed);
+    return error;
+}
+
+static int find(const request *asked, lookup *each)
+{
+    each->key = named_key(asked->name, asked->variant, &each->target);
+    each->outcome = CLCACHE_MISS;
+    if (each->target.doubt.text[0])
+        return fail(&each->why, CLCACHE_NOT_CACHED, "no stored program is known to fit: %s",
+                    each->target.doubt.text);
+    named_program found;
+    if (!store_get(asked->bundle, each->key, &each->held.value, &each->why) ||
+        !program_read(buffer_span(&each->held.value), &found))
+        return each->why.text[0] ? CLCACHE_UNREADABLE : explain_absence(asked, each);
+    digest_hex source = digest_to_hex(found.source);
+    if (asked->expected && strcasecmp(asked->expected, source.text) != 0)
+        return fail(&each->why, CLCACHE_NOT_CACHED, "%s has \"%.*s\" with the digest %s, not %s",
+                    store_path(asked->bundle), SPAN_ARGS(asked->name), source.text, asked->expected);
+    each->held.entry = found.entry;
+    each->outcome = CLCACHE_HIT;
+    reason_set(&each->why, "%s from %s", entry_state_name(found.entry.state), store_path(asked->bundle));
+    return 0;
+}
+
+static int load(build *work)
+{
+    buffer entries = {0};
+    EACH (lookup, each, work->lookups)
+        buffer_add(&entries, &each->held.entry, sizeof(entry));
+    int error = entries.failed || !entries.data
+                    ? CL_OUT_OF_HOST_MEMORY
+                    : entries_load(build_devices(work), ITEMS(entry, entries), &work->program);
+    buffer_free(&entries);
+    return error;
+}
+
+static int find_and_load(const request *asked, build *work, reason *why)
+{
+    int error = 0;
+    EACH (lookup, each, work->lookups) {
+        int missing = find(asked, each);
+        if (missing && !error)
+            error = fail(why, missing, "%s", each->why.text);
+    }
+    if (!error && (error = load(work)))
+        reason_set(why, "the driver refused \"%.*s\" of %s: %s", SPAN_ARGS(asked->name),
+                   store_path(asked->bundle), clcache_strerror(error));
+    return error;
+}
+
+int clcache_load_named(const char *bundle, cl_context context, cl_uint num_devices,
+                       const cl_device_id *devices, const char *name, const char *variant,
+                       const char *expected_digest, cl_program *program, clcache_report **report)
+{
+    reason why = {""};
+    build work = {0};
+    request asked = {NULL, span_of(name), span_of(variant), expected_digest};
+    int error = 0;
+    if (!bundle || !*bundle || asked.name.size == 0 || !program)
+        error = fail(&why, CLCACHE_INVALID_ARGUMENT,
+                     "the bundle, the name or the pointer for the program is missing");
+    if (!error && !(asked.bundle = store_open_bundle(bundle)))
+        error = fail(&why, CL_OUT_OF_HOST_MEMORY, "out of memory while opening %s", bundle);
+    if (!error && (error = build_begin(&work, context, num_devices, devices, &why)))
+        build_end(&work);
+    if (!error)
+        error = find_and_load(&asked, &work, &why);
+    if (program)
+        *program = work.program;
+    if (report)
+        *report = report_create(&work, why.text);
+    build_end(&work);
+    store_close(asked.bundle);
+    return error;
+}

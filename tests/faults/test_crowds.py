@@ -1,0 +1,158 @@
+"""Many processes and threads on one cache, and some of them killed or stopped."""
+
+import fcntl
+import random
+import signal
+import struct
+import time
+
+import pytest
+from clients import KERNEL, client, finish, kill, namespaces, scaled, start_client, versions, wait_until
+from harness import CLCC, PROGRAMS
+
+
+@pytest.mark.parametrize("containers", [False, True])
+def test_of_32_that_miss_one_key_one_compiles(world, containers):
+    before = namespaces("--pid", "--fork", "--mount-proc") if containers else ()
+    outputs = finish([start_client(world, "share", 0, 1, 300, 1, before=before) for _ in range(32)])
+    assert "".join(outputs) == "compiling\n"
+    totals = world.json("stats")
+    assert (totals["hits"], totals["misses"]) == (31, 1)
+
+
+def test_of_many_applications_one_compiles(world):
+    world.use("oclgrind")
+    world.write("f.cl", KERNEL % 7)
+    count = scaled(8, 32)
+    outputs = finish([world.start(PROGRAMS / "app", "file", "f.cl") for _ in range(count)])
+    assert all('"error": 0' in out for out in outputs)
+    assert sorted(world.outcomes()) == ["hit"] * (count - 1) + ["miss"]
+
+
+def test_threads_share_a_store_while_it_changes(world):
+    assert client(world, "share", 0, 30, 1, 8).stdout.count("compiling") == 30
+    writer = start_client(world, "churn", 0, 30, "1K", "100K", 1)
+    try:
+        client(world, "hits", 30, 300, 8)
+    finally:
+        kill([writer])
+
+
+def test_a_waiter_takes_over_from_the_dead_and_other_keys_do_not_wait(world):
+    holder = start_client(world, "share", 0, 1, 1000000, 1)
+    try:
+        assert holder.stdout.readline() == "compiling\n"
+        waiters = [start_client(world, "share", 0, 1, 100, 1) for _ in range(4)]
+        assert client(world, "share", 1, 2, 0, 1, timeout=60).stdout == "compiling\n"
+        assert versions(world, 0, 2) == [-1, 0]
+        assert [waiter.poll() for waiter in waiters] == [None] * 4
+    finally:
+        kill([holder])
+    assert "".join(finish(waiters)) == "compiling\n"
+
+
+def test_a_slow_compile_is_waited_for_and_a_stopped_one_is_not(world):
+    slow, stopped = (start_client(world, "share", key, key + 1, 7000, 1) for key in (0, 1))
+    try:
+        assert slow.stdout.readline() == stopped.stdout.readline() == "compiling\n"
+        stopped.send_signal(signal.SIGSTOP)
+        waiters = [start_client(world, "share", key, key + 1, 0, 1) for key in (0, 1)]
+        assert finish(waiters, timeout=60) == ["", "compiling\n"]
+    finally:
+        kill([slow, stopped])
+
+
+def test_hits_go_on_behind_a_stuck_writer_and_other_writers_give_up(world):
+    client(world, "put", 0, 3, "10K")
+    with open(world.cache / "clcache.mdb", "r+b") as data:
+        fcntl.fcntl(data, fcntl.F_OFD_SETLK, struct.pack("hhqqi", fcntl.F_WRLCK, 0, 1 << 60, 1, 0))
+        writer = start_client(world, "put", 3, 23, "10K")
+        assert versions(world, 0, 4, timeout=60) == [0, 0, 0, -1]
+        # Only the first of the twenty waits in full.
+        assert writer.communicate(timeout=100)[1].count("may be stopped") == 20
+    client(world, "put", 3, 4, "10K")
+
+
+def test_killed_writers_lose_no_commit(world):
+    """Each writer has items of its own, so that its last reported version is a lower bound."""
+    rng = random.Random(1)
+    committed = [-1] * 40
+    rounds = scaled(15, 250)
+    commits = 0
+    for turn in range(1, rounds + 1):
+        writers = [start_client(world, "churn", first, first + 10, "1K", "2M", turn * 100000) for first in range(0, 40, 10)]
+        lines = [writers[rng.randrange(4)].stdout.readline()]
+        for writer in rng.sample(writers, 4):
+            time.sleep(rng.random() * 0.02)
+            writer.kill()
+        for writer in writers:
+            lines += writer.stdout.readlines()
+            assert writer.communicate()[1] == "" and writer.returncode == -signal.SIGKILL
+        for number, version, _ in (map(int, line.split()) for line in lines):
+            committed[number] = max(committed[number], version)
+        commits += len(lines)
+        assert all(found >= known for found, known in zip(versions(world, 0, 40), committed))
+    world.clcc("verify")
+    print(f"\n{4 * rounds} writers killed, {commits} commits, none lost")
+
+
+def test_a_killed_gc_loses_nothing(world):
+    client(world, "fill", 0, 200, "100K")
+    rng = random.Random(2)
+    for _ in range(scaled(5, 100)):
+        with world.start(CLCC, "gc") as collector:
+            wait_until(lambda: (world.cache / "clcache.new").exists() or collector.poll() is not None)
+            time.sleep(rng.random() * 0.03)
+            collector.kill()
+        assert versions(world, 0, 200) == [0] * 200
+        client(world, "put", 0, 1, "100K")
+        assert not (world.cache / "clcache.new").exists()
+
+
+def test_busy_readers_see_no_wrong_byte_and_starve_no_writer(world):
+    client(world, "fill", 0, 64, "20K")
+    each = scaled(1000, 62500)
+    writers = [start_client(world, "churn", 0, 64, "1K", "100K", 1, stdout=open(world.root / f"commits{i}", "w")) for i in range(3)]
+    readers = [start_client(world, "hits", 64, each, 1) for _ in range(16)]
+    rewrites = 0
+    try:
+        while any(reader.poll() is None for reader in readers):
+            world.clcc("verify" if rewrites % 2 else "gc")
+            rewrites += 1
+        finish(readers)
+    finally:
+        kill(writers + readers)
+    commits = [len((world.root / f"commits{i}").read_text().splitlines()) for i in range(3)]
+    assert [writer.stderr.read() for writer in writers] == [""] * 3
+    assert min(commits) > 0 and min(commits) >= max(commits) // 4
+    assert world.json("stats")["hits"] == 16 * each
+    print(f"\n{16 * each} hits in 16 processes, beside {commits} commits of 3 writers and {rewrites} runs of gc and verify")
+
+
+def test_clearing_is_safe_under_load(world):
+    writers = [start_client(world, "churn", 0, 20, "1K", "100K", 1) for _ in range(2)]
+    try:
+        for turn in range(scaled(10, 200)):
+            assert writers[turn % 2].stdout.readline()
+            world.clcc("clear", *["--all"] * (turn % 2))
+            versions(world, 0, 20)
+    finally:
+        kill(writers)
+    assert [writer.stderr.read() for writer in writers] == ["", ""]
+    world.clcc("verify")
+
+
+@pytest.mark.parametrize("cap", scaled([64], [64, 256]))
+def test_disk_use_stays_near_the_cap(world, cap):
+    client(world, "pin", 1000, 1002, "10K")
+    writer = start_client(world, "churn", 0, 60, "10K", "30M", 1, cap=f"{cap}M")
+    peak = written = 0
+    try:
+        while written < scaled(5, 40) * cap << 20:
+            written += int(writer.stdout.readline().split()[2])
+            peak = max(peak, sum(path.stat().st_blocks * 512 for path in world.cache.iterdir()))
+    finally:
+        kill([writer])
+    assert writer.stderr.read() == "" and versions(world, 1000, 1002) == [0, 0]
+    assert peak <= 1.25 * (cap << 20)
+    print(f"\ncap {cap} MiB: {written >> 20} MiB written, disk use at most {peak / (cap << 20):.2f}x the cap")
