@@ -28,6 +28,7 @@ static const struct {
     {"Options used by backend compiler", ""},
     {"Kernel ", " vectorized"},
     {"Done.", ""},
+    {"(): Warning: Function ", "overriding noinline"},
     {"Error(s) while linking", ""},
     {"remark: <unknown>", ""},
     {"Error executing LLVM compilation action.", ""},

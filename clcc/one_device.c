@@ -18,6 +18,7 @@ int one_device_open(one_device *self, const char *which)
         if (preference(each) > preference(self->chosen))
             self->chosen = each;
 
+    clcache_prepare(NULL, self->chosen->target.id);
     int error;
     self->context = clCreateContext(NULL, 1, &self->chosen->target.id, NULL, NULL, &error);
     if (!error)

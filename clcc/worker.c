@@ -45,16 +45,17 @@ static bool run_apart(const char *variable, const char *value, bool (*work)(cons
     return status == 0;
 }
 
-static bool use_device(worker *self, digest identity, reason *why)
+static bool use_device(worker *self, const job *asked, reason *why)
 {
     int error = CL_DEVICE_NOT_FOUND;
     self->context = NULL;
     EACH (device, each, self->devices) {
         cl_context *context = self->contexts + (each - ITEMS(device, self->devices));
-        if (self->context || !digest_equal(each->target.digest, identity))
+        if (self->context || !digest_equal(each->target.digest, asked->device))
             continue;
-        if (!*context)
-            *context = clCreateContext(NULL, 1, &each->target.id, NULL, NULL, &error);
+        if (!*context && (*context = clCreateContext(NULL, 1, &each->target.id, NULL, NULL, &error)) &&
+            asked->kind != JOB_ONLY_CHECK)
+            cache_save_start(self->cache, &each->target);
         self->context = *context;
         self->target = &each->target;
     }
@@ -149,7 +150,7 @@ static void serve(worker *self, span message, buffer *reply)
     task work = {.given.status = RESULT_FAILED};
     if (!take_job(message, &work.asked, &work.recipe)) {
         reason_set(&work.note, "the worker ran out of memory");
-    } else if (use_device(self, work.asked.device, &work.note)) {
+    } else if (use_device(self, &work.asked, &work.note)) {
         digest key = entry_key(&work.recipe, self->target);
         bool keyed = work.asked.kind != JOB_ONLY_CHECK && !entry_why_no_key(&work.recipe, self->target);
         store_claim claim = keyed ? store_claim_key(self->cache->local, key) : (store_claim){0};

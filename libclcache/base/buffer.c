@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 span span_of(const char *text)
 {
@@ -67,6 +69,18 @@ void *buffer_extend(buffer *bytes, size_t size)
     char *room = bytes->data + bytes->size;
     bytes->size += size;
     room[size] = '\0';
+    return room;
+}
+
+void *buffer_extend_to_fill(buffer *bytes, size_t size)
+{
+    char *room = buffer_extend(bytes, size);
+#ifdef MADV_POPULATE_WRITE
+    size_t page = (size_t)getpagesize();
+    size_t skipped = -(uintptr_t)room % page;
+    if (room && size > 32 * page)
+        madvise(room + skipped, (size - skipped) / page * page, MADV_POPULATE_WRITE);
+#endif
     return room;
 }
 

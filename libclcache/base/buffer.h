@@ -37,6 +37,9 @@ typedef struct {
 /* Appends `size` bytes for the caller to fill; NULL when memory ran out. */
 void *buffer_extend(buffer *bytes, size_t size);
 
+/* The same for a caller that fills all of it at once, which spares a large one its page faults. */
+void *buffer_extend_to_fill(buffer *bytes, size_t size);
+
 /* Appends a copy and returns it; NULL when memory ran out. */
 void *buffer_add(buffer *bytes, const void *data, size_t size);
 void buffer_add_span(buffer *bytes, span text);

@@ -3,10 +3,19 @@
 #include <string.h>
 #include <xxhash.h>
 
+/* From xxh_x86dispatch.h: the same hash, with the widest vectors of this CPU. Not every build of xxHash has
+ * it. */
+XXH128_hash_t XXH3_128bits_dispatch(const void *input, size_t size) __attribute__((weak));
+
+/* Below this, asking the CPU for its vector width costs more than the width gains. */
+enum { LARGE = 256 << 10 };
+
 digest digest_of(span bytes)
 {
     XXH128_canonical_t canonical;
-    XXH128_canonicalFromHash(&canonical, XXH3_128bits(bytes.data, bytes.size));
+    XXH128_canonicalFromHash(&canonical, (bytes.size < LARGE || !XXH3_128bits_dispatch
+                                              ? XXH3_128bits
+                                              : XXH3_128bits_dispatch)(bytes.data, bytes.size));
     digest result;
     memcpy(result.bytes, canonical.digest, sizeof result.bytes);
     return result;

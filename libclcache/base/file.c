@@ -106,6 +106,20 @@ int file_replace(const char *path, span content, mode_t mode)
     return error;
 }
 
+int file_ensure(const char *path, span content)
+{
+    buffer text = {0};
+    int error = file_read(path, content.size, &text);
+    bool right = !error && span_equal(buffer_span(&text), content);
+    const char *slash = strrchr(path, '/');
+    if (error == ENOENT && slash) {
+        buffer_add(&text, path, (size_t)(slash - path));
+        folder_make(buffer_text(&text));
+    }
+    buffer_free(&text);
+    return right ? 0 : file_replace(path, content, 0600);
+}
+
 void path_add_absolute(buffer *out, const char *path)
 {
     char *here = path && path[0] && path[0] != '/' ? getcwd(NULL, 0) : NULL;

@@ -91,7 +91,9 @@ static const char *why_bypass(const run *self)
 
 static bool find(const run *self, lookup *each)
 {
-    bool found = cache_find(self->cache, each->key, &each->refused, &each->held, &each->why);
+    /* The layer answers queries with the fallback, which is what the driver would have given. */
+    bool whole = self->build->stands_in && each->refused.size == 0;
+    bool found = cache_find(self->cache, each->key, whole ? NULL : &each->refused, &each->held, &each->why);
     each->binary = found ? cache_next_binary(&each->held.entry, &each->refused) : span_of("");
     each->outcome = found ? CLCACHE_HIT : CLCACHE_MISS;
     return found;

@@ -44,9 +44,10 @@ bool cache_find(const clcache *cache, digest key, const buffer *refused, held_en
     store *source;
     for (size_t i = 0; (source = cache_store_at(cache, i)); i++) {
         held_entry next = {.origin = store_path(source)};
-        bool usable = store_get(source, key, &next.value, why) &&
-                      entry_read(buffer_span(&next.value), &next.entry) &&
-                      cache_next_binary(&next.entry, refused).size > 0;
+        bool usable =
+            (refused && refused->size == 0 ? store_get_front : store_get)(source, key, &next.value, why) &&
+            entry_read(buffer_span(&next.value), &next.entry) &&
+            cache_next_binary(&next.entry, refused).size > 0;
         if (usable)
             next.entry = as_usable(next.entry, refused);
         bool better = usable && (!out->origin || entry_compare(&next.entry, &out->entry) > 0);

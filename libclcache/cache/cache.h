@@ -21,7 +21,8 @@ clcache *cache_or_default(clcache *cache);
 store *cache_store_at(const clcache *cache, size_t index);
 
 /* Finds the most finished entry that has a binary left to try: one whose digest is not in `refused`, which
- * may be NULL. `why` is set only when a store had a fault. Free out->value either way. */
+ * may be NULL. `why` is set only when a store had a fault. Free out->value either way.
+ * An empty `refused` says that the fallback is not wanted yet, and the entry may come without it. */
 bool cache_find(const clcache *cache, digest key, const buffer *refused, held_entry *out, reason *why);
 
 /* The binary of an entry to try next; empty when none is left. */
@@ -30,6 +31,9 @@ span cache_next_binary(const entry *found, const buffer *refused);
 /* Writes a line of CLCACHE_LOG. `key` is empty for a bypass. */
 void cache_log(const clcache *cache, clcache_outcome outcome, const char *key, const char *name,
                const char *device, const char *why);
+
+/* For a worker that has just created its context: stores what clcache_prepare() restores. */
+void cache_save_start(clcache *cache, const target *device);
 
 /* Remembers for clcache_capture() where a driver keeps the code that it makes for a program's launches. */
 void cache_watch(clcache *cache, digest key, const driver *owner, span place);

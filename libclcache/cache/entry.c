@@ -2,6 +2,7 @@
 
 #include "driver/answers.h"
 #include "recipe/snapshot.h"
+#include "store/store.h"
 
 #include <stddef.h>
 
@@ -36,23 +37,31 @@ const char *entry_why_no_key(const recipe *from, const target *device)
 bool entry_read(span value, entry *out)
 {
     reader in = {value, false};
+    bool sealed = span_starts_with(value, STORE_SEAL_TAG);
+    take_bytes(&in, sealed ? STORE_SEAL_SIZE : 0);
     if (!span_is(take_bytes(&in, 4), ENTRY_TAG))
         return false;
     uint32_t state = take_u32(&in);
     out->state = state > ENTRY_MACHINE_CODE ? ENTRY_UNFINISHED : state;
     out->compile_nanoseconds = take_u64(&in);
     for (size_t i = 0; i < LENGTH(fields); i++)
-        *(span *)(void *)((char *)out + fields[i]) = take_span(&in);
+        *(span *)(void *)((char *)out + fields[i]) =
+            sealed && in.rest.size == 0 ? span_of("") : take_span(&in);
     return reader_finished(&in) && out->binary.size > 0;
 }
 
 void entry_write(const entry *self, buffer *value)
 {
+    /* A fallback can be larger than the binary, and a hit seldom needs it. */
+    bool sealed = self->fallback.size > 0;
+    buffer_extend(value, sealed ? STORE_SEAL_SIZE : 0);
     buffer_add_text(value, ENTRY_TAG);
     put_u32(value, self->state);
     put_u64(value, self->compile_nanoseconds);
     for (size_t i = 0; i < LENGTH(fields); i++)
         put_span(value, *(const span *)(const void *)((const char *)self + fields[i]));
+    if (sealed)
+        store_seal_front(value, value->size - 4 - self->fallback.size);
 }
 
 int entry_compare(const entry *a, const entry *b)

@@ -34,8 +34,11 @@ digest entry_key(const recipe *from, const target *device);
 /* Why this recipe has no key on this device; NULL when it has. */
 const char *entry_why_no_key(const recipe *from, const target *device);
 
-/* False for a value that is no entry, such as a setting. */
+/* False for a value that is no entry, such as a setting. What store_get_front() gives may lack the fallback.
+ */
 bool entry_read(span value, entry *out);
+
+/* `value` must be empty. */
 void entry_write(const entry *self, buffer *value);
 
 /* Above 0 when `a` is the more finished, below when `b` is. */

@@ -54,6 +54,11 @@ typedef struct {
     /* The variable to point at a private folder, when it has no fit place of its own to write; else NULL. */
     const char *(*wants_scratch)(void);
 
+    /* For a driver that compiles while it creates a context: what that left in a worker's private cache, and
+     * putting it in this process's before a context is created. */
+    void (*save_start)(buffer *saved);
+    void (*restore_start)(span saved);
+
     /* Makes a queried binary fit to store, and a stored one quick to load. */
     void (*adopt)(buffer *binary);
     void (*prepare)(span binary);

@@ -110,12 +110,60 @@ static finish_result finish(finishing *job)
     return FINISH_MACHINE_CODE;
 }
 
+/* ---- With an empty cache, the driver compiles kernels of its own for every first context. ---- */
+
+typedef struct {
+    size_t folder_size;
+    buffer *saved;
+} start_saver;
+
+static void save_item(void *user, const char *path, const char *name)
+{
+    (void)name;
+    const start_saver *self = user;
+    buffer content = {0};
+    if (folder_each(path, save_item, user) != 0 && file_read(path, CLCACHE_MAX_SETTING_SIZE, &content) == 0) {
+        put_span(self->saved, span_of(path + self->folder_size));
+        put_span(self->saved, buffer_span(&content));
+    }
+    buffer_free(&content);
+}
+
+static void save_start(buffer *saved)
+{
+    const char *folder = getenv("CUDA_CACHE_PATH");
+    if (folder)
+        folder_each(folder, save_item, &(start_saver){strlen(folder), saved});
+}
+
+/* The files are named for their input and the driver's build, so they are the ones that it would write. */
+static void restore_start(span saved)
+{
+    const char *chosen = secure_getenv("CUDA_CACHE_PATH");
+    const char *home = secure_getenv("HOME");
+    for (reader in = {saved, false}; (chosen || home) && in.rest.size > 0;) {
+        span name = take_span(&in);
+        span content = take_span(&in);
+        if (in.overrun || span_contains(name, ".."))
+            return;
+        buffer path = {0};
+        buffer_format(&path, "%s%s%.*s", chosen ? chosen : home, chosen ? "" : "/.nv/ComputeCache",
+                      SPAN_ARGS(name));
+        if (!path.failed && (!span_is(name, "/index") || access(buffer_text(&path), F_OK) != 0))
+            file_ensure(buffer_text(&path), content);
+        buffer_free(&path);
+    }
+}
+
 const driver nvidia_driver = {
     .platform = "NVIDIA",
     .variables = (const char *const[]){"CUDA_FORCE_", "CUDA_DISABLE_", NULL},
     .worker_settings =
         (const driver_setting[]){
             {"CUDA_CACHE_PATH", ""}, {"CUDA_CACHE_DISABLE", NULL}, {"CUDA_CACHE_MAXSIZE", "4294967296"}, {0}},
+    .source_alias = "<kernel>",
     .keeps_argument_info = true,
+    .save_start = save_start,
+    .restore_start = restore_start,
     .finish = finish,
 };

@@ -120,22 +120,12 @@ static void locate(span bytes, buffer *place)
 static void unpack_files(const buffer *files, buffer *place)
 {
     size_t place_size = place->size;
-    buffer present = {0};
     EACH (pocl_file, file, *files) {
         buffer_add_span(place, file->path);
-        buffer_truncate(&present, 0);
-        int error = place->failed ? ENOMEM : file_read(place->data, file->content.size, &present);
-        if (error == ENOENT) {
-            char *slash = strrchr(place->data, '/');
-            *slash = '\0';
-            folder_make(place->data);
-            *slash = '/';
-        }
-        if (error != ENOMEM && (error || !span_equal(buffer_span(&present), file->content)))
-            file_replace(place->data, file->content, 0600);
+        if (!place->failed)
+            file_ensure(buffer_text(place), file->content);
         buffer_truncate(place, place_size);
     }
-    buffer_free(&present);
 }
 
 /* Whatever fails here, PoCL does itself. */

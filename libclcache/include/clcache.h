@@ -151,6 +151,10 @@ CLCACHE_API int clcache_build(clcache *cache, cl_context context, cl_uint num_de
                               const cl_device_id *devices, const clcache_request *request,
                               cl_program *program, clcache_report **report);
 
+/* Optional: call before creating a context. With an empty cache of its own, NVIDIA's driver compiles some
+ * kernels while it does that. This gives it those that `clcc build` saved. Does nothing on other drivers. */
+CLCACHE_API int clcache_prepare(clcache *cache, cl_device_id device);
+
 /* Call after warming up, with the queues finished. For each program built through this cache, released or
  * not, adds to its entry the machine code that the driver has made for launches since. Compiles nothing, and
  * does nothing on drivers that make no such code. Fails with CLCACHE_NOT_STORED when there was code to add
@@ -171,7 +175,7 @@ CLCACHE_API int clcache_load_named(const char *bundle, cl_context context, cl_ui
 
 /* ---- Settings: small named values, such as tuning results. Never evicted; bundles carry them. ---- */
 
-#define CLCACHE_MAX_SETTING_SIZE 65536
+#define CLCACHE_MAX_SETTING_SIZE 1048576
 
 /* Fails with CLCACHE_NOT_STORED or CLCACHE_TOO_LARGE. */
 CLCACHE_API int clcache_setting_put(clcache *cache, const char *name, const void *data, size_t size);

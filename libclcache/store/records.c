@@ -139,31 +139,67 @@ int records_find(database *db, digest key, item_head *head)
     return error || parse_head(key, record, head) ? error : FAULT_ITEM;
 }
 
-static int copy_chunks(database *db, const item_head *head, char *out)
+static int get_chunk(database *db, const item_head *head, uint32_t index, span *chunk)
 {
-    record_name name = name_of(CHUNK, &head->key);
+    int error = get(db, numbered(name_of(CHUNK, &head->key), index), chunk);
+    if (error)
+        return error == FAULT_ABSENT ? FAULT_ITEM : error;
+    return chunk->size == 0 || chunk->size > db->page_size - PAGE_MARGIN ? FAULT_ITEM : 0;
+}
+
+/* Appends the first `size` bytes, if those from `checked_from` on have the checksum. */
+static int read_checked(database *db, const item_head *head, uint64_t size, size_t checked_from,
+                        digest checksum, buffer *value)
+{
+    size_t start = value->size;
+    char *room = size < SIZE_MAX ? buffer_extend_to_fill(value, (size_t)size) : NULL;
+    int error = room ? 0 : ENOMEM;
     uint32_t index = 0;
-    for (size_t done = 0; done < head->size;) {
+    for (size_t done = 0; !error && done < size;) {
         span chunk;
-        int error = get(db, numbered(name, index++), &chunk);
-        if (error)
-            return error == FAULT_ABSENT ? FAULT_ITEM : error;
-        if (chunk.size == 0 || chunk.size > head->size - done || chunk.size > db->page_size - PAGE_MARGIN)
-            return FAULT_ITEM;
-        memcpy(out + done, chunk.data, chunk.size);
-        done += chunk.size;
+        error = get_chunk(db, head, index++, &chunk);
+        size_t count = error ? 0 : chunk.size < size - done ? chunk.size : (size_t)size - done;
+        if (count > 0)
+            memcpy(room + done, chunk.data, count);
+        done += count;
     }
-    return digest_equal(digest_of((span){out, (size_t)head->size}), head->checksum) ? 0 : FAULT_ITEM;
+    if (!error && !digest_equal(digest_of(span_from((span){room, (size_t)size}, checked_from)), checksum))
+        error = FAULT_ITEM;
+    if (error)
+        buffer_truncate(value, start);
+    return error;
 }
 
 int records_read(database *db, const item_head *head, buffer *value)
 {
-    size_t start = value->size;
-    char *room = head->size < SIZE_MAX ? buffer_extend(value, (size_t)head->size) : NULL;
-    int error = room ? copy_chunks(db, head, room) : ENOMEM;
-    if (error)
-        buffer_truncate(value, start);
-    return error;
+    return read_checked(db, head, head->size, 0, head->checksum, value);
+}
+
+void store_seal_front(buffer *value, size_t size)
+{
+    buffer seal = {0};
+    buffer_add_text(&seal, STORE_SEAL_TAG);
+    put_u64(&seal, size);
+    value->failed |= size > value->size;
+    if (!value->failed)
+        put_digest(&seal, digest_of(span_from((span){value->data, size}, STORE_SEAL_SIZE)));
+    value->failed |= seal.failed;
+    if (!value->failed)
+        memcpy(value->data, seal.data, STORE_SEAL_SIZE);
+    buffer_free(&seal);
+}
+
+/* Only the head's checksum ties a value to its key. A front of many chunks is tied to it by their names: no
+ * damage leads every one of them to another value's. */
+int records_read_front(database *db, const item_head *head, buffer *value)
+{
+    reader in = {0};
+    bool sealed = get_chunk(db, head, 0, &in.rest) == 0 && span_is(take_bytes(&in, 4), STORE_SEAL_TAG);
+    uint64_t size = take_u64(&in);
+    digest checksum = take_digest(&in);
+    if (!sealed || size > head->size || size < 8 * (uint64_t)db->page_size)
+        return records_read(db, head, value);
+    return read_checked(db, head, size, STORE_SEAL_SIZE, checksum, value);
 }
 
 /* Takes the lowest free slot. The highest record stands for all slots from there on. */

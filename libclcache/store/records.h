@@ -28,6 +28,9 @@ int records_find(database *db, digest key, item_head *head);
 /* Appends the value, or nothing unless it is sound. */
 int records_read(database *db, const item_head *head, buffer *value);
 
+/* The same for the front of a sealed value, and for the whole of any other. */
+int records_read_front(database *db, const item_head *head, buffer *value);
+
 /* Adds an item whose key is not there. */
 int records_add(database *db, item_head head, span value);
 

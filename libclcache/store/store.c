@@ -129,23 +129,33 @@ typedef struct {
     digest key;
     item_head head;
     buffer *value;
+    int (*read)(database *db, const item_head *head, buffer *value);
 } lookup;
 
 static int look_up(database *db, void *user)
 {
     lookup *self = user;
     int error = records_find(db, self->key, &self->head);
-    return error ? error : records_read(db, &self->head, self->value);
+    return error ? error : self->read(db, &self->head, self->value);
+}
+
+static bool get(store *self, lookup found, reason *why)
+{
+    buffer_truncate(found.value, 0);
+    int error = store_read(self, look_up, &found);
+    if (error)
+        buffer_free(found.value);
+    else
+        usage_touch(self, &found.head);
+    return error != FAULT_ABSENT && fault_report(error, "read", store_path(self), why);
 }
 
 bool store_get(store *self, digest key, buffer *value, reason *why)
 {
-    lookup found = {.key = key, .value = value};
-    buffer_truncate(value, 0);
-    int error = store_read(self, look_up, &found);
-    if (error)
-        buffer_free(value);
-    else
-        usage_touch(self, &found.head);
-    return error != FAULT_ABSENT && fault_report(error, "read", store_path(self), why);
+    return get(self, (lookup){key, .value = value, .read = records_read}, why);
+}
+
+bool store_get_front(store *self, digest key, buffer *value, reason *why)
+{
+    return get(self, (lookup){key, .value = value, .read = records_read_front}, why);
 }

@@ -24,6 +24,15 @@ bool store_writable(store *self, reason *why);
  * is left as it was. */
 bool store_get(store *self, digest key, buffer *value, reason *why);
 
+/* A value whose end is seldom needed may start with a seal over its front, so that the front can be read and
+ * checked alone. store_seal_front() fills in the first STORE_SEAL_SIZE bytes; `size` includes them. */
+#define STORE_SEAL_TAG "PART"
+enum { STORE_SEAL_SIZE = 28 };
+void store_seal_front(buffer *value, size_t size);
+
+/* As store_get(), but of a sealed value it gives only the front. */
+bool store_get_front(store *self, digest key, buffer *value, reason *why);
+
 typedef enum {
     STORE_EVICTABLE,
     STORE_PINNED /* for what no source can rebuild */

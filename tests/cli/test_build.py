@@ -46,8 +46,9 @@ def test_every_device_of_every_platform(world):
     assert [result["device"] for result in results] == [device["name"] for device in devices]
     assert {result["status"] for result in results} == {"built"}
     assert len(world.outcomes()) == len({result["key"] for result in results}) == len(devices) - 1
-    for which in ("1", "BASIC"):
-        assert world.statuses("a.cl", "--device", which) == ["cached"]
+    for which in ("1", devices[-1]["name"].upper()):
+        assert set(world.statuses("a.cl", "--device", which)) == {"cached"}
+    assert len(world.statuses("a.cl", "--device", "1")) == 1
 
 
 def test_required_and_given_sizes_are_finished(pocl):

@@ -93,6 +93,30 @@ static void a_refused_binary_is_rebuilt_and_replaced(void **state)
     expect(&request, 0, CLCACHE_HIT, " from ");
 }
 
+static void a_large_fallback_is_read_only_when_it_is_needed(void **state)
+{
+    (void)state;
+    static const char large[1 << 20] = "code";
+    const span code = {large, sizeof large};
+    clcache *cache = cache_or_default(NULL);
+    buffer value = {0};
+    buffer refused = {0};
+    held_entry held = {0};
+    entry_write(&(entry){.binary = code, .fallback = span_from(code, 1)}, &value);
+    assert_true(store_put(cache->local, digest_of(code), buffer_span(&value), STORE_EVICTABLE, NULL));
+    assert_true(cache_find(cache, digest_of(code), &refused, &held, NULL));
+    assert_true(span_equal(held.entry.binary, code) && held.entry.fallback.size == 0);
+    put_digest(&refused, digest_of(code));
+    assert_true(cache_find(cache, digest_of(code), &refused, &held, NULL));
+    assert_true(span_equal(cache_next_binary(&held.entry, &refused), span_from(code, 1)));
+
+    buffer_free(&refused);
+    value.data[sizeof large / 2] ^= 1;
+    assert_true(store_put(cache->local, digest_of(code), buffer_span(&value), STORE_EVICTABLE, NULL));
+    assert_false(cache_find(cache, digest_of(code), &refused, &held, NULL));
+    buffer_free(&value);
+}
+
 static void headers_come_from_memory(void **state)
 {
     (void)state;
@@ -162,6 +186,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_refused_binary_is_rebuilt_and_replaced),
+        cmocka_unit_test(a_large_fallback_is_read_only_when_it_is_needed),
         cmocka_unit_test(headers_come_from_memory),
         cmocka_unit_test(failures_leave_no_object_behind),
         cmocka_unit_test(bad_arguments_are_named),

@@ -202,6 +202,8 @@ static void open_context(settings *asked)
     expect(clGetPlatformIDs(1, &platform, NULL), "platform");
     expect(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, asked->ids, &asked->count), "devices");
     asked->count = asked->count < MAX_DEVICES ? asked->count : MAX_DEVICES;
+    if (strcmp(asked->how, "file") == 0)
+        expect(clcache_prepare(NULL, asked->ids[0]), "prepare");
     asked->context = clCreateContext(NULL, asked->count, asked->ids, NULL, NULL, &error);
     expect(error, "context");
     if (asked->only) {

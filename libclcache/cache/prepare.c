@@ -1,0 +1,43 @@
+/* Spares a driver what it compiles for itself while it creates a context. Kept as a setting, for bundles to
+ * carry. */
+#include "cache/cache.h"
+
+#include <stdio.h>
+
+typedef struct {
+    char text[64];
+} setting_name;
+
+static setting_name name_for(const target *device)
+{
+    setting_name name;
+    snprintf(name.text, sizeof name.text, "driver start 1 %s", digest_to_hex(device->digest).text);
+    return name;
+}
+
+void cache_save_start(clcache *cache, const target *device)
+{
+    size_t size = 0;
+    if (!device->driver->save_start ||
+        clcache_setting_get(cache, name_for(device).text, NULL, &size) != CLCACHE_NOT_CACHED)
+        return;
+    buffer saved = {0};
+    device->driver->save_start(&saved);
+    if (saved.size > 0 && !saved.failed)
+        clcache_setting_put(cache, name_for(device).text, saved.data, saved.size);
+    buffer_free(&saved);
+}
+
+int clcache_prepare(clcache *cache, cl_device_id device)
+{
+    target aim;
+    buffer saved = {0};
+    size_t size = CLCACHE_MAX_SETTING_SIZE;
+    int error = target_identify(device, &aim);
+    if (!error && aim.driver->restore_start && buffer_extend(&saved, size) &&
+        clcache_setting_get(cache, name_for(&aim).text, saved.data, &size) == 0)
+        aim.driver->restore_start((span){saved.data, size});
+    buffer_free(&saved);
+    target_free(&aim);
+    return error;
+}
