@@ -21,7 +21,7 @@ typedef struct {
 static void on_resolved(void *user, const recipe *from)
 {
     outputs *self = user;
-    if (self->depfile_path)
+    if (self->depfile_path || self->output)
         depfile_add_recipe(&self->depfile, from);
 }
 
@@ -52,9 +52,13 @@ static int write_outputs(outputs *self, const plan *work)
     reason why;
     EACH (const char *, path, work->dependencies)
         depfile_add(&self->depfile, *path);
+    const char *const written[] = {self->output, self->depfile_path};
+    for (size_t i = 0; i < LENGTH(written); i++)
+        if (written[i] && depfile_names(&self->depfile, written[i]))
+            return complain(EXIT_USAGE, "%s is an input of this build, and is not overwritten", written[i]);
     if (self->depfile_path && !depfile_write(&self->depfile, self->depfile_path, self->depfile_target, &why))
         return complain(EXIT_FAILED, "%s", why.text);
-    int error = self->output ? file_replace(self->output, buffer_span(&self->binary), 0666) : 0;
+    int error = self->output ? file_output(self->output, buffer_span(&self->binary)) : 0;
     return error ? complain(EXIT_FAILED, "cannot write %s: %s", self->output, file_strerror(error))
                  : EXIT_DONE;
 }

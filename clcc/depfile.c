@@ -21,6 +21,18 @@ void depfile_add_recipe(depfile *self, const recipe *from)
                 depfile_add(self, buffer_text(&file->name));
 }
 
+bool depfile_names(const depfile *self, const char *path)
+{
+    struct stat wanted;
+    struct stat each;
+    if (stat(path, &wanted) != 0)
+        return false;
+    for (span rest = buffer_span(&self->paths), name; span_split(&rest, '\0', &name);)
+        if (stat(name.data, &each) == 0 && each.st_dev == wanted.st_dev && each.st_ino == wanted.st_ino)
+            return true;
+    return false;
+}
+
 /* Escapes what both Make and Ninja unescape. */
 static bool add_name(buffer *rule, span name, reason *why)
 {
@@ -55,8 +67,8 @@ bool depfile_write(const depfile *self, const char *path, const char *target, re
     }
     buffer_format(&rule, "\n%s\n", buffer_text(&phony));
     int error = rule.failed || phony.failed || self->paths.failed ? ENOMEM
-                : sound ? file_replace(path, buffer_span(&rule), 0666)
-                        : 0;
+                : sound                                           ? file_output(path, buffer_span(&rule))
+                                                                  : 0;
     buffer_free(&rule);
     buffer_free(&phony);
     return error ? because(why, "cannot write %s: %s", path, strerror(error)) : sound;

@@ -12,6 +12,9 @@ typedef struct {
 
 void depfile_add(depfile *self, const char *path);
 void depfile_add_recipe(depfile *self, const recipe *from);
+
+/* Whether the file is among those read, by any of its names. */
+bool depfile_names(const depfile *self, const char *path);
 bool depfile_write(const depfile *self, const char *path, const char *target, reason *why);
 void depfile_free(depfile *self);
 

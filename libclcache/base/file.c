@@ -106,6 +106,18 @@ int file_replace(const char *path, span content, mode_t mode)
     return error;
 }
 
+int file_output(const char *path, span content)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
+        return file_replace(path, content, 0666);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return errno;
+    int error = file_write_to(descriptor, content);
+    return close(descriptor) != 0 && !error ? errno : error;
+}
+
 int file_ensure(const char *path, span content)
 {
     buffer text = {0};

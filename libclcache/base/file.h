@@ -30,6 +30,9 @@ int file_create(const char *path, span content, mode_t mode);
 /* Writes beside `path` and renames, so that readers see the old file or the new one. Does not sync. */
 int file_replace(const char *path, span content, mode_t mode);
 
+/* For a path that a user chose: as file_replace(), but writes through a link, a pipe or a device. */
+int file_output(const char *path, span content);
+
 /* Gives a file this content unless it has it, making the folders above it. All is for the owner alone. */
 int file_ensure(const char *path, span content);
 

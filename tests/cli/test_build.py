@@ -115,6 +115,8 @@ def test_the_raw_binary_runs_without_us(world):
     for expected in ("built", "cached"):
         assert world.statuses("a.cl", "-o", f"{expected}.bin") == [expected]
         assert world.app("binary", f"{expected}.bin")["values"][0][0] == 5
+    assert "is an input" in world.clcc("build", "a.cl", "-o", "./a.cl", status=2).stderr
+    assert "poclbin" in world.clcc("build", "a.cl", "-q", "-o", "/dev/stdout").stdout
     assert "one program" in world.clcc("build", "a.cl", "a.cl", "-o", "x", status=2).stderr
 
 

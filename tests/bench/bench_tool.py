@@ -1,0 +1,72 @@
+"""The tool on source trees: parallel builds, a tree that is all cached, the cost of keying, and `clcc check`."""
+
+import shutil
+
+from harness import CLCC, kernel
+from measure import drivers, heading, medians, private_world, ratio, table, wall_ms
+from sources import program
+
+
+def parallel(world):
+    heading("Workers: 24 files of 3 kernels, finished for one local size, PoCL")
+    for i in range(24):
+        world.write(f"k/{i}.cl", program(3).replace("+ 1;", f"+ {i};"))
+
+    def build(jobs):
+        return lambda: wall_ms(lambda: world.clcc("build", "k", "--local-size=8,8", "--force", jobs))
+
+    times = medians({"-j1": build("-j1"), "-j2": build("-j2")}, 3)
+    table(("Workers", "ms"), times.items())
+    ratio("-j2 is faster than -j1", times["-j1"] / times["-j2"], at_least=1.7)
+
+
+def cached(world):
+    heading("1000 files that share a header, all cached, PoCL")
+    world.write("k/n.h", "#define N 1\n")
+    files = [world.write(f"k/{i}.cl", kernel(f"N + {i}", '#include "n.h"\n')) for i in range(1000)]
+    world.clcc("build", "k")
+    times = medians(
+        {
+            "clcc devices": lambda: wall_ms(lambda: world.clcc("devices")),
+            "cat of the files": lambda: wall_ms(lambda: world.run("cat", *files)),
+            # Without a temporary folder no worker can start.
+            "clcc build": lambda: wall_ms(lambda: world.clcc("build", "k", env={"TMPDIR": "/nonexistent"})),
+        }
+    )
+    table(("Command", "ms"), times.items())
+    ratio("over devices plus reading", times["clcc build"] / (times["clcc devices"] + times["cat of the files"]), at_most=2)
+
+
+def keying(world):
+    heading("Keying: copies of hashcat's headers, each included 20 times")
+    rows = []
+    for copies in (0, 1, 10):
+        includes = ""
+        for copy in range(copies):
+            folder = world.cwd / f"copy{copy}"
+            if not folder.exists():
+                shutil.copytree("/usr/share/hashcat/OpenCL", folder, ignore=shutil.ignore_patterns("m[0-9]*"))
+            includes += "".join(f'#include "{path}"\n' for path in sorted(folder.glob("inc_*"))) * 20
+        world.write("all.cl", includes + kernel())
+        size = sum(path.stat().st_size for path in world.cwd.glob("copy*/inc_*")) / 2**20
+        runs = [world.app("file", "all.cl", env={"CLCACHE_MODE": "strict"}) for _ in range(5)]
+        assert "not in the cache" in runs[0]["message"], runs[0]
+        rows.append((size, sorted(run["build_ms"] for run in runs)[2], runs[0]["peak_mib"]))
+    table(("Source, MiB", "Key, ms", "Peak, MiB"), rows)
+    for column, what in ((1, "time"), (2, "memory")):
+        base, once, tenfold = (row[column] for row in rows)
+        ratio(f"{what} for ten times the source", (tenfold - base) / (once - base))
+
+
+def check(world):
+    heading("One file of 3 kernels, PoCL")
+    world.write("a.cl", program(3))
+    commands = {"clcc check": ("check", "a.cl"), "clcc build": ("build", "a.cl", "--force")}
+    times = medians({name: lambda words=words: wall_ms(lambda: world.run(CLCC, *words)) for name, words in commands.items()}, 3)
+    table(("Command", "ms"), times.items())
+
+
+for driver in drivers("pocl"):
+    for part in (check, keying, cached, parallel):
+        with private_world(driver) as place:
+            part(place)
