@@ -149,7 +149,6 @@ bool endpoint_parse(const char *url, bool allow_http, endpoint *out, reason *why
 {
     *out = (endpoint){.s3 = strncasecmp(url, "s3://", 5) == 0};
     add_header(out, "Content-Type", "application/octet-stream");
-    add_header(out, "Expect", ""); /* It would cost each upload a round trip. */
     if (!out->s3)
         return read_credential("CLCACHE_REMOTE_TOKEN", &out->token, why) &&
                parse_http(url, allow_http, out, why);

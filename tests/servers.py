@@ -95,7 +95,10 @@ def seaweedfs(root):
     command += ["-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"]
     command += ["-master.volumeSizeLimitMB=16", "-volume.max=40", "-volume.minFreeSpace=0", "-master.peers=none"]
     command += [f"-{name}={port}" for name, port in ports.items()]
-    with serving(command, root, lambda: "Start Seaweed S3 API Server" in (root / "output").read_text()):
+    with contextlib.ExitStack() as stack:
+        for part in ("master", "volume", "filer", "s3"):
+            stack.callback(Path(f"/tmp/seaweedfs-{part}-grpc-{ports[part + '.port.grpc']}.sock").unlink, missing_ok=True)
+        stack.enter_context(serving(command, root, lambda: "Start Seaweed S3 API" in (root / "output").read_text()))
         yield {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
             "AWS_ACCESS_KEY_ID": keys["accessKey"],

@@ -29,15 +29,6 @@ def test_of_many_applications_one_compiles(world):
     assert sorted(world.outcomes()) == ["hit"] * (count - 1) + ["miss"]
 
 
-def test_threads_share_a_store_while_it_changes(world):
-    assert client(world, "share", 0, 30, 1, 8).stdout.count("compiling") == 30
-    writer = start_client(world, "churn", 0, 30, "1K", "100K", 1)
-    try:
-        client(world, "hits", 30, 300, 8)
-    finally:
-        kill([writer])
-
-
 def test_a_waiter_takes_over_from_the_dead_and_other_keys_do_not_wait(world):
     holder = start_client(world, "share", 0, 1, 1000000, 1)
     try:

@@ -1,0 +1,216 @@
+"""`clcc build --remote` against nginx, SeaweedFS, and servers that misbehave."""
+
+import contextlib
+import http.server
+import shutil
+import socket
+import threading
+
+import pytest
+import servers
+
+FILES = 3
+
+
+@pytest.fixture(autouse=True)
+def kernels(world):
+    world.use("oclgrind")
+    for i in range(FILES):
+        world.write(f"kernels/k{i}.cl", f"kernel void f(global int *out) {{ out[0] = {i}; }}\n")
+
+
+@pytest.fixture
+def nginx(world):
+    if not servers.NGINX:
+        pytest.skip("nginx is not installed")
+    with servers.nginx(world.root / "nginx") as server:
+        yield server
+
+
+def new_node(world, url, *options, paths=("kernels",), **variables):
+    """Builds with an empty cache, and returns the statuses and what went to stderr."""
+    shutil.rmtree(world.cache, ignore_errors=True)
+    run = world.clcc("build", *paths, "--remote", url, *options, env=variables)
+    return [line.split()[0] for line in run.stdout.splitlines()], run.stderr
+
+
+def assert_one_warning(result, cause):
+    statuses, err = result
+    assert statuses == ["built"] * FILES and err.count("warning") == 1 and cause in err
+
+
+@contextlib.contextmanager
+def mock(answer):
+    """A server that answers each request with `answer(handler)`. Gives its URL and the requests."""
+    seen = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append(self)
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            with contextlib.suppress(OSError):
+                answer(self)
+
+        do_PUT = do_GET
+
+        def reply(self, status, body=b"", **headers):
+            self.send_response(status)
+            for name, value in ({"Content_Length": len(body)} | headers).items():
+                if value is not None:
+                    self.send_header(name.replace("_", "-"), value)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", seen
+        finally:
+            server.shutdown()
+
+
+def test_the_first_node_compiles_and_the_others_fetch(world, nginx):
+    url = nginx.url + "/open"
+    statuses, err = new_node(world, url)
+    assert statuses == ["built"] * FILES and f"uploaded {FILES}" in err and "warning" not in err
+    nginx.requests()
+    statuses, err = new_node(world, url, "--require-cached")
+    assert statuses == ["cached"] * FILES and f"fetched {FILES}" in err
+    assert [request[:2] for request in nginx.requests()] == [("GET", "200")] * FILES
+
+    world.clcc("build", "kernels", env={"CLCACHE_REMOTE": url})
+    assert world.app("file", "kernels/k2.cl", env={"CLCACHE_MODE": "strict"})["values"][0][0] == 2
+    assert world.app("file", "kernels/k2.cl", "--options", "-DNEW", env={"CLCACHE_REMOTE": url})["error"] == 0
+    assert nginx.requests() == []
+
+
+def test_a_node_that_only_reads(world, nginx):
+    assert new_node(world, nginx.url + "/open", "--remote-read-only")[0] == ["built"] * FILES
+    assert {request[0] for request in nginx.requests()} == {"GET"}
+    assert_one_warning(new_node(world, nginx.url + "/mirror"), "--remote-read-only")
+
+
+def test_the_more_finished_entry_wins(world, nginx):
+    world.use("pocl")
+    url, one = nginx.url + "/open", ["kernels/k0.cl"]
+    new_node(world, url, "--local-size", "2", paths=one)
+    assert new_node(world, url, "--local-size", "4", paths=one)[0] == ["built"]
+    assert "uploaded" not in new_node(world, url, "--force", paths=one)[1]
+    assert new_node(world, url, "--local-size", "2", "--local-size", "4", paths=one)[0] == ["cached"]
+
+
+def test_tls_is_verified_and_the_token_is_not_shown(world, nginx):
+    url = f"https://127.0.0.1:{nginx.tls_port}/private/"
+    trusting = {"CURL_CA_BUNDLE": nginx.certificate}
+    assert_one_warning(new_node(world, url, CLCACHE_REMOTE_TOKEN=servers.TOKEN), "certificate")
+    assert nginx.requests() == []
+    refused = new_node(world, url, CLCACHE_REMOTE_TOKEN="wr0ng", **trusting)
+    assert_one_warning(refused, "401")
+    assert "wr0ng" not in refused[1] + "".join(world.lookups())
+    new_node(world, url, CLCACHE_REMOTE_TOKEN=servers.TOKEN, **trusting)
+    assert new_node(world, url, CLCACHE_REMOTE_TOKEN=servers.TOKEN, **trusting)[0] == ["cached"] * FILES
+
+
+def test_plain_http_beyond_loopback_needs_a_flag(world, nginx):
+    """libcurl itself takes any name under .localhost to 127.0.0.1, but clcc does not count it as loopback."""
+    url = f"http://store.localhost:{nginx.port}/open"
+    assert "--remote-allow-http" in world.clcc("build", "kernels", "--remote", url, status=2).stderr
+    assert nginx.requests() == []
+    assert f"uploaded {FILES}" in new_node(world, url, "--remote-allow-http")[1]
+
+
+def test_wrong_urls_and_credentials_are_refused_unshown(world, nginx):
+    address = f"127.0.0.1:{nginx.port}"
+    for url, variables in [
+        (f"http://me:hush@{address}/open", {}),
+        (f"http://{address}/open?key=hush", {}),
+        (f"ftp://{address}/hush", {}),
+        (f"file://{world.cwd}/hush", {}),
+        (nginx.url, {"CLCACHE_REMOTE_TOKEN": "hush\r\nHeader: more"}),
+        ("s3://me:hush@bucket", {}),
+        ("s3://", {}),
+        ("s3://bucket", {"AWS_SECRET_ACCESS_KEY": "hush"}),
+    ]:
+        err = world.clcc("build", "kernels", "--remote", url, env={"AWS_ENDPOINT_URL": nginx.url} | variables, status=2).stderr
+        assert len(err.splitlines()) == 1 and "hush" not in err
+    assert nginx.requests() == []
+
+
+def test_corrupt_objects_are_compiled_again_and_replaced(world, nginx):
+    url = nginx.url + "/open"
+    new_node(world, url)
+    flipped, cut, misplaced = sorted((nginx.objects / "open/v1").iterdir())
+    good = flipped.read_bytes()
+    flipped.write_bytes(good[:200] + bytes([good[200] ^ 1]) + good[201:])
+    cut.write_bytes(cut.read_bytes()[:10])
+    misplaced.write_bytes(good)
+    assert_one_warning(new_node(world, url), "damaged")
+    assert new_node(world, url)[0] == ["cached"] * FILES
+
+
+def test_a_dead_or_silent_server_costs_one_warning(world):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        url = "http://127.0.0.1:%d" % server.getsockname()[1]
+        assert_one_warning(new_node(world, url), "connect")
+        server.listen()
+        assert_one_warning(new_node(world, url, "--remote-timeout", 1), "timed out")
+
+
+def endless(request):
+    request.reply(200, Content_Length=None)
+    while True:
+        request.wfile.write(bytes(1 << 20))
+
+
+def test_an_endless_answer_is_cut_off(world):
+    with mock(endless) as (url, _):
+        statuses, err = new_node(world, url, "--remote-timeout", 120, paths=["kernels/k0.cl"])
+    assert statuses == ["built"] and "limit of 256 MiB" in err
+
+
+def test_retries_are_few(world):
+    with mock(lambda request: request.reply(503)) as (url, seen):
+        assert_one_warning(new_node(world, url), "503")
+    assert FILES < len(seen) <= 3 * FILES
+
+    def answer(request):
+        tries = sum((each.command, each.path) == (request.command, request.path) for each in seen)
+        request.reply(503 if tries == 1 else 404 if request.command == "GET" else 201)
+
+    with mock(answer) as (url, seen):
+        err = new_node(world, url)[1]
+    assert f"uploaded {FILES}" in err and "warning" not in err
+
+
+def test_transfers_run_in_parallel(world):
+    together = threading.Barrier(FILES, timeout=20)
+    with mock(lambda request: (together.wait(), request.reply(404))) as (url, seen):
+        assert "warning" not in new_node(world, url, "--remote-read-only")[1]
+    assert len(seen) == FILES
+
+
+def test_s3_headers_are_sent_and_no_redirect_gets_them(world):
+    keys = {"AWS_ACCESS_KEY_ID": "KEY", "AWS_SECRET_ACCESS_KEY": "hush", "AWS_SESSION_TOKEN": "session"}
+    with mock(lambda request: request.reply(404)) as (elsewhere, leaked):
+        with mock(lambda request: request.reply(307, Location=elsewhere + "/x")) as (url, seen):
+            result = new_node(world, "s3://bucket/a b", AWS_ENDPOINT_URL=url, AWS_REGION="eu-west-1", **keys)
+    assert_one_warning(result, "redirect")
+    assert leaked == [] and seen[0].path.startswith("/bucket/a%20b/v1/")
+    headers = seen[0].headers
+    assert headers["x-amz-security-token"] == "session" and headers["x-amz-content-sha256"] == "UNSIGNED-PAYLOAD"
+    assert "/eu-west-1/s3/aws4_request" in headers["Authorization"] and "x-amz-security-token" in headers["Authorization"]
+
+
+def test_s3(world):
+    if not servers.WEED.exists():
+        pytest.skip("SeaweedFS is not installed")
+    url = "s3://kernels/a fleet+1/é"
+    with servers.seaweedfs(world.root / "weed") as variables:
+        err = new_node(world, url, "--remote-timeout", 120, **variables)[1]
+        assert f"uploaded {FILES}" in err and "warning" not in err
+        assert new_node(world, url, **variables)[0] == ["cached"] * FILES
+        assert_one_warning(new_node(world, url, **variables | {"AWS_SECRET_ACCESS_KEY": "wrong"}), "403")
