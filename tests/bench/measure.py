@@ -82,3 +82,8 @@ def ratio(what, value, at_least=None, at_most=None):
     if at_most is not None:
         line += f" (target: at most {at_most}x, {'met' if value <= at_most else 'MISSED'})"
     print(line, flush=True)
+
+
+def peak_mib(world, *command):
+    """The most memory that a command had resident, mapped files included."""
+    return int(world.run("time", "-f", "%M", *command).stderr.split()[-1]) / 1024
