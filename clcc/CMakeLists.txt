@@ -9,7 +9,14 @@ add_library(clcc_internal STATIC ${sources})
 target_include_directories(clcc_internal PUBLIC . ${CURL_INCLUDE_DIRS})
 target_link_libraries(clcc_internal PUBLIC clcache_internal PkgConfig::CLCC_DEPS m)
 
+# The tool finds the layer from its own place, so an installation can be moved.
+file(RELATIVE_PATH layer ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/libclcache_layer.so)
+get_filename_component(loader_folder ${OpenCL_LIBRARY} DIRECTORY)
+set_source_files_properties(layering.c PROPERTIES
+    COMPILE_DEFINITIONS "LAYER_FROM_TOOL=\"${layer}\";LOADER_FOLDER=\"${loader_folder}\"")
+
 add_executable(clcc main.c)
+add_dependencies(clcc clcache_layer)
 add_executable(clcache::clcc ALIAS clcc)
 target_link_libraries(clcc PRIVATE clcc_internal)
 install(TARGETS clcc EXPORT clcache)

@@ -66,9 +66,11 @@ static void take_value(const option *row, const char *value)
 static void read_options(const command *self, int argc, char **argv, const option *rows, size_t count)
 {
     struct option names[MAX_OPTIONS + 1] = {{0}};
-    char letters[2 * MAX_OPTIONS + 2] = ":";
+    char letters[2 * MAX_OPTIONS + 3] = "+:";
+    /* The options of a command to run are its own. */
+    const char *spec = letters + !span_starts_with(span_of(self->operands), "-- ");
     size_t num_names = 0;
-    size_t num_letters = 1;
+    size_t num_letters = 2;
     for (size_t i = 0; i < count; i++) {
         if (rows[i].name)
             names[num_names++] =
@@ -78,7 +80,7 @@ static void read_options(const command *self, int argc, char **argv, const optio
         if (rows[i].letter && !rows[i].flag)
             letters[num_letters++] = ':';
     }
-    for (int found; (found = getopt_long(argc, argv, letters, names, NULL)) != -1;) {
+    for (int found; (found = getopt_long(argc, argv, spec, names, NULL)) != -1;) {
         if (found == ':')
             exit(complain(EXIT_USAGE, "%s wants a value", argv[optind - 1]));
         if (found == '?') {

@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "clcache_gemm.h"
 #include "manifest.h"
+#include "recording.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -177,13 +178,13 @@ static planned *add_program(const source *from, const char *variant, json_t *def
     return program;
 }
 
-static void choose_devices(source *self)
+static void choose_devices(source *self, bool is_spirv)
 {
     const buffer *all = &self->planner->plan->devices;
     /* SPIR-V goes to the devices that take it. When none does, each gets to say so. */
     bool only_spirv = false;
     EACH (device, each, *all)
-        only_spirv |= has_extension(self->path, ".spv") && device_takes_spirv(each->target.id);
+        only_spirv |= is_spirv && device_takes_spirv(each->target.id);
     EACH (device, each, *all) {
         bool chosen = !self->settings.devices;
         for (size_t i = 0; i < json_array_size(self->settings.devices); i++)
@@ -237,13 +238,48 @@ static void plan_file(planner *self, const char *path)
     plan *whole = self->plan;
     source from = {self, path, .devices = {0}};
     from.folder = settings_for(self, path, &from.settings);
-    choose_devices(&from);
+    choose_devices(&from, has_extension(path, ".spv"));
     if (from.settings.skip && !whole->unsaved && !whole->link)
         complain(0, "%s is left out, as %.*s" MANIFEST_NAME " asks", path, SPAN_ARGS(from.folder));
     else if (from.devices.size > 0)
         add_variants(&from);
     file_settings_free(&from.settings);
     buffer_free(&from.devices);
+}
+
+static void add_recorded(planner *self, const char *path, const recorded *each, size_t number)
+{
+    buffer label = {0};
+    buffer_format(&label, "%s %zu", each->is_object ? "object" : "program", number);
+    source from = {self, path, .devices = {0}};
+    choose_devices(&from, each->has_spirv);
+    planned *program = must(PUSH(planned, self->plan->programs));
+    *program = (planned){path, plan_keep(self->plan, buffer_span(&label)), .resolved = each->recipe,
+                         .devices = from.devices};
+    shapes_merge(&program->shapes, each->shapes);
+    shapes_merge(&program->shapes, buffer_span(&self->shapes));
+    buffer_free(&label);
+}
+
+static void plan_recording(planner *self, const char *path)
+{
+    plan *whole = self->plan;
+    buffer content = {0};
+    buffer programs = {0};
+    reason why;
+    if (whole->link || whole->options.size || whole->extras.defines.size || whole->extras.folders.size)
+        self->status = complain(EXIT_USAGE,
+                                "%s is a recording, and has its own options: it takes no -I, -D, "
+                                "--options or --link",
+                                path);
+    else if (!recording_read(path, &content, &programs, &why))
+        self->status = complain(EXIT_FAILED, "%s", why.text);
+    else
+        EACH (recorded, each, programs)
+            add_recorded(self, path, each, (size_t)(each - ITEMS(recorded, programs)) + 1);
+    add_pointer(&whole->strings, content.data);
+    add_pointer(&whole->dependencies, path);
+    buffer_free(&programs);
 }
 
 int plan_make(plan *self, char **paths, clcache *cache)
@@ -263,7 +299,9 @@ int plan_make(plan *self, char **paths, clcache *cache)
     EACH (const char *, path, work.files) {
         if (work.status)
             break;
-        if (!self->link || path == ITEMS(const char *, work.files))
+        if (has_extension(*path, RECORDING_EXTENSION))
+            plan_recording(&work, *path);
+        else if (!self->link || path == ITEMS(const char *, work.files))
             plan_file(&work, *path);
         else
             EACH (planned, program, self->programs)

@@ -36,5 +36,7 @@ foreach(library clcache clcache_static)
         $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
 
+add_subdirectory(layer)
+
 install(TARGETS clcache clcache_static EXPORT clcache)
 install(DIRECTORY include/ TYPE INCLUDE)

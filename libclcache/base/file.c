@@ -78,6 +78,23 @@ int file_write_to(int descriptor, span content)
     return 0;
 }
 
+void file_append_to(int descriptor, span line)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 &&
+        (!S_ISREG(status.st_mode) || file_size_allowed((uint64_t)status.st_size + line.size)))
+        file_write_to(descriptor, line);
+}
+
+void file_append(const char *path, span line)
+{
+    int descriptor = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (descriptor < 0)
+        return;
+    file_append_to(descriptor, line);
+    close(descriptor);
+}
+
 int file_create(const char *path, span content, mode_t mode)
 {
     if (!file_size_allowed(content.size))

@@ -24,6 +24,11 @@ bool file_size_allowed(uint64_t size);
 
 int file_write_to(int descriptor, span content);
 
+/* One write at the end of a file, so that the lines of many processes do not mix. For logs: a line that
+ * cannot be written is lost. */
+void file_append(const char *path, span line);
+void file_append_to(int descriptor, span line);
+
 /* Makes a file that does not exist yet, with `mode` less the umask. */
 int file_create(const char *path, span content, mode_t mode);
 

@@ -2,8 +2,6 @@
 
 #include "base/file.h"
 
-#include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 store *cache_store_at(const clcache *cache, size_t index)
@@ -58,22 +56,6 @@ bool cache_find(const clcache *cache, digest key, const buffer *refused, held_en
     return out->origin != NULL;
 }
 
-/* One write to a file opened for appending, so that the lines of many processes do not mix. */
-static void append_line(const char *path, span line)
-{
-    bool to_stderr = strcmp(path, "stderr") == 0;
-    int descriptor =
-        to_stderr ? STDERR_FILENO : open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-    struct stat status;
-    if (descriptor < 0)
-        return;
-    if (fstat(descriptor, &status) == 0 &&
-        (!S_ISREG(status.st_mode) || file_size_allowed((uint64_t)status.st_size + line.size)))
-        file_write_to(descriptor, line);
-    if (!to_stderr)
-        close(descriptor);
-}
-
 void cache_log(const clcache *cache, clcache_outcome outcome, const char *key, const char *name,
                const char *device, const char *why)
 {
@@ -88,7 +70,10 @@ void cache_log(const clcache *cache, clcache_outcome outcome, const char *key, c
         buffer_format(&text, " (ignored: %s)", cache->complaint.text);
     buffer_add_escaped(&line, buffer_span(&text), NULL);
     buffer_add_text(&line, "\n");
-    append_line(buffer_text(&cache->log), buffer_span(&line));
+    if (span_is(buffer_span(&cache->log), "stderr"))
+        file_append_to(STDERR_FILENO, buffer_span(&line));
+    else
+        file_append(buffer_text(&cache->log), buffer_span(&line));
     buffer_free(&text);
     buffer_free(&line);
 }

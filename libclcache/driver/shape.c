@@ -115,16 +115,16 @@ bool shapes_add_local_size(buffer *set, span text)
     return true;
 }
 
-void shapes_add_launch(buffer *set, const char *kernel, unsigned dimensions, const size_t *offset,
-                       const size_t *global, const size_t *local)
+bool shape_of_launch(span kernel, unsigned dimensions, const size_t *offset, const size_t *global,
+                     const size_t *local, shape *out)
 {
-    shape added = {span_of(kernel), {1, 1, 1}, .automatic = !local};
+    *out = (shape){kernel, {1, 1, 1}, .automatic = !local};
     for (unsigned i = 0; i < dimensions && i < 3; i++) {
-        added.size[i] = local ? local[i] : global[i];
-        added.large |= global[i] >= SHAPE_LARGE_GRID;
-        added.offset |= offset && offset[i] != 0;
-        if (added.size[i] == 0 || global[i] == 0)
-            return;
+        out->size[i] = local ? local[i] : global[i];
+        out->large |= global[i] >= SHAPE_LARGE_GRID;
+        out->offset |= offset && offset[i] != 0;
+        if (out->size[i] == 0 || global[i] == 0)
+            return false;
     }
-    shapes_add(set, added);
+    return true;
 }

@@ -70,6 +70,19 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return false;
 }
 
+bool variable_concerns_devices(const char *variable)
+{
+    static const char *const of_loaders[] = {"OCL_ICD_", "OPENCL_VENDOR_PATH=", NULL};
+    bool concerns = starts_with_any(variable, of_loaders);
+    for (const driver *const *each = drivers; *each; each++) {
+        concerns |= starts_with_any(variable, (*each)->variables);
+        for (const driver_setting *own = (*each)->worker_settings; own && own->name; own++)
+            if (span_starts_with(span_of(variable), own->name) && variable[strlen(own->name)] == '=')
+                return false;
+    }
+    return concerns;
+}
+
 static int by_text(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

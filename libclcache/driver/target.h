@@ -21,6 +21,9 @@ void target_free(target *self);
 /* Adds to a set those of the shapes that matter on this device. */
 void target_shapes(const target *self, span shapes, buffer *set);
 
+/* Whether a "NAME=VALUE" decides which devices a worker sees, or what their drivers compile. */
+bool variable_concerns_devices(const char *variable);
+
 bool device_takes_spirv(cl_device_id device);
 
 /* Append a string property. */

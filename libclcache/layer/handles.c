@@ -1,0 +1,306 @@
+/* Follows the application's programs and kernels from their creation to their last release. */
+#include "driver/answers.h"
+#include "layer/journal.h"
+#include "layer/layer.h"
+#include "recipe/text.h"
+
+#include <search.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Never held across a call to a driver. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *programs;
+static void *kernels;
+
+void handles_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void handles_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* Both kinds of record start with their handle. */
+static int by_handle(const void *a, const void *b)
+{
+    uintptr_t first = (uintptr_t)(*(void *const *)a);
+    uintptr_t second = (uintptr_t)(*(void *const *)b);
+    return (first > second) - (first < second);
+}
+
+static void *find_locked(void *const *tree, void *handle)
+{
+    void **found = tfind(&handle, tree, by_handle);
+    return found ? *found : NULL;
+}
+
+static void *find(void *const *tree, void *handle)
+{
+    handles_lock();
+    void *record = find_locked(tree, handle);
+    handles_unlock();
+    return record;
+}
+
+/* A record that is in the way is from a loader that was unloaded, with its driver. */
+static bool insert_locked(void **tree, void *record)
+{
+    void **slot = tsearch(record, tree, by_handle);
+    if (slot)
+        *slot = record;
+    return slot != NULL;
+}
+
+known_program *program_find(cl_program handle)
+{
+    return find(&programs, handle);
+}
+
+known_kernel *kernel_find(cl_kernel handle)
+{
+    return find(&kernels, handle);
+}
+
+cl_program program_executable(const known_program *self)
+{
+    return self->served && self->served->recipe.kind != RECIPE_COMPILE ? self->served->build.program
+                                                                       : self->handle;
+}
+
+static void program_free(known_program *self)
+{
+    if (!self)
+        return;
+    /* The result of a link is its own stand-in, and the application's to release. */
+    if (self->served && self->served->build.program == self->handle)
+        self->served->build.program = NULL;
+    stand_in_free(self->served);
+    if (self->is_held)
+        below.clReleaseProgram(self->handle);
+    pthread_rwlock_destroy(&self->use);
+    buffer_free(&self->source);
+    buffer_free(&self->refusal);
+    free(self);
+}
+
+known_program *program_track(cl_program handle, buffer source)
+{
+    known_program *added = source.failed ? NULL : malloc(sizeof *added);
+    if (!added) {
+        buffer_free(&source);
+        return NULL;
+    }
+    *added = (known_program){handle, source, .references = 1};
+    pthread_rwlock_init(&added->use, NULL);
+    handles_lock();
+    bool inserted = insert_locked(&programs, added);
+    handles_unlock();
+    if (inserted)
+        return added;
+    program_free(added);
+    return NULL;
+}
+
+/* Returns the program when nothing refers to it any more, for the caller to free outside the lock. */
+static known_program *take_if_unused(known_program *self)
+{
+    if (!self || self->references > 0 || self->kernels > 0)
+        return NULL;
+    tdelete(self, &programs, by_handle);
+    return self;
+}
+
+void program_forget(cl_program handle)
+{
+    handles_lock();
+    known_program *program = find_locked(&programs, handle);
+    if (program)
+        program->references = 0;
+    program = take_if_unused(program);
+    handles_unlock();
+    program_free(program);
+}
+
+static cl_program CL_API_CALL create_with_source(cl_context context, cl_uint count, const char **texts,
+                                                 const size_t *sizes, cl_int *error)
+{
+    cl_program handle = below.clCreateProgramWithSource(context, count, texts, sizes, error);
+    if (!handle)
+        return NULL;
+    buffer source = {0};
+    for (cl_uint i = 0; i < count; i++)
+        buffer_add_span(&source, sizes && sizes[i] ? (span){texts[i], sizes[i]} : span_of(texts[i]));
+    /* The cache would take it for SPIR-V, where the driver sees broken text. */
+    source.failed |= text_is_spirv(buffer_span(&source));
+    program_track(handle, source);
+    return handle;
+}
+
+static cl_program CL_API_CALL create_with_il(cl_context context, const void *module, size_t size,
+                                             cl_int *error)
+{
+    cl_program handle = below.clCreateProgramWithIL(context, module, size, error);
+    if (handle && text_is_spirv((span){module, size})) {
+        buffer source = {0};
+        buffer_add(&source, module, size);
+        program_track(handle, source);
+    }
+    return handle;
+}
+
+static cl_program CL_API_CALL create_with_binary(cl_context context, cl_uint count, const cl_device_id *ids,
+                                                 const size_t *sizes, const unsigned char **binaries,
+                                                 cl_int *statuses, cl_int *error)
+{
+    static atomic_bool was_noted;
+    if (!atomic_exchange(&was_noted, true))
+        journal_note(EVENT_BINARY, span_of(""));
+    return below.clCreateProgramWithBinary(context, count, ids, sizes, binaries, statuses, error);
+}
+
+static cl_int CL_API_CALL specialize(cl_program handle, cl_uint id, size_t size, const void *value)
+{
+    cl_int error = below.clSetProgramSpecializationConstant(handle, id, size, value);
+    known_program *program = error ? NULL : program_find(handle);
+    if (program)
+        program->is_specialized = true;
+    return error;
+}
+
+static cl_int CL_API_CALL retain_program(cl_program handle)
+{
+    handles_lock();
+    known_program *program = find_locked(&programs, handle);
+    if (program)
+        program->references++;
+    handles_unlock();
+    return below.clRetainProgram(handle);
+}
+
+/* A record goes before its handle does: another thread may get the same address from the driver at once. */
+static cl_int CL_API_CALL release_program(cl_program handle)
+{
+    handles_lock();
+    known_program *program = find_locked(&programs, handle);
+    bool is_last = program && program->references > 0 && --program->references == 0;
+    /* Kernels keep their program alive, but a stand-in's kernels do not know this one. */
+    bool keep = is_last && program->kernels > 0 && !program->is_held && program_executable(program) != handle;
+    if (keep)
+        program->is_held = true;
+    program = take_if_unused(program);
+    handles_unlock();
+    program_free(program);
+    return keep ? CL_SUCCESS : below.clReleaseProgram(handle);
+}
+
+static void kernel_free(known_kernel *self)
+{
+    if (self)
+        buffer_free(&self->name);
+    free(self);
+}
+
+static void kernel_track(cl_kernel handle, known_program *program)
+{
+    known_kernel *added = handle ? malloc(sizeof *added) : NULL;
+    if (!added)
+        return;
+    *added = (known_kernel){handle, program, .references = 1};
+    kernel_query(handle, WHOLE_KERNEL, CL_KERNEL_FUNCTION_NAME, &added->name);
+    buffer_truncate(&added->name, strlen(buffer_text(&added->name)));
+    handles_lock();
+    bool inserted = insert_locked(&kernels, added);
+    program->kernels += inserted;
+    handles_unlock();
+    if (!inserted)
+        kernel_free(added);
+}
+
+static cl_kernel CL_API_CALL create_kernel(cl_program handle, const char *name, cl_int *error)
+{
+    known_program *program = program_find(handle);
+    if (!program)
+        return below.clCreateKernel(handle, name, error);
+    pthread_rwlock_rdlock(&program->use);
+    cl_kernel kernel = below.clCreateKernel(program_executable(program), name, error);
+    kernel_track(kernel, program);
+    pthread_rwlock_unlock(&program->use);
+    return kernel;
+}
+
+static cl_int CL_API_CALL create_kernels(cl_program handle, cl_uint room, cl_kernel *created, cl_uint *count)
+{
+    known_program *program = program_find(handle);
+    if (!program)
+        return below.clCreateKernelsInProgram(handle, room, created, count);
+    cl_uint own_count = 0;
+    count = count || !created ? count : &own_count;
+    pthread_rwlock_rdlock(&program->use);
+    cl_int error = below.clCreateKernelsInProgram(program_executable(program), room, created, count);
+    for (cl_uint i = 0; !error && created && i < *count && i < room; i++)
+        kernel_track(created[i], program);
+    pthread_rwlock_unlock(&program->use);
+    return error;
+}
+
+static cl_kernel CL_API_CALL clone_kernel(cl_kernel handle, cl_int *error)
+{
+    cl_kernel clone = below.clCloneKernel(handle, error);
+    const known_kernel *original = kernel_find(handle);
+    if (original)
+        kernel_track(clone, original->program);
+    return clone;
+}
+
+static cl_int CL_API_CALL retain_kernel(cl_kernel handle)
+{
+    handles_lock();
+    known_kernel *kernel = find_locked(&kernels, handle);
+    if (kernel)
+        kernel->references++;
+    handles_unlock();
+    return below.clRetainKernel(handle);
+}
+
+static cl_int CL_API_CALL release_kernel(cl_kernel handle)
+{
+    handles_lock();
+    known_kernel *kernel = find_locked(&kernels, handle);
+    bool is_last = kernel && --kernel->references == 0;
+    if (is_last) {
+        tdelete(kernel, &kernels, by_handle);
+        kernel->program->kernels--;
+    }
+    known_program *program = is_last ? take_if_unused(kernel->program) : NULL;
+    handles_unlock();
+    cl_int error = below.clReleaseKernel(handle);
+    kernel_free(is_last ? kernel : NULL);
+    program_free(program);
+    return error;
+}
+
+static void guard_forks(void)
+{
+    pthread_atfork(handles_lock, handles_unlock, handles_unlock);
+}
+
+void intercept_handles(cl_icd_dispatch *calls)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_forks);
+    calls->clCreateProgramWithSource = create_with_source;
+    calls->clCreateProgramWithIL = create_with_il;
+    calls->clCreateProgramWithBinary = create_with_binary;
+    calls->clSetProgramSpecializationConstant = specialize;
+    calls->clRetainProgram = retain_program;
+    calls->clReleaseProgram = release_program;
+    calls->clCreateKernel = create_kernel;
+    calls->clCreateKernelsInProgram = create_kernels;
+    calls->clCloneKernel = clone_kernel;
+    calls->clRetainKernel = retain_kernel;
+    calls->clReleaseKernel = release_kernel;
+}

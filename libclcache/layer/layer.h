@@ -1,0 +1,88 @@
+/* The loader layer. The application keeps the driver's own handles, since extension functions go around the
+ * layer. A program that it creates from source is never built: a stand-in from the cache's path is, and the
+ * program's kernels and queries are taken from that. */
+#ifndef LAYER_LAYER_H
+#define LAYER_LAYER_H
+
+#include "cache/build.h"
+
+#include <CL/cl_icd.h>
+#include <pthread.h>
+
+typedef void(CL_CALLBACK *build_callback)(cl_program program, void *user);
+
+/* The next layer, or the drivers. Inside the layer, the plain clName() functions lead there too. */
+extern cl_icd_dispatch below;
+
+/* Each puts its functions into the layer's table. */
+void intercept_handles(cl_icd_dispatch *calls);
+void intercept_builds(cl_icd_dispatch *calls);
+void intercept_queries(cl_icd_dispatch *calls);
+void intercept_launches(cl_icd_dispatch *calls);
+
+/* A successful build, compile or link. It does not change while its program has kernels. */
+typedef struct {
+    build build;     /* its program is NULL for an object that came from the cache */
+    recipe recipe;   /* only an object keeps its units, for links to come */
+    char *options;   /* as the application gave them; may be NULL */
+    buffer headers;  /* of clcache_input: copies of those given to clCompileProgram */
+    digest_hex note; /* the journal's name for the recipe; empty when it has none */
+    digest_hex environment;
+    table launches; /* those in the journal; under the lock of the handles */
+} stand_in;
+
+void stand_in_free(stand_in *self);
+
+/* The part of a stand-in that is for this device; NULL when it was not built for it. */
+const lookup *stand_in_lookup(const stand_in *self, cl_device_id device);
+
+typedef struct {
+    void *handle;
+    buffer source; /* or SPIR-V; empty for the result of a link */
+    bool is_specialized;
+
+    /* Under the lock of the handles. */
+    size_t references; /* the application's */
+    size_t kernels;
+    bool is_held; /* the application's last reference is ours until the kernels are gone */
+
+    pthread_rwlock_t use; /* written only by a build of this very program */
+    stand_in *served;     /* NULL: the driver has the truth about `handle` */
+    buffer refusal;       /* the log of a build that strict mode did not allow */
+} known_program;
+
+typedef struct {
+    void *handle;
+    known_program *program;
+    size_t references;
+    buffer name;
+} known_kernel;
+
+/* NULL for a handle that is none of the layer's business. A record lives as long as its handle does. */
+known_program *program_find(cl_program handle);
+known_kernel *kernel_find(cl_kernel handle);
+
+/* Takes over the source. NULL for lack of memory. */
+known_program *program_track(cl_program handle, buffer source);
+void program_forget(cl_program handle);
+
+/* The program that holds the kernels. Needs `use`, or a kernel of the program. */
+cl_program program_executable(const known_program *self);
+
+void handles_lock(void);
+void handles_unlock(void);
+
+/* Answers a query as OpenCL does. */
+cl_int reply(span answer, size_t room, void *value, size_t *size);
+
+/* ---- The journal, which is there only under `clcc run` ---- */
+
+/* False when there is none. */
+bool journal_open(void);
+void journal_note(const char *event, span value);
+
+/* Saves what workers need to build the stand-in's recipe; false when that failed. */
+bool journal_save(stand_in *self);
+void journal_outcome(const stand_in *self, bool succeeded, uint64_t nanoseconds);
+
+#endif

@@ -1,0 +1,226 @@
+/* Answers for a program and its kernels as if the driver had built it from source. */
+#include "driver/answers.h"
+#include "layer/journal.h"
+#include "layer/layer.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#define BYTES_OF(variable) ((span){(const char *)&(variable), sizeof(variable)})
+
+typedef struct {
+    cl_uint query;
+    size_t room;
+    void *value;
+    size_t *size;
+} question;
+
+cl_int reply(span answer, size_t room, void *value, size_t *size)
+{
+    if (value && room < answer.size)
+        return CL_INVALID_VALUE;
+    if (value && answer.size > 0)
+        memcpy(value, answer.data, answer.size);
+    if (size)
+        *size = answer.size;
+    return CL_SUCCESS;
+}
+
+static cl_int answer_with(question asked, span answer)
+{
+    return reply(answer, asked.room, asked.value, asked.size);
+}
+
+static cl_int answer_with_text(question asked, const char *text)
+{
+    return answer_with(asked, (span){text, strlen(text) + 1});
+}
+
+static cl_int ask_program(cl_program program, question asked)
+{
+    return below.clGetProgramInfo(program, asked.query, asked.room, asked.value, asked.size);
+}
+
+/* A finished binary may be of a kind that the driver itself never hands out, so its own is preferred. */
+static cl_int add_binary(const stand_in *served, cl_device_id device, buffer *out)
+{
+    const build *whole = &served->build;
+    const lookup *each = stand_in_lookup(served, device);
+    if (each && each->binary.size == 0)
+        return program_binary(whole->program, build_devices(whole),
+                              (cl_uint)(each - ITEMS(lookup, whole->lookups)), out);
+    if (each)
+        buffer_add_span(out, each->held.entry.fallback.size > 0 ? each->held.entry.fallback : each->binary);
+    return out->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+}
+
+static cl_int answer_binaries(const known_program *program, question asked)
+{
+    buffer devices = {0};
+    cl_int error = program_query(program->handle, CL_PROGRAM_DEVICES, &devices);
+    size_t count = COUNT(cl_device_id, devices);
+    size_t size = count * (asked.query == CL_PROGRAM_BINARIES ? sizeof(char *) : sizeof(size_t));
+    if (!error && asked.value && asked.room < size)
+        error = CL_INVALID_VALUE;
+    for (size_t i = 0; !error && asked.value && i < count; i++) {
+        buffer binary = {0};
+        error = add_binary(program->served, ITEMS(cl_device_id, devices)[i], &binary);
+        if (asked.query == CL_PROGRAM_BINARY_SIZES)
+            ((size_t *)asked.value)[i] = binary.size;
+        else
+            reply(buffer_span(&binary), binary.size, ((char **)asked.value)[i], NULL);
+        buffer_free(&binary);
+    }
+    if (!error && asked.size)
+        *asked.size = size;
+    buffer_free(&devices);
+    return error;
+}
+
+/* Some drivers count kernels and launches as references to their program, and those went to the stand-in. */
+static cl_int answer_references(const known_program *program, question asked)
+{
+    cl_uint count = 0;
+    cl_uint of_stand_in = 1;
+    cl_program executable = program_executable(program);
+    cl_int error = below.clGetProgramInfo(program->handle, asked.query, sizeof count, &count, NULL);
+    if (executable != program->handle)
+        below.clGetProgramInfo(executable, asked.query, sizeof of_stand_in, &of_stand_in, NULL);
+    handles_lock();
+    count += of_stand_in - 1 - program->is_held;
+    handles_unlock();
+    return error ? error : answer_with(asked, BYTES_OF(count));
+}
+
+static cl_int answer_for_program(const known_program *program, question asked)
+{
+    switch (program->served ? asked.query : 0) {
+    case CL_PROGRAM_REFERENCE_COUNT:
+        return answer_references(program, asked);
+    case CL_PROGRAM_BINARY_SIZES:
+    case CL_PROGRAM_BINARIES:
+        return answer_binaries(program, asked);
+    case 0:
+    case CL_PROGRAM_CONTEXT:
+    case CL_PROGRAM_NUM_DEVICES:
+    case CL_PROGRAM_DEVICES:
+    case CL_PROGRAM_SOURCE:
+    case CL_PROGRAM_IL:
+        return ask_program(program->handle, asked);
+    default:
+        return ask_program(program_executable(program), asked);
+    }
+}
+
+static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info query, size_t room, void *value,
+                                           size_t *size)
+{
+    static atomic_bool was_noted;
+    if (query == PROGRAM_IS_OURS) {
+        program_forget(handle);
+        if (!atomic_exchange(&was_noted, true))
+            journal_note(EVENT_LIBRARY, span_of(""));
+    }
+    question asked = {query, room, value, size};
+    known_program *program = program_find(handle);
+    if (!program)
+        return ask_program(handle, asked);
+    pthread_rwlock_rdlock(&program->use);
+    cl_int error = answer_for_program(program, asked);
+    pthread_rwlock_unlock(&program->use);
+    return error;
+}
+
+/* What was built for a device serves its sub-devices. */
+static const lookup *lookup_or_parent(const stand_in *served, cl_device_id device)
+{
+    const lookup *each = NULL;
+    while (device && !(each = stand_in_lookup(served, device)))
+        if (below.clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof device, &device, NULL))
+            break;
+    return each;
+}
+
+static cl_int answer_for_build(const known_program *program, cl_device_id device, question asked)
+{
+    const stand_in *served = program->served;
+    cl_build_status status = CL_BUILD_ERROR;
+    if (program->refusal.size > 0 && asked.query == CL_PROGRAM_BUILD_STATUS)
+        return answer_with(asked, BYTES_OF(status));
+    if (program->refusal.size > 0 && asked.query == CL_PROGRAM_BUILD_LOG)
+        return answer_with_text(asked, buffer_text(&program->refusal));
+    bool is_its_device =
+        served && !below.clGetProgramBuildInfo(program->handle, device, CL_PROGRAM_BUILD_STATUS,
+                                               sizeof status, &status, NULL);
+    const lookup *each = is_its_device ? lookup_or_parent(served, device) : NULL;
+    cl_program_binary_type type = each && served->recipe.kind == RECIPE_COMPILE
+                                      ? CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT
+                                      : CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+    status = CL_BUILD_SUCCESS;
+    if (is_its_device && asked.query == CL_PROGRAM_BUILD_LOG)
+        return answer_with_text(asked, each ? buffer_text(&each->log) : "");
+    if (each && asked.query == CL_PROGRAM_BUILD_STATUS)
+        return answer_with(asked, BYTES_OF(status));
+    if (each && asked.query == CL_PROGRAM_BUILD_OPTIONS)
+        return answer_with_text(asked, served->options ? served->options : "");
+    if (each && asked.query == CL_PROGRAM_BINARY_TYPE)
+        return answer_with(asked, BYTES_OF(type));
+    return below.clGetProgramBuildInfo(each ? program_executable(program) : program->handle, device,
+                                       asked.query, asked.room, asked.value, asked.size);
+}
+
+static cl_int CL_API_CALL get_build_info(cl_program handle, cl_device_id device, cl_program_build_info query,
+                                         size_t room, void *value, size_t *size)
+{
+    known_program *program = program_find(handle);
+    if (!program)
+        return below.clGetProgramBuildInfo(handle, device, query, room, value, size);
+    question asked = {query, room, value, size};
+    const cl_build_status underway = CL_BUILD_IN_PROGRESS;
+    if (query != CL_PROGRAM_BUILD_STATUS)
+        pthread_rwlock_rdlock(&program->use);
+    else if (pthread_rwlock_tryrdlock(&program->use) != 0)
+        return answer_with(asked, BYTES_OF(underway));
+    cl_int error = answer_for_build(program, device, asked);
+    pthread_rwlock_unlock(&program->use);
+    return error;
+}
+
+static bool recall(const known_kernel *kernel, cl_uint argument, cl_uint query, span *answer)
+{
+    if (kernel && kernel->program->served)
+        EACH (lookup, each, kernel->program->served->build.lookups)
+            if (each->binary.size > 0 &&
+                answers_find(each->held.entry.kernels, buffer_text(&kernel->name), argument, query, answer))
+                return true;
+    return false;
+}
+
+static cl_int CL_API_CALL get_kernel_info(cl_kernel handle, cl_kernel_info query, size_t room, void *value,
+                                          size_t *size)
+{
+    const known_kernel *kernel = kernel_find(handle);
+    span answer;
+    if (kernel && query == CL_KERNEL_PROGRAM)
+        return reply(BYTES_OF(kernel->program->handle), room, value, size);
+    return query == CL_KERNEL_ATTRIBUTES && recall(kernel, WHOLE_KERNEL, query, &answer)
+               ? reply(answer, room, value, size)
+               : below.clGetKernelInfo(handle, query, room, value, size);
+}
+
+static cl_int CL_API_CALL get_argument_info(cl_kernel handle, cl_uint argument, cl_kernel_arg_info query,
+                                            size_t room, void *value, size_t *size)
+{
+    span answer;
+    return argument != WHOLE_KERNEL && recall(kernel_find(handle), argument, query, &answer)
+               ? reply(answer, room, value, size)
+               : below.clGetKernelArgInfo(handle, argument, query, room, value, size);
+}
+
+void intercept_queries(cl_icd_dispatch *calls)
+{
+    calls->clGetProgramInfo = get_program_info;
+    calls->clGetProgramBuildInfo = get_build_info;
+    calls->clGetKernelInfo = get_kernel_info;
+    calls->clGetKernelArgInfo = get_argument_info;
+}
