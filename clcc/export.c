@@ -90,8 +90,11 @@ static int write_bundle(selection *self, store *local, const char *path)
 {
     if (!(self->bundle = store_export_begin(path, &self->why)))
         return complain(EXIT_FAILED, "%s", self->why.text);
-    if (!store_each(local, add_item, self, &self->why))
-        return complain(EXIT_UNAVAILABLE, "%s", self->why.text);
+    reason damage = {""};
+    if (!store_each(local, add_item, self, &damage))
+        return complain(EXIT_UNAVAILABLE, "%s", damage.text);
+    if (damage.text[0])
+        complain(0, "warning: %s", damage.text);
     bool chosen = self->only_named || self->devices.size > 0 || self->sources.size > 0;
     if (!self->failed && self->programs + (chosen ? 0 : self->others) == 0)
         return complain(EXIT_FAILED, "%s has no %sentries; \"clcc list\" shows what it has",

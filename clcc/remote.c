@@ -18,6 +18,10 @@ enum {
     MAX_OBJECT_SIZE = 256 << 20
 };
 
+/* An exchange starts with the time of one transfer, and earns more, in nanoseconds, as it gets on. So a
+ * server that answers each request just in time is given up too. */
+enum { EARNED_BY_TRANSFER = 100000000, EARNED_BY_BYTE = 1000 };
+
 struct remote {
     endpoint endpoint;
     long seconds;
@@ -43,6 +47,7 @@ typedef struct {
     bool (*supply)(void *user, digest key, buffer *value);
     void *user;
     size_t stored;
+    uint64_t deadline;
     transfer transfers[PARALLEL];
 } exchange;
 
@@ -204,6 +209,7 @@ static void on_done(exchange *self, CURL *request, CURLcode code)
         done->resume = clock_now() + (uint64_t)done->tries * RETRY_PAUSE;
         return;
     }
+    self->deadline += EARNED_BY_TRANSFER + EARNED_BY_BYTE * (done->body.size + done->reply.size);
     conclude(self, done, code, status);
     end(self, done);
 }
@@ -233,12 +239,15 @@ static void run(exchange *self, const buffer *keys)
 {
     remote *owner = self->remote;
     reader rest = {buffer_span(keys), false};
+    self->deadline = clock_now() + (uint64_t)owner->seconds * 1000000000;
     while (!owner->given_up && keep_busy(self, &rest)) {
         int left;
         if (curl.multi_poll(owner->multi, NULL, 0, 100, NULL) || curl.multi_perform(owner->multi, &left))
             warn(owner, true, "cannot be reached: libcurl ran out of resources");
         for (CURLMsg *message; (message = curl.multi_info_read(owner->multi, &left));)
             on_done(self, message->easy_handle, message->data.result);
+        if (rest.rest.size > 0 && clock_now() > self->deadline)
+            warn(owner, true, "is too slow for --remote-timeout");
     }
     for (size_t i = 0; i < PARALLEL; i++)
         end(self, &self->transfers[i]);

@@ -37,7 +37,11 @@ void program_write(const named_program *self, buffer *value)
         put_span(value, self->variant);
         put_digest(value, self->source);
     }
-    entry_write(&self->entry, value);
+    buffer alone = {0};
+    entry_write(&self->entry, &alone);
+    buffer_add_span(value, buffer_span(&alone));
+    value->failed |= alone.failed;
+    buffer_free(&alone);
 }
 
 static bool has_fact(span facts, span label, span value)

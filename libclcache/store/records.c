@@ -11,7 +11,7 @@
 enum { CHUNK = 'd', HEAD = 'e', FORMAT = 'f', FREE_SLOT = 's' };
 
 enum {
-    HEAD_SIZE = 56,
+    HEAD_SIZE = 72,
     /* A chunk fills one page, less room for LMDB's header. So any freed page can be used again, and eviction
      * leaves no holes that make the file grow. */
     PAGE_MARGIN = 32,
@@ -105,10 +105,21 @@ int records_check_format(database *db)
     return error || take_u32(&in) == STORE_FORMAT ? error : FAULT_NEWER;
 }
 
+/* The size of the front that a value's seal covers; 0 without a seal. */
+static uint64_t read_seal(span value, digest *checksum)
+{
+    reader in = {span_starts_with(value, STORE_SEAL_TAG) ? span_from(value, 4) : span_of(""), false};
+    uint64_t size = take_u64(&in);
+    *checksum = take_digest(&in);
+    return size;
+}
+
 item_head records_describe(digest key, span value, store_keep keep, uint64_t time)
 {
-    return (item_head){
+    item_head head = {
         .key = key, .checksum = digest_of(value), .size = value.size, .time = time, .keep = keep};
+    read_seal(value, &head.front_checksum);
+    return head;
 }
 
 uint64_t store_cost(uint64_t size)
@@ -125,6 +136,7 @@ static bool parse_head(digest key, span record, item_head *head)
         return false;
     reader in = {record, false};
     head->checksum = take_digest(&in);
+    head->front_checksum = take_digest(&in);
     head->size = take_u64(&in);
     head->time = take_u64(&in);
     head->slot = take_u32(&in);
@@ -189,15 +201,14 @@ void store_seal_front(buffer *value, size_t size)
     buffer_free(&seal);
 }
 
-/* Only the head's checksum ties a value to its key. A front of many chunks is tied to it by their names: no
- * damage leads every one of them to another value's. */
+/* The seal must be the one in the head: in a copy taken during writes, a key's pages can hold another value.
+ */
 int records_read_front(database *db, const item_head *head, buffer *value)
 {
-    reader in = {0};
-    bool sealed = get_chunk(db, head, 0, &in.rest) == 0 && span_is(take_bytes(&in, 4), STORE_SEAL_TAG);
-    uint64_t size = take_u64(&in);
-    digest checksum = take_digest(&in);
-    if (!sealed || size > head->size || size < 8 * (uint64_t)db->page_size)
+    span first;
+    digest checksum = {{0}};
+    uint64_t size = get_chunk(db, head, 0, &first) == 0 ? read_seal(first, &checksum) : 0;
+    if (size < STORE_SEAL_SIZE || size > head->size || !digest_equal(checksum, head->front_checksum))
         return records_read(db, head, value);
     return read_checked(db, head, size, STORE_SEAL_SIZE, checksum, value);
 }
@@ -236,6 +247,7 @@ int records_add(database *db, item_head head, span value)
         return error;
     buffer fields = {0};
     put_digest(&fields, head.checksum);
+    put_digest(&fields, head.front_checksum);
     put_u64(&fields, head.size);
     put_u64(&fields, head.time);
     put_u32(&fields, head.slot);

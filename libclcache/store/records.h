@@ -11,6 +11,7 @@ enum { STORE_FORMAT = 1 };
 typedef struct {
     digest key;
     digest checksum;
+    digest front_checksum; /* from its seal; zeros without one */
     uint64_t size;
     uint64_t time; /* of its last use, in nanoseconds since the epoch */
     uint32_t slot; /* where the usage file notes later uses */

@@ -52,7 +52,7 @@ bool store_put_all(store *self, const store_item *items, size_t count, reason *w
 
 /* Visits every sound item in key order, a few in memory at a time, until `visit` returns false. No lock is
  * held during a visit, and a visit is not a use. A folder without a cache has no items; a missing bundle is
- * an error. */
+ * an error. `why` is also set when damaged items were passed over. */
 bool store_each(store *self, bool (*visit)(void *user, const store_item *item), void *user, reason *why);
 
 /* The right to compile a key. Waits a bounded time for another holder, then goes on without; never fails. The

@@ -143,9 +143,21 @@ static int list(store *self, listing *items)
     return error == STOP ? 0 : error;
 }
 
+static bool report_reading(store *self, int error, reason *why)
+{
+    bool sound = fault_report(error, "read", store_path(self), why);
+    if (why && !self->bundle && fault_spoils_file(error))
+        reason_set(why, "%s; \"clcc verify --repair\" mends it", why->text);
+    return sound;
+}
+
 bool store_each(store *self, bool (*visit)(void *user, const store_item *item), void *user, reason *why)
 {
-    return fault_report(list(self, &(listing){.each = visit, .user = user}), "read", store_path(self), why);
+    listing items = {.each = visit, .user = user};
+    bool read = report_reading(self, list(self, &items), why);
+    if (read && items.damaged > 0)
+        reason_set(why, "%s has damaged entries, which were passed over", store_path(self));
+    return read;
 }
 
 store_health store_verify(store *self, void (*visit)(void *user, digest key, const store_item *item),
@@ -186,5 +198,5 @@ bool store_measure(store *self, store_totals *totals, reason *why)
     usage_load(self, &usage);
     usage_add_counters(buffer_span(&usage), totals);
     buffer_free(&usage);
-    return error == FAULT_ABSENT || fault_report(error, "read", store_path(self), why);
+    return error == FAULT_ABSENT || report_reading(self, error, why);
 }

@@ -17,6 +17,9 @@
 /* What LMDB's headers and its list of free pages may add to the smallest cache. */
 enum { OVERHEAD = 256 << 10 };
 
+/* The largest file that an application copies just to store one more item. */
+enum { LARGEST_MOVE = 256 << 20 };
+
 /* The one process or thread that may change the cache for now. */
 typedef struct {
     store *store;
@@ -280,10 +283,12 @@ static int store_or_heal(writer *self, const batch *work)
     if (!error)
         error = store_batch(self, *work);
 
+    /* A stopped reader holds up every commit, but only to the file that it has open. */
+    bool movable = error == FAULT_BUSY && file_size(self) < LARGEST_MOVE;
     /* Walking a damaged tree could crash the host, so only a damaged item leaves the others to be saved. */
-    if (error != FAULT_ITEM && error != FAULT_ABSENT && !fault_spoils_file(error))
+    if (!movable && error != FAULT_ITEM && error != FAULT_ABSENT && !fault_spoils_file(error))
         return error;
-    error = replace_file(self, error == FAULT_ITEM ? &all_that_fits : NULL);
+    error = replace_file(self, movable || error == FAULT_ITEM ? &all_that_fits : NULL);
     return error ? error : store_batch(self, *work);
 }
 

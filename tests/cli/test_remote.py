@@ -5,6 +5,7 @@ import http.server
 import shutil
 import socket
 import threading
+import time
 
 import pytest
 import servers
@@ -64,7 +65,10 @@ def mock(answer):
         def log_message(self, *_):
             pass
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(http.server.ThreadingHTTPServer):
+        request_queue_size = 64
+
+    with Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}", seen
@@ -158,6 +162,14 @@ def test_a_dead_or_silent_server_costs_one_warning(world):
         assert_one_warning(new_node(world, url), "connect")
         server.listen()
         assert_one_warning(new_node(world, url, "--remote-timeout", 1), "timed out")
+
+
+def test_a_server_that_answers_just_in_time_is_given_up(world):
+    for i in range(200):
+        world.write(f"many/k{i}.cl", f"kernel void f{i}() {{}}")
+    with mock(lambda request: (time.sleep(1.5), request.reply(404))) as (url, seen):
+        run = world.clcc("build", "many", "--require-cached", "--remote", url, "--remote-timeout", 2, status=1)
+    assert run.stderr.count("warning") == 1 and len(seen) < 60
 
 
 def endless(request):

@@ -53,15 +53,25 @@ def test_a_slow_compile_is_waited_for_and_a_stopped_one_is_not(world):
         kill([slow, stopped])
 
 
-def test_hits_go_on_behind_a_stuck_writer_and_other_writers_give_up(world):
+def hold(data, kind, offset):
+    """Takes one of the locks of docs/format.md, as a process would have that was stopped there."""
+    fcntl.fcntl(data, fcntl.F_OFD_SETLK, struct.pack("hhqqi", kind, 0, offset, 1, 0))
+
+
+def test_a_stuck_writer_delays_no_hit_and_a_stuck_reader_loses_no_write(world):
+    other = world.root / "other"
     client(world, "put", 0, 3, "10K")
-    with open(world.cache / "clcache.mdb", "r+b") as data:
-        fcntl.fcntl(data, fcntl.F_OFD_SETLK, struct.pack("hhqqi", fcntl.F_WRLCK, 0, 1 << 60, 1, 0))
-        writer = start_client(world, "put", 3, 23, "10K")
+    client(world, "put", 0, 3, "10K", path=other)
+    with open(world.cache / "clcache.mdb", "r+b") as written, open(other / "clcache.mdb", "rb") as read:
+        hold(written, fcntl.F_WRLCK, 1 << 60)
+        hold(read, fcntl.F_RDLCK, (1 << 62) + 1)
+        writer = start_client(world, "put", 3, 13, "10K")
         assert versions(world, 0, 4, timeout=60) == [0, 0, 0, -1]
-        # Only the first of the twenty waits in full.
-        assert writer.communicate(timeout=100)[1].count("may be stopped") == 20
+        client(world, "put", 3, 13, "10K", path=other, timeout=90)
+        # Only the first of the ten waits in full.
+        assert writer.communicate(timeout=60)[1].count("may be stopped") == 10
     client(world, "put", 3, 4, "10K")
+    assert versions(world, 0, 13, path=other) == [0] * 13
 
 
 def test_killed_writers_lose_no_commit(world):

@@ -3,9 +3,11 @@
 import collections
 import random
 import shutil
+import subprocess
+import time
 
 import pytest
-from clients import KERNEL, WRONG_BYTE, client, scaled, versions
+from clients import KERNEL, WRONG_BYTE, client, kill, scaled, start_client, versions, wait_until
 
 ITEMS = 24
 PAGE = 4096
@@ -119,6 +121,24 @@ def test_an_application_gets_its_program_and_the_next_a_hit(world, kind):
     assert first["values"][0][0] == second["values"][0][0] == 7
     assert any(word in first["results"][0]["reason"] for word in ("damaged", "truncated"))
     assert (first["results"][0]["outcome"], second["results"][0]["outcome"]) == ("miss", "hit")
+
+
+def test_a_copy_taken_during_writes_gives_no_wrong_byte(world):
+    """Such a copy mixes pages of different ages, so it counts as rot."""
+    writer = start_client(world, "churn", 0, 40, "10K", "300K", 1, cap="3M", stdout=subprocess.DEVNULL)
+    try:
+        wait_until(lambda: 0 < max(versions(world, 0, 40)))
+        for _ in range(scaled(10, 300)):
+            (world.cwd / "copy").mkdir(exist_ok=True)
+            with open(world.cache / "clcache.mdb", "rb") as data, open(world.cwd / "copy/clcache.mdb", "wb") as copy:
+                while block := data.read(1 << 18):
+                    copy.write(block)
+                    time.sleep(0.001)
+            assert client(world, "get", 0, 40, path="copy", status=None).returncode != WRONG_BYTE
+            world.clcc("verify", "--repair", "--cache", "copy")
+            versions(world, 0, 40, path="copy")
+    finally:
+        kill([writer])
 
 
 def test_a_copy_of_a_cache_hits_at_once(world):

@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include "base/file.h"
+#include "cache/named.h"
 #include "store/lock.h"
 #include "store/store.h"
 
@@ -191,6 +192,55 @@ static void a_damaged_item_is_a_miss_and_costs_no_other(void **state)
     store_close(cache);
 }
 
+static buffer sealed_value(uint32_t number)
+{
+    buffer value = {0};
+    buffer_add_span(&value, value_of(number, 100 * KB));
+    store_seal_front(&value, 50 * KB);
+    return value;
+}
+
+static void a_front_is_not_taken_from_another_keys_value(void **state)
+{
+    (void)state;
+    buffer ours = sealed_value(1);
+    buffer theirs = sealed_value(2);
+    store *cache = store_open("cache", MB, false);
+    buffer found = {0};
+    assert_true(store_put(cache, key_of(1), buffer_span(&ours), STORE_EVICTABLE, NULL));
+    assert_true(store_get_front(cache, key_of(1), &found, NULL));
+    assert_true(span_equal(buffer_span(&found), (span){ours.data, 50 * KB}));
+
+    buffer file = content_of("cache/clcache.mdb");
+    for (size_t at = 0; at < ours.size; at += 32) {
+        char *place = memmem(file.data, file.size, ours.data + at, 32);
+        assert_non_null(place);
+        memcpy(place, theirs.data + at, 32);
+    }
+    write_file("cache/clcache.mdb", buffer_span(&file));
+    assert_false(store_get_front(cache, key_of(1), &found, NULL));
+    buffer_free(&file);
+    buffer_free(&theirs);
+    buffer_free(&ours);
+    store_close(cache);
+}
+
+static void a_named_program_keeps_its_fallback(void **state)
+{
+    (void)state;
+    named_program written = {span_of("blur"),
+                             span_of("small"),
+                             key_of(1),
+                             {.binary = span_of("cubin"), .fallback = span_of("ptx")}};
+    buffer value = {0};
+    program_write(&written, &value);
+    named_program read;
+    assert_true(program_read(buffer_span(&value), &read));
+    assert_true(span_is(read.name, "blur") && span_is(read.variant, "small"));
+    assert_true(span_is(read.entry.binary, "cubin") && span_is(read.entry.fallback, "ptx"));
+    buffer_free(&value);
+}
+
 static void claim_a_later_format(const char *path)
 {
     char record[21] = {'f', 2};
@@ -329,6 +379,8 @@ int main(void)
         TEST(a_lowered_cap_shrinks_the_file),
         TEST(reading_writes_nothing_to_the_database),
         TEST(a_damaged_item_is_a_miss_and_costs_no_other),
+        TEST(a_front_is_not_taken_from_another_keys_value),
+        TEST(a_named_program_keeps_its_fallback),
         TEST(a_newer_format_is_left_untouched),
         TEST(the_same_items_give_the_same_bundle),
         TEST(a_thread_does_not_wait_for_itself_or_for_other_keys),
