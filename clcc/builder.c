@@ -75,29 +75,6 @@ static void on_answer(void *user, void *subject, const answer *given, uint64_t n
     free(subject);
 }
 
-/* Reports a finished entry, or says what is lacking. */
-static bool report_cached(run *self, const ticket *subject, const recipe *from, span shapes, reason *why)
-{
-    held_entry held = {0};
-    reason_set(why, "not in the cache");
-    bool found = cache_find(self->cache, subject->key, NULL, &held, why);
-    bool finished = found && entry_is_finished(&held.entry, shapes);
-    if (finished) {
-        buffer log = {0};
-        snapshot_name_log(from, held.entry.log, &log);
-        report(self, subject,
-               &(answer){RESULT_CACHED, true, false, buffer_span(&log), held.entry.note, held.entry.binary},
-               0);
-        reason_set(why, "%s from %s", entry_state_name(held.entry.state), held.origin);
-        buffer_free(&log);
-    } else if (found) {
-        reason_set(why, held.entry.state == ENTRY_UNFINISHED ? "cached, but not finished to machine code"
-                                                             : "cached, but not for these launch shapes");
-    }
-    buffer_free(&held.value);
-    return finished;
-}
-
 static void submit(run *self, const ticket *subject, const recipe *from, span shapes)
 {
     const builder *settings = self->settings;
@@ -111,57 +88,157 @@ static void submit(run *self, const ticket *subject, const recipe *from, span sh
     buffer_free(&message);
 }
 
-static void build_for(run *self, ticket subject, const recipe *from)
+/* Programs are looked up many at a time, which costs much less than one by one. */
+enum { BATCH_PROGRAMS = 64, BATCH_BYTES = 16 << 20 };
+
+typedef struct {
+    recipe recipe;
+    int error;
+    reason why;
+} source;
+
+/* What the stores have for a ticket. */
+typedef struct {
+    ticket subject;
+    const source *from;
+    buffer shapes;
+    bool finished;
+    reason why;
+    buffer log;
+    buffer note;
+    buffer binary;
+} inquiry;
+
+typedef struct {
+    run *run;
+    source sources[BATCH_PROGRAMS];
+    size_t count;
+    size_t bytes;
+    buffer inquiries;
+    buffer keys; /* one for each inquiry */
+    const char *origin;
+} batch;
+
+static void add_program(batch *self, const planned *program)
+{
+    const builder *settings = self->run->settings;
+    source *from = &self->sources[self->count++];
+    from->error = planned_resolve(program, &from->recipe, &from->why);
+    /* A check needs only the front end. */
+    if (!from->error && settings->kind == JOB_ONLY_CHECK && from->recipe.kind == RECIPE_BUILD)
+        from->recipe.kind = RECIPE_COMPILE;
+    if (!from->error && settings->resolved)
+        settings->resolved(settings->user, &from->recipe);
+    EACH (recipe_unit, unit, from->recipe.units)
+        EACH (recipe_file, file, unit->files)
+            self->bytes += file->text.size;
+
+    EACH (const device *, each, program->devices) {
+        const device **first = ITEMS(const device *, program->devices);
+        while (!are_twins(*first, *each))
+            first++;
+        if (first != each)
+            continue;
+        inquiry *asked = must(PUSH(inquiry, self->inquiries));
+        asked->subject = (ticket){program, *each, entry_key(&from->recipe, &(*each)->target)};
+        asked->from = from;
+        target_shapes(&(*each)->target, buffer_span(&program->shapes), &asked->shapes);
+        must(buffer_add(&self->keys, &asked->subject.key, sizeof(digest)));
+    }
+}
+
+static void see_value(void *user, size_t index, span value)
+{
+    const batch *self = user;
+    inquiry *asked = ITEMS(inquiry, self->inquiries) + index;
+    entry found;
+    if (asked->finished || !entry_read(value, &found))
+        return;
+    asked->finished = entry_is_finished(&found, buffer_span(&asked->shapes));
+    if (!asked->finished) {
+        reason_set(&asked->why, found.state == ENTRY_UNFINISHED ? "cached, but not finished to machine code"
+                                                                : "cached, but not for these launch shapes");
+        return;
+    }
+    reason_set(&asked->why, "%s from %s", entry_state_name(found.state), self->origin);
+    snapshot_name_log(&asked->from->recipe, found.log, &asked->log);
+    buffer_add_span(&asked->note, found.note);
+    if (self->run->settings->wants_binary)
+        must(buffer_add(&asked->binary, found.binary.data, found.binary.size));
+}
+
+/* `miss` is the reason for a key that no store has. */
+static void act(run *self, const inquiry *asked, const char *miss)
 {
     const builder *settings = self->settings;
-    const target *aim = &subject.device->target;
+    const ticket *subject = &asked->subject;
+    const recipe *from = &asked->from->recipe;
+    const target *aim = &subject->device->target;
     const char *no_key = entry_why_no_key(from, aim);
     bool storing = settings->kind != JOB_ONLY_CHECK;
-    subject.key = entry_key(from, aim);
-    buffer shapes = {0};
-    target_shapes(aim, buffer_span(&subject.program->shapes), &shapes);
-
-    reason why;
-    reason_set(&why, "%s", no_key ? no_key : "--force was given");
-    bool cached = !no_key && settings->kind == JOB_STORE &&
-                  report_cached(self, &subject, from, buffer_span(&shapes), &why);
+    bool cached = !no_key && asked->finished;
+    const char *why = no_key ? no_key : asked->why.text[0] ? asked->why.text : miss;
     if (storing)
         cache_log(self->cache,
                   cached   ? CLCACHE_HIT
                   : no_key ? CLCACHE_BYPASS
                            : CLCACHE_MISS,
-                  no_key ? "" : digest_to_hex(subject.key).text, subject.program->name,
-                  buffer_text(&aim->name), why.text);
-    if (!cached && settings->require_cached)
-        report_failure(self, &subject, why.text, false);
-    else if (!cached && storing && !no_key && !store_writable(self->cache->local, &why))
-        report_failure(self, &subject, why.text, true);
-    else if (!cached)
-        submit(self, &subject, from, buffer_span(&shapes));
-    buffer_free(&shapes);
+                  no_key ? "" : digest_to_hex(subject->key).text, subject->program->name,
+                  buffer_text(&aim->name), why);
+    reason fault;
+    if (cached)
+        report(self, subject,
+               &(answer){RESULT_CACHED, true, false, buffer_span(&asked->log), buffer_span(&asked->note),
+                         buffer_span(&asked->binary)},
+               0);
+    else if (settings->require_cached)
+        report_failure(self, subject, why, false);
+    else if (storing && !no_key && !store_writable(self->cache->local, &fault))
+        report_failure(self, subject, fault.text, true);
+    else
+        submit(self, subject, from, buffer_span(&asked->shapes));
 }
 
-static void build_program(run *self, const planned *program)
+/* Leaves the batch empty. */
+static void build_batch(batch *self)
 {
-    recipe from;
-    reason why;
-    int error = planned_resolve(program, &from, &why);
-    /* A check needs only the front end. */
-    if (!error && self->settings->kind == JOB_ONLY_CHECK && from.kind == RECIPE_BUILD)
-        from.kind = RECIPE_COMPILE;
-    if (!error && self->settings->resolved)
-        self->settings->resolved(self->settings->user, &from);
-    EACH (const device *, each, program->devices) {
-        const device **first = ITEMS(const device *, program->devices);
-        while (!are_twins(*first, *each))
-            first++;
-        ticket subject = {program, *each, {{0}}};
-        if (first == each && error)
-            report_failure(self, &subject, why.text, false);
-        else if (first == each)
-            build_for(self, subject, &from);
+    bool looks_up = self->run->settings->kind == JOB_STORE;
+    reason miss;
+    reason_set(&miss, looks_up ? "not in the cache" : "--force was given");
+    store *each;
+    for (size_t i = 0; looks_up && (each = cache_store_at(self->run->cache, i)); i++) {
+        self->origin = store_path(each);
+        store_get_each(each, ITEMS(digest, self->keys), COUNT(digest, self->keys), see_value, self, &miss);
     }
-    recipe_free(&from);
+    EACH (inquiry, asked, self->inquiries) {
+        if (asked->from->error)
+            report_failure(self->run, &asked->subject, asked->from->why.text, false);
+        else if (!pool_interruption())
+            act(self->run, asked, miss.text);
+        buffer_free(&asked->shapes);
+        buffer_free(&asked->log);
+        buffer_free(&asked->note);
+        buffer_free(&asked->binary);
+    }
+    while (self->count > 0)
+        recipe_free(&self->sources[--self->count].recipe);
+    self->bytes = 0;
+    buffer_free(&self->inquiries);
+    buffer_free(&self->keys);
+}
+
+static void build_all(run *self)
+{
+    batch *next = must(calloc(1, sizeof *next));
+    next->run = self;
+    EACH (planned, program, self->plan->programs) {
+        if (!pool_interruption())
+            add_program(next, program);
+        if (next->count == BATCH_PROGRAMS || next->bytes > BATCH_BYTES)
+            build_batch(next);
+    }
+    build_batch(next);
+    free(next);
 }
 
 static long count_cores(void)
@@ -177,9 +254,7 @@ int builder_run(const builder *self, const plan *work, clcache *cache)
                         self->timeout ? self->timeout : DEFAULT_TIMEOUT, on_answer, .user = &state};
     EACH (planned, program, work->programs)
         state.total += COUNT(const device *, program->devices);
-    EACH (planned, program, work->programs)
-        if (!pool_interruption())
-            build_program(&state, program);
+    build_all(&state);
     pool_finish(&state.pool);
     progress_clear();
     if (pool_interruption())

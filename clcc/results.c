@@ -106,7 +106,7 @@ static void show(results *self, const result *each)
             printf("  (%s)", duration_text(each->nanoseconds).text);
         putchar('\n');
     }
-    if (each->status != RESULT_CACHED || each->log.size > 0 || each->note[0])
+    if (each->status != RESULT_CACHED || each->log.size > 0 || self->verbose)
         fflush(stdout);
     span log = each->log;
     buffer thread = {0};
@@ -116,7 +116,8 @@ static void show(results *self, const result *each)
         show_message(self, &message, name, &thread);
     diagnostic note = {span_of(""), .severity = each->status == RESULT_FAILED ? "error" : "info",
                        .message = span_of(each->note)};
-    if (note.message.size > 0)
+    /* What finishing had to say was said when it was built. */
+    if (note.message.size > 0 && (each->status != RESULT_CACHED || self->verbose))
         show_message(self, &note, name, &thread);
     buffer_free(&thread);
 }

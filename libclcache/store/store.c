@@ -146,7 +146,7 @@ static bool get(store *self, lookup found, reason *why)
     if (error)
         buffer_free(found.value);
     else
-        usage_touch(self, &found.head);
+        usage_touch(self, &found.head, 1);
     return error != FAULT_ABSENT && fault_report(error, "read", store_path(self), why);
 }
 
@@ -158,4 +158,48 @@ bool store_get(store *self, digest key, buffer *value, reason *why)
 bool store_get_front(store *self, digest key, buffer *value, reason *why)
 {
     return get(self, (lookup){key, .value = value, .read = records_read_front}, why);
+}
+
+typedef struct {
+    const digest *keys;
+    size_t count;
+    void (*visit)(void *user, size_t index, span value);
+    void *user;
+    size_t next;
+    buffer value;
+    buffer heads; /* of those found */
+} lookups;
+
+/* Stops after some megabytes, since a writer may be waiting for this snapshot to end. */
+static int look_up_some(database *db, void *user)
+{
+    lookups *self = user;
+    for (size_t bytes = 0; self->next < self->count && bytes < 16 << 20; bytes += self->value.size) {
+        size_t index = self->next++;
+        lookup one = {self->keys[index], .value = &self->value, .read = records_read};
+        buffer_truncate(&self->value, 0);
+        int error = look_up(db, &one);
+        if (error && error != FAULT_ABSENT)
+            return error;
+        if (!error && buffer_add(&self->heads, &one.head, sizeof one.head))
+            self->visit(self->user, index, buffer_span(&self->value));
+    }
+    return 0;
+}
+
+bool store_get_each(store *self, const digest *keys, size_t count,
+                    void (*visit)(void *user, size_t index, span value), void *user, reason *why)
+{
+    lookups all = {keys, count, visit, user, .next = 0};
+    int fault = 0;
+    for (size_t before = SIZE_MAX; all.next < count && all.next != before;) {
+        before = all.next;
+        int error = store_read(self, look_up_some, &all);
+        fault = error && error != FAULT_ABSENT ? error : fault;
+    }
+    if (all.heads.size > 0)
+        usage_touch(self, ITEMS(item_head, all.heads), COUNT(item_head, all.heads));
+    buffer_free(&all.value);
+    buffer_free(&all.heads);
+    return fault_report(fault, "read", store_path(self), why);
 }

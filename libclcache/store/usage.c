@@ -43,15 +43,17 @@ static uint64_t slot_offset(const item_head *head)
     return SLOTS_START + (uint64_t)head->slot * SLOT_SIZE;
 }
 
-void usage_touch(store *self, const item_head *head)
+void usage_touch(store *self, const item_head *heads, size_t count)
 {
     int descriptor = usage_open(self, FOLDER_WRITE);
     if (descriptor < 0)
         return;
-    buffer slot = {0};
-    buffer_add(&slot, head->key.bytes, TAG_SIZE);
-    put_u64(&slot, clock_wall());
-    write_at(descriptor, slot_offset(head), &slot);
+    for (const item_head *head = heads; head < heads + count; head++) {
+        buffer slot = {0};
+        buffer_add(&slot, head->key.bytes, TAG_SIZE);
+        put_u64(&slot, clock_wall());
+        write_at(descriptor, slot_offset(head), &slot);
+    }
     lock_close(descriptor);
 }
 
