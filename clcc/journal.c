@@ -59,12 +59,25 @@ static void try_adopting(void *user, const char *folder, const char *name)
     buffer_free(&path);
 }
 
-bool journal_adopt(journal *self, const clcache *cache)
+bool journal_adopt(journal *self, store *local)
 {
     *self = (journal){.lock = -1};
-    if (store_writable(cache->local, NULL))
-        folder_each(store_path(cache->local), try_adopting, self);
+    if (store_writable(local, NULL))
+        folder_each(store_path(local), try_adopting, self);
     return self->folder.size > 0;
+}
+
+static void remove_if_abandoned(void *user, const char *folder, const char *name)
+{
+    (void)user;
+    journal left = {.lock = -1};
+    try_adopting(&left, folder, name);
+    journal_close(&left, true);
+}
+
+void journal_remove_abandoned(store *local)
+{
+    folder_each(store_path(local), remove_if_abandoned, NULL);
 }
 
 /* `seen` has each program's name, and each lack's whole event. */

@@ -40,7 +40,10 @@ typedef struct {
 bool journal_create(journal *self, clcache *cache, reason *why);
 
 /* Takes over a folder of this user's whose run was killed; false when there is none. */
-bool journal_adopt(journal *self, const clcache *cache);
+bool journal_adopt(journal *self, store *local);
+
+/* Removes all such folders: they hold sources. */
+void journal_remove_abandoned(store *local);
 
 void journal_read(journal *self);
 

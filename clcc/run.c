@@ -51,7 +51,7 @@ static int finish_killed_runs(const session *self)
     buffer last = {0};
     /* A folder that cannot be removed would come up again. */
     journal left = {.lock = -1};
-    while (!interruption && journal_adopt(&left, self->cache) &&
+    while (!interruption && journal_adopt(&left, self->cache->local) &&
            !span_equal(buffer_span(&left.folder), buffer_span(&last))) {
         buffer_truncate(&last, 0);
         buffer_add_span(&last, buffer_span(&left.folder));
@@ -124,9 +124,12 @@ static void sum_up(const session *self)
                        "cache once, so that clcc sees the sources"
                      : "the application built no program");
     } else {
-        complain(0, "%zu hit%s, %zu miss%s, %zu bypassed; %s of compiling saved", seen->hits,
-                 seen->hits == 1 ? "" : "s", seen->misses, seen->misses == 1 ? "" : "es", seen->bypasses,
-                 duration_text(seen->saved_nanoseconds).text);
+        /* An entry knows what its build took, but not what a driver would have compiled at launch. */
+        reason saved = {""};
+        if (seen->saved_nanoseconds > 0)
+            reason_set(&saved, "; at least %s saved", duration_text(seen->saved_nanoseconds).text);
+        complain(0, "%zu hit%s, %zu miss%s, %zu bypassed%s", seen->hits, seen->hits == 1 ? "" : "s",
+                 seen->misses, seen->misses == 1 ? "" : "es", seen->bypasses, saved.text);
         if (seen->bypasses > 0)
             complain(0, "bypassed because %.*s%s", SPAN_ARGS(seen->first_bypass),
                      seen->bypasses > 1 ? "; CLCACHE_LOG=stderr gives each reason" : "");

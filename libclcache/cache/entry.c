@@ -121,7 +121,7 @@ int entry_create(const recipe *from, const compilation *built, device_set device
     if (!error && owner->adopt)
         owner->adopt(&binary);
     if (!error && from->kind != RECIPE_COMPILE)
-        answers_collect(built->program, owner, &kernels);
+        answers_collect(built->program, device, &kernels);
     recipe_describe(from, &ingredients);
     if (built->logs[index].size > 0)
         snapshot_names(from, &names);

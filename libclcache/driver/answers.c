@@ -8,50 +8,69 @@ static const cl_kernel_arg_info argument_queries[] = {CL_KERNEL_ARG_ADDRESS_QUAL
                                                       CL_KERNEL_ARG_ACCESS_QUALIFIER, CL_KERNEL_ARG_TYPE_NAME,
                                                       CL_KERNEL_ARG_TYPE_QUALIFIER, CL_KERNEL_ARG_NAME};
 
-static int ask(cl_kernel kernel, cl_uint argument, cl_uint query, size_t room, void *value, size_t *size)
+typedef struct {
+    cl_kernel kernel;
+    cl_device_id device;
+    cl_uint argument;
+    cl_uint query;
+} question;
+
+static int ask(question asked, size_t room, void *value, size_t *size)
 {
-    return argument == WHOLE_KERNEL ? clGetKernelInfo(kernel, query, room, value, size)
-                                    : clGetKernelArgInfo(kernel, argument, query, room, value, size);
+    if (asked.device)
+        return clGetKernelWorkGroupInfo(asked.kernel, asked.device, asked.query, room, value, size);
+    return asked.argument == WHOLE_KERNEL
+               ? clGetKernelInfo(asked.kernel, asked.query, room, value, size)
+               : clGetKernelArgInfo(asked.kernel, asked.argument, asked.query, room, value, size);
 }
 
-int kernel_query(cl_kernel kernel, cl_uint argument, cl_uint query, buffer *out)
+static int add_value(question asked, buffer *out)
 {
     size_t size = 0;
-    int error = ask(kernel, argument, query, 0, NULL, &size);
+    int error = ask(asked, 0, NULL, &size);
     if (error || size == 0)
         return error;
     void *room = buffer_extend(out, size);
-    return room ? ask(kernel, argument, query, size, memset(room, 0, size), NULL) : CL_OUT_OF_HOST_MEMORY;
+    return room ? ask(asked, size, memset(room, 0, size), NULL) : CL_OUT_OF_HOST_MEMORY;
 }
 
-static void add_answer(buffer *out, cl_kernel kernel, cl_uint argument, cl_uint query)
+void kernel_name(cl_kernel kernel, buffer *name)
+{
+    add_value((question){kernel, NULL, WHOLE_KERNEL, CL_KERNEL_FUNCTION_NAME}, name);
+    buffer_truncate(name, strlen(buffer_text(name)));
+}
+
+static void add_answer(buffer *out, question asked)
 {
     buffer value = {0};
-    if (!kernel_query(kernel, argument, query, &value)) {
-        put_u32(out, argument);
-        put_u32(out, query);
-        put_span(out, buffer_span(&value));
-    }
+    put_u32(out, asked.argument);
+    put_u32(out, asked.query);
+    put_u32(out, (uint32_t)add_value(asked, &value));
+    put_span(out, buffer_span(&value));
+    out->failed |= value.failed;
     buffer_free(&value);
 }
 
-static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, const driver *owner)
+static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, const target *device)
 {
     buffer own = {0};
-    cl_uint arguments = 0;
-    add_answer(&own, kernel, WHOLE_KERNEL, CL_KERNEL_ATTRIBUTES);
-    if (!owner->keeps_argument_info)
-        clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof arguments, &arguments, NULL);
-    for (cl_uint argument = 0; argument < arguments; argument++)
+    cl_uint count = 0;
+    add_answer(&own, (question){kernel, NULL, WHOLE_KERNEL, CL_KERNEL_ATTRIBUTES});
+    /* From a binary, PoCL 7.1 answers 0 for a kernel that has local memory. */
+    add_answer(&own,
+               (question){kernel, device->id, WHOLE_KERNEL, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});
+    clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    /* One past the last argument stands for every index that is too large. */
+    for (cl_uint argument = 0; !device->driver->keeps_argument_info && argument <= count; argument++)
         for (size_t i = 0; i < LENGTH(argument_queries); i++)
-            add_answer(&own, kernel, argument, argument_queries[i]);
+            add_answer(&own, (question){kernel, NULL, argument, argument_queries[i]});
     put_span(answers, span_of(name));
     put_span(answers, buffer_span(&own));
     answers->failed |= own.failed;
     buffer_free(&own);
 }
 
-void answers_collect(cl_program program, const driver *owner, buffer *answers)
+void answers_collect(cl_program program, const target *device, buffer *answers)
 {
     buffer names = {0};
     char *rest = program_query(program, CL_PROGRAM_KERNEL_NAMES, &names) ? NULL : names.data;
@@ -59,23 +78,27 @@ void answers_collect(cl_program program, const driver *owner, buffer *answers)
         cl_kernel kernel = clCreateKernel(program, name, NULL);
         if (!kernel)
             continue;
-        add_kernel(answers, kernel, name, owner);
+        add_kernel(answers, kernel, name, device);
         clReleaseKernel(kernel);
     }
     buffer_free(&names);
 }
 
-bool answers_find(span answers, const char *kernel, cl_uint argument, cl_uint query, span *value)
+bool answers_find(span answers, const char *kernel, cl_uint argument, cl_uint query, known_answer *out)
 {
-    for (reader all = {answers, false}; all.rest.size > 0 && !all.overrun;) {
+    bool found = false;
+    for (reader all = {answers, false}; !found && all.rest.size > 0 && !all.overrun;) {
         bool is_wanted = span_is(take_span(&all), kernel);
         for (reader own = {take_span(&all), false}; is_wanted && own.rest.size > 0 && !own.overrun;) {
             cl_uint its_argument = take_u32(&own);
             cl_uint its_query = take_u32(&own);
-            *value = take_span(&own);
-            if (its_argument == argument && its_query == query)
-                return !own.overrun;
+            known_answer each = {.error = (cl_int)take_u32(&own)};
+            each.value = take_span(&own);
+            if (!own.overrun && its_query == query && its_argument <= argument) {
+                *out = each;
+                found = true;
+            }
         }
     }
-    return false;
+    return found;
 }

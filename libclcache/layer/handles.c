@@ -7,7 +7,6 @@
 #include <search.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Never held across a call to a driver. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -210,8 +209,7 @@ static void kernel_track(cl_kernel handle, known_program *program)
     if (!added)
         return;
     *added = (known_kernel){handle, program, .references = 1};
-    kernel_query(handle, WHOLE_KERNEL, CL_KERNEL_FUNCTION_NAME, &added->name);
-    buffer_truncate(&added->name, strlen(buffer_text(&added->name)));
+    kernel_name(handle, &added->name);
     handles_lock();
     bool inserted = insert_locked(&kernels, added);
     program->kernels += inserted;

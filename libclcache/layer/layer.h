@@ -15,6 +15,7 @@ typedef void(CL_CALLBACK *build_callback)(cl_program program, void *user);
 extern cl_icd_dispatch below;
 
 /* Each puts its functions into the layer's table. */
+void intercept_contexts(cl_icd_dispatch *calls);
 void intercept_handles(cl_icd_dispatch *calls);
 void intercept_builds(cl_icd_dispatch *calls);
 void intercept_queries(cl_icd_dispatch *calls);

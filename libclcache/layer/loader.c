@@ -45,6 +45,7 @@ static cl_int install(cl_uint num_entries, const cl_icd_dispatch *next, cl_uint 
         return CL_INVALID_OPERATION;
     if (!is_installed) {
         below = given;
+        intercept_contexts(&ours);
         intercept_handles(&ours);
         intercept_builds(&ours);
         intercept_queries(&ours);

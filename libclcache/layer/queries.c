@@ -186,13 +186,24 @@ static cl_int CL_API_CALL get_build_info(cl_program handle, cl_device_id device,
     return error;
 }
 
-static bool recall(const known_kernel *kernel, cl_uint argument, cl_uint query, span *answer)
+/* `device` may be NULL, for any. */
+static bool recall(const known_kernel *kernel, cl_device_id device, cl_uint argument, question asked,
+                   cl_int *error)
 {
-    if (kernel && kernel->program->served)
-        EACH (lookup, each, kernel->program->served->build.lookups)
-            if (each->binary.size > 0 &&
-                answers_find(each->held.entry.kernels, buffer_text(&kernel->name), argument, query, answer))
-                return true;
+    if (!kernel || !kernel->program->served)
+        return false;
+    const stand_in *served = kernel->program->served;
+    const lookup *wanted = lookup_or_parent(served, device);
+    known_answer found;
+    EACH (lookup, each, served->build.lookups) {
+        /* Of identical devices, only the one that was compiled for holds the entry. */
+        bool fits = each->binary.size > 0 && (!wanted || digest_equal(each->key, wanted->key));
+        if (fits && answers_find(each->held.entry.kernels, buffer_text(&kernel->name), argument, asked.query,
+                                 &found)) {
+            *error = found.error ? found.error : answer_with(asked, found.value);
+            return true;
+        }
+    }
     return false;
 }
 
@@ -200,20 +211,33 @@ static cl_int CL_API_CALL get_kernel_info(cl_kernel handle, cl_kernel_info query
                                           size_t *size)
 {
     const known_kernel *kernel = kernel_find(handle);
-    span answer;
+    question asked = {query, room, value, size};
+    cl_int error;
     if (kernel && query == CL_KERNEL_PROGRAM)
-        return reply(BYTES_OF(kernel->program->handle), room, value, size);
-    return query == CL_KERNEL_ATTRIBUTES && recall(kernel, WHOLE_KERNEL, query, &answer)
-               ? reply(answer, room, value, size)
+        return answer_with(asked, BYTES_OF(kernel->program->handle));
+    return query == CL_KERNEL_ATTRIBUTES && recall(kernel, NULL, WHOLE_KERNEL, asked, &error)
+               ? error
                : below.clGetKernelInfo(handle, query, room, value, size);
+}
+
+static cl_int CL_API_CALL get_group_info(cl_kernel handle, cl_device_id device,
+                                         cl_kernel_work_group_info query, size_t room, void *value,
+                                         size_t *size)
+{
+    cl_int error = below.clGetKernelWorkGroupInfo(handle, device, query, room, value, size);
+    if (!error && query == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+        recall(kernel_find(handle), device, WHOLE_KERNEL, (question){query, room, value, size}, &error);
+    return error;
 }
 
 static cl_int CL_API_CALL get_argument_info(cl_kernel handle, cl_uint argument, cl_kernel_arg_info query,
                                             size_t room, void *value, size_t *size)
 {
-    span answer;
-    return argument != WHOLE_KERNEL && recall(kernel_find(handle), argument, query, &answer)
-               ? reply(answer, room, value, size)
+    cl_int error;
+    bool is_of_argument = query >= CL_KERNEL_ARG_ADDRESS_QUALIFIER && query <= CL_KERNEL_ARG_NAME;
+    return is_of_argument &&
+                   recall(kernel_find(handle), NULL, argument, (question){query, room, value, size}, &error)
+               ? error
                : below.clGetKernelArgInfo(handle, argument, query, room, value, size);
 }
 
@@ -222,5 +246,6 @@ void intercept_queries(cl_icd_dispatch *calls)
     calls->clGetProgramInfo = get_program_info;
     calls->clGetProgramBuildInfo = get_build_info;
     calls->clGetKernelInfo = get_kernel_info;
+    calls->clGetKernelWorkGroupInfo = get_group_info;
     calls->clGetKernelArgInfo = get_argument_info;
 }
