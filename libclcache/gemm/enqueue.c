@@ -8,6 +8,10 @@ enum { SCRATCH_HEADER = 256, PACK_LINES = 64, PACK_K = 32, PACK_THREADS = 256 };
 /* What one launch takes, so that the kernels count in 32 bits. No tile is smaller than MIN_TILE squared. */
 enum { MAX_DEPTH = 1 << 30, MAX_TILES = 1 << 21, MIN_TILE = 32 };
 
+/* Mesa 22.3's llvmpipe silently ends a work-item's loops after 65535 rounds. Devices that we do not know stay
+ * well below that. */
+enum { MAX_PORTABLE_DEPTH = 1 << 15 };
+
 typedef struct {
     cl_kernel kernel;
     size_t threads;
@@ -155,7 +159,7 @@ static int enqueue_problem(clcache_gemm *gemm, const gemm_problem *problem, gemm
     gemm_family family = gemm_roles[route.role].family;
     schedule steps = {0};
     bool fits =
-        problem->k <= MAX_DEPTH &&
+        problem->k <= (gemm->profile.kind == OTHER_GPU ? MAX_PORTABLE_DEPTH : MAX_DEPTH) &&
         divide_up(problem->m, MIN_TILE) * divide_up(problem->n, MIN_TILE) * problem->batch <= MAX_TILES;
     if (fits)
         schedulers[family](gemm, problem, route, &steps);

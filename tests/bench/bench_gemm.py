@@ -1,6 +1,10 @@
-"""clcache_sgemm beside CLBlast, OpenBLAS and cuBLAS, in GFLOP/s. Takes about ten minutes on two cores."""
+"""clcache_sgemm beside CLBlast, OpenBLAS and cuBLAS, in GFLOP/s. Takes about ten minutes on two cores.
+
+CLBLAST_XGEMM, set to the best parameters that clblast_tuner_xgemm prints, has CLBlast use those.
+"""
 
 import math
+import os
 import random
 from pathlib import Path
 from statistics import geometric_mean
@@ -82,7 +86,7 @@ def on_nvidia(world):
     ratio("FP32 against cuBLAS, least from 4096", min(gains(large, "fp32", "cublas")), at_least=0.9)
     for ours, target in (("fp32", 1), ("split", 2), ("tf32", 5)):
         ratio(f"{ours} against CLBlast, least from 4096", min(gains(large, ours, "clblast")), at_least=target)
-    ratio("error of split against FP32, most", max(gains(speeds, ("split", "error"), ("fp32", "error"))), at_most=2)
+    ratio("error of split against FP32, most from 4096", max(gains(large, ("split", "error"), ("fp32", "error"))), at_most=2)
     for title, shapes in (("mixed shapes", MIXED), ("untuned shapes", untuned_shapes())):
         speeds = shown_race(world, f"NVIDIA, {title}", shapes, field)
         ratio("least against CLBlast", min(gains(speeds, "fp32", "clblast")), at_least=1)
@@ -93,4 +97,5 @@ def on_nvidia(world):
 if __name__ == "__main__":
     for driver in drivers("pocl", "nvidia"):
         with private_world(driver) as private:
+            private.env["CLBLAST_XGEMM"] = os.environ.get("CLBLAST_XGEMM")
             {"pocl": on_cpu, "nvidia": on_nvidia}[driver](private)

@@ -121,6 +121,11 @@ def test_other_drivers_multiply_correctly(world, name):
     assert "OK ] random_products" in world.run(PROGRAMS / "test_gemm", "random_products*").stdout
 
 
+def test_a_long_sum_survives_llvmpipes_limit_on_loops(world):
+    need(world, "rusticl")
+    assert "OK ] a_very_long_sum" in world.run(PROGRAMS / "test_gemm", "a_very_long_sum*").stdout
+
+
 KNOWN_TUNING = "-DTILE_M=48 -DTILE_N=96 -DTILE_K=128 -DWORK_M=4 -DWORK_N=8 -DWIDTH=4"
 
 

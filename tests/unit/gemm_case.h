@@ -32,4 +32,7 @@ double case_run(gemm_case *test, clcache_gemm *gemm, double epsilon);
 
 void case_free(gemm_case *test);
 
+/* Runs every float kernel on matrices of over 2^31 elements. False without a GPU that has room for them. */
+bool check_huge_matrices(clcache_gemm *gemm);
+
 #endif

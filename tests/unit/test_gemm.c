@@ -3,12 +3,14 @@
 #include "gemm_case.h"
 #include "support.h"
 
+#include <dlfcn.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static cl_device_id device;
+static char device_name[256];
 static cl_context context;
 static cl_command_queue queue;
 static clcache_gemm *gemm;
@@ -22,14 +24,14 @@ static int open_device(void **state)
     cl_platform_id platforms[16];
     cl_uint count = 0;
     assert_int_equal(clGetPlatformIDs(LENGTH(platforms), platforms, &count), 0);
-    for (cl_uint i = 0; i < 2 * count && !device; i++)
-        if (clGetDeviceIDs(platforms[i % count], i < count ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ALL, 1,
-                           &device, NULL))
-            device = NULL;
-    char name[256] = "";
-    assert_int_equal(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL), 0);
-    print_message("device: %s\n", name);
-    simulated = strstr(name, "Oclgrind") || strstr(name, "llvmpipe");
+    const cl_device_type types[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL};
+    for (size_t i = 0; i < LENGTH(types); i++)
+        for (cl_uint j = 0; j < count && !device; j++)
+            if (clGetDeviceIDs(platforms[j], types[i], 1, &device, NULL))
+                device = NULL;
+    assert_int_equal(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof device_name, device_name, NULL), 0);
+    print_message("device: %s\n", device_name);
+    simulated = strstr(device_name, "Oclgrind") || strstr(device_name, "llvmpipe");
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
     return clcache_gemm_create(NULL, queue, &gemm);
@@ -374,6 +376,32 @@ static void a_product_too_large_to_pack_is_cut_up(void **state)
     clcache_gemm_destroy(other);
 }
 
+/* Stands before the loader's, to play a device whose memory is nearly full. */
+static size_t largest_buffer = SIZE_MAX;
+
+cl_mem clCreateBuffer(cl_context owner, cl_mem_flags flags, size_t size, void *host, cl_int *error)
+{
+    if (size > largest_buffer) {
+        *error = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return NULL;
+    }
+    cl_mem (*real)(cl_context, cl_mem_flags, size_t, void *, cl_int *);
+    *(void **)&real = dlsym(RTLD_NEXT, "clCreateBuffer");
+    return real(owner, flags, size, host, error);
+}
+
+static void without_memory_to_pack_the_product_is_still_right(void **state)
+{
+    (void)state;
+    clcache_gemm *other = handle_with_packing();
+    other->forced = &(gemm_route){ROLE_PACKED, 1};
+    largest_buffer = 16384;
+    check_shape(other, floats(9, 10, 11, 1, 0.5));
+    largest_buffer = SIZE_MAX;
+    assert_null(other->scratch);
+    clcache_gemm_destroy(other);
+}
+
 static void split_precision_is_as_accurate_as_fp32(void **state)
 {
     (void)state;
@@ -407,68 +435,22 @@ static void split_precision_is_as_accurate_as_fp32(void **state)
     clcache_gemm_destroy(other);
 }
 
-/* clEnqueueFillBuffer() faults or hangs on so large a buffer, with NVIDIA's driver 580. */
-static void fill(cl_mem target, float value, cl_ulong first, cl_ulong count)
+static void a_very_long_sum_is_complete(void **state)
 {
-    const char *source = "kernel void fill(global float *to, float value, ulong first, ulong count) {"
-                         "    for (ulong i = get_global_id(0); i < count; i += get_global_size(0))"
-                         "        to[first + i] = value;"
-                         "}";
-    cl_program program;
-    assert_int_equal(clcache_build_source(NULL, context, 0, NULL, source, 0, NULL, &program, NULL), 0);
-    cl_kernel kernel = clCreateKernel(program, "fill", NULL);
-    clSetKernelArg(kernel, 0, sizeof target, &target);
-    clSetKernelArg(kernel, 1, sizeof value, &value);
-    clSetKernelArg(kernel, 2, sizeof first, &first);
-    clSetKernelArg(kernel, 3, sizeof count, &count);
-    assert_int_equal(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1 << 20}, NULL, 0, NULL, NULL),
-                     0);
-    clReleaseKernel(kernel);
-    clReleaseProgram(program);
+    (void)state;
+    if (strstr(device_name, "Oclgrind"))
+        skip();
+    gemm->forced = &(gemm_route){profile_uses(&gemm->profile, ROLE_CPU) ? ROLE_CPU : ROLE_SMALL, 1};
+    gemm_case test = case_make(floats(1, 1, 1200000, 1, 0), &seed);
+    case_run(&test, gemm, 4 * FLT_EPSILON);
+    case_free(&test);
 }
 
-/* The large matrix is A, and then C. All of A is 1 but for its last row, which is 3; all of B is 1. */
 static void matrices_may_have_over_2_to_the_31_elements(void **state)
 {
     (void)state;
-    enum { LONG = 66000, WIDE = 33000, SHORT = 40 };
-    const size_t bytes = (size_t)LONG * WIDE * sizeof(float);
-    if (!profile_uses(&gemm->profile, ROLE_PACKED) || gemm->profile.max_scratch < 1 << 30)
+    if (!check_huge_matrices(gemm))
         skip();
-    cl_mem large = clCreateBuffer(context, 0, bytes, NULL, NULL);
-    if (!large)
-        skip();
-    cl_mem thin = clCreateBuffer(context, 0, LONG * SHORT * sizeof(float), NULL, NULL);
-    cl_mem b = clCreateBuffer(context, 0, WIDE * SHORT * sizeof(float), NULL, NULL);
-    float *rows = test_malloc(2 * WIDE * sizeof(float));
-    fill(b, 1, 0, WIDE * SHORT);
-    for (unsigned i = 0; i < 2 * NUM_ROLES; i++) {
-        gemm_route route = {i / 2, 1};
-        if (!profile_uses(&gemm->profile, route.role) || gemm_roles[route.role].element_size != 4)
-            continue;
-        size_t k = i % 2 ? SHORT : WIDE;
-        size_t n = i % 2 ? WIDE : SHORT;
-        cl_mem a = i % 2 ? thin : large;
-        cl_mem c = i % 2 ? large : thin;
-        print_message("  %s, %d x %zu x %zu\n", gemm_roles[route.role].name, LONG, n, k);
-        fill(a, 1, 0, LONG * k);
-        fill(a, 3, (LONG - 1) * k, k);
-        fill(c, NAN, 0, LONG * n);
-        gemm->forced = &route;
-        assert_int_equal(clcache_sgemm(gemm, CLCACHE_ROW_MAJOR, CLCACHE_NO_TRANS, CLCACHE_NO_TRANS, LONG, n,
-                                       k, 1, a, 0, k, b, 0, n, 0, c, 0, n, NULL),
-                         0);
-        for (size_t row = (LONG - 2) % 997; row < LONG; row += 997) {
-            assert_int_equal(
-                clEnqueueReadBuffer(queue, c, CL_TRUE, row * n * 4, 2 * n * 4, rows, 0, NULL, NULL), 0);
-            for (size_t j = 0; j < 2 * n; j++)
-                assert_true(rows[j] == (float)(row + j / n == LONG - 1 ? 3 * k : k));
-        }
-    }
-    test_free(rows);
-    clReleaseMemObject(large);
-    clReleaseMemObject(thin);
-    clReleaseMemObject(b);
 }
 
 int main(int argc, char **argv)
@@ -485,7 +467,9 @@ int main(int argc, char **argv)
         TEST(threads_share_a_handle),
         TEST(bad_arguments_are_named_and_change_nothing),
         TEST(a_product_too_large_to_pack_is_cut_up),
+        TEST(without_memory_to_pack_the_product_is_still_right),
         TEST(split_precision_is_as_accurate_as_fp32),
+        TEST(a_very_long_sum_is_complete),
         TEST(matrices_may_have_over_2_to_the_31_elements),
     };
     if (argc > 1)

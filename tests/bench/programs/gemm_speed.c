@@ -18,7 +18,8 @@ enum {
     ROUND_TIME = 40000000,
     LONG_CALL = 1000000000,
     CHECK_EFFORT = 1 << 24,
-    MAX_CONTENDERS = 8
+    MAX_CONTENDERS = 8,
+    MAX_PARAMETERS = 32
 };
 
 static void require(int error, const char *what)
@@ -67,6 +68,25 @@ static void clear_result(trial *run)
     require(clEnqueueFillBuffer(run->queue, run->call.c.buffer, &zero, sizeof zero, 0,
                                 run->call.m * run->call.n * sizeof zero, 0, NULL, NULL),
             "clEnqueueFillBuffer");
+}
+
+static int (*CLBlastOverrideParameters)(cl_device_id, const char *, int, size_t, const char **,
+                                        const size_t *);
+
+/* Takes "NAME=VALUE NAME=VALUE ...", as clblast_tuner_xgemm prints its best parameters. */
+static void tune_clblast(cl_device_id device, char *parameters)
+{
+    const char *names[MAX_PARAMETERS];
+    size_t values[MAX_PARAMETERS];
+    size_t count = 0;
+    while (parameters && count < MAX_PARAMETERS) {
+        names[count] = strsep(&parameters, "=");
+        require(!parameters, "reading CLBLAST_XGEMM");
+        values[count++] = strtoul(strsep(&parameters, " "), NULL, 10);
+    }
+    BIND("libclblast.so.1", CLBlastOverrideParameters);
+    require(CLBlastOverrideParameters(device, "Xgemm", 32, count, names, values),
+            "CLBlastOverrideParameters");
 }
 
 static void (*cblas_sgemm)(int, int, int, int, int, int, float, const float *, int, const float *, int, float,
@@ -144,10 +164,10 @@ static void leave_cublas(trial *run)
 typedef struct {
     const char *name;
     trial_step *step;
-    clcache_precision precision;
     void (*enter)(trial *run); /* before its first call on a shape */
     void (*leave)(trial *run); /* after that call */
-    unsigned rest;             /* microseconds after each round, for threads that spin on */
+    clcache_precision precision;
+    unsigned rest; /* microseconds after each round, for threads that spin on */
 } contender;
 
 static const contender contenders[] = {
@@ -221,6 +241,9 @@ int main(int argc, char **argv)
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, &error);
     require(error, "making a queue");
     require(clcache_gemm_create(NULL, queue, &gemm), "clcache_gemm_create");
+    char *tuned = getenv("CLBLAST_XGEMM");
+    if (tuned)
+        tune_clblast(device, tuned);
 
     for (char line[100]; fgets(line, sizeof line, stdin);) {
         line[strcspn(line, "\n")] = '\0';
