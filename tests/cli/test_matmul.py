@@ -129,7 +129,7 @@ def test_a_long_sum_survives_llvmpipes_limit_on_loops(world):
 KNOWN_TUNING = "-DTILE_M=48 -DTILE_N=96 -DTILE_K=128 -DWORK_M=4 -DWORK_N=8 -DWIDTH=4"
 
 
-def test_tuning_is_stored_with_its_binaries(warm):
+def test_tuning_is_stored_with_its_binaries_and_travels_in_a_bundle(warm):
     warm.run(PROGRAMS / "gemm_set_tuning")
     warm.clcc("matmul", "--size", "8", env=STRICT, status=1)
     done = warm.clcc("tune", "--time", "6", "--json")
@@ -138,6 +138,10 @@ def test_tuning_is_stored_with_its_binaries(warm):
     assert "tuning float" in done.stderr
     assert_compiles_nothing(warm, "--size", "100")
     assert winner["options"] in warm.clcc("build", KERNELS, "--require-cached").stdout
+
+    warm.clcc("export", "tuned.bundle")
+    elsewhere = {"CLCACHE_DIR": warm.root / "empty", "CLCACHE_BUNDLES": warm.cwd / "tuned.bundle"}
+    assert winner["options"] in warm.clcc("build", KERNELS, "--require-cached", env=elsewhere).stdout
 
     warm.clcc("tune", "--reset")
     assert winner["options"] not in warm.clcc("build", KERNELS, "--require-cached").stdout
