@@ -26,6 +26,6 @@ def quick(world):
 def driver(request, world):
     """Runs a test once for each installed driver, as the only one in `world`."""
     if not DRIVERS[request.param]:
-        pytest.skip(f"the {request.param} driver is not installed")
+        pytest.skip(f"the {request.param} driver is not available")
     world.use(request.param)
     return request.param

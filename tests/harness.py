@@ -30,9 +30,22 @@ DRIVERS = {
     "oclgrind": _library("oclgrind/liboclgrind-rt-icd.so"),
     "rusticl": _icd("rusticl.icd"),
     "pocl7": _icd("pocl*.icd", EXTRAS / "pocl/etc/OpenCL/vendors"),
-    "intel": _icd("intel*.icd", EXTRAS / "intel/etc/OpenCL/vendors"),
+    # It needs a newer libstdc++ than the one that the sanitizers load.
+    "intel": None if SANITIZE else _icd("intel*.icd", EXTRAS / "intel/etc/OpenCL/vendors"),
     "nvidia": "libnvidia-opencl.so.1" if Path("/dev/nvidiactl").exists() else None,
 }
+
+
+HASHCAT = Path("/usr/share/hashcat/OpenCL")
+
+
+def hashcat_options(folder):
+    """What hashcat builds m00400-pure.cl with."""
+    return (
+        f"-D KERNEL_STATIC -D INCLUDE_PATH={folder} -D XM2S(x)=#x -D M2S(x)=XM2S(x) -D LOCAL_MEM_TYPE=2"
+        " -D VENDOR_ID=64 -D CUDA_ARCH=0 -D VECT_SIZE=1 -D DEVICE_TYPE=2 -D DGST_R0=0 -D DGST_R1=3 -D DGST_R2=2"
+        " -D DGST_R3=1 -D DGST_ELEM=4 -D KERN_TYPE=400 -D ATTACK_EXEC=10 -D ATTACK_KERN=0 -D ATTACK_MODE=0 -w"
+    )
 
 
 def kernel(value=1, before=""):

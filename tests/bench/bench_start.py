@@ -1,91 +1,111 @@
-"""From a ready context to the first finished kernel, through the library and by each other way to get there."""
+"""From a ready context to the first finished kernel, through each of our doors and by each other way."""
 
+import json
+import os
 import shutil
 import statistics
 import time
 
+from harness import CLCC, EXTRAS, PROGRAMS
 from measure import ROUNDS, drivers, file_system, heading, private_world, ratio, samples, table
-from sources import program
+from sources import installed, program
 
 LAUNCH = ("--global", "8,8", "--local", "8,8")
+STRICT = {"CLCACHE_MODE": "strict"}
+POCLCC = {"pocl": "poclcc", "pocl7": EXTRAS / "pocl/bin/poclcc"}
+SOURCE, PLAIN, WARM, FLOOR = "source", "plain binary cache", "driver's cache, warm", "finished binary from a file"
+HIT, MISS = "libclcache, a hit", "libclcache, a miss"
 
-# Driver, kernels, heavy, and the least that a hit must gain over: source, a plain binary, a warm driver cache.
-CASES = [
-    ("pocl", 3, False, (100, 20, 2)),
-    ("pocl", 30, False, (None, None, None)),
-    ("pocl7", 3, False, (None, None, None)),
-    ("pocl7", 30, False, (None, None, None)),
-    ("intel", 3, False, (None, None, None)),
-    ("intel", 30, False, (None, None, None)),
-    ("nvidia", 3, False, (None, None, None)),
-    ("nvidia", 40, True, (1000, 100, None)),
-]
+# The least that a hit must gain, for a driver and a program.
+TARGETS = {
+    ("pocl", "3 kernels"): {SOURCE: 100, PLAIN: 20, WARM: 2},
+    ("nvidia", "40 heavy kernels"): {SOURCE: 1000, PLAIN: 100},
+}
 
 
-def start(world, *arguments, warm=None, env=None):
-    """One new process, whose driver cache is empty or else a copy of `warm`."""
-    world.empty_driver_cache()
-    if warm:
-        shutil.copytree(warm, world.driver_cache)
-    before = time.perf_counter()
-    result = world.app(*arguments, env=env)
-    assert result["error"] == 0, result
-    return result | {"process_ms": (time.perf_counter() - before) * 1000}
+class Trial:
+    """One program on one driver."""
+
+    def __init__(self, world, driver, source, options):
+        self.world, self.driver = world, driver
+        self.options = f"--options={options}"
+        self.warm = {name: world.root / "warm" / name for name in ("POCL_CACHE_DIR", "CUDA_CACHE_PATH")}
+        world.write("k.cl", source)
+        self.start("plain", "k.cl", "--save", "plain.bin", env=self.warm)
+        world.clcc("build", "k.cl", self.options, "--local-size", "f=8,8", "-o", "finished.bin")
+        world.clcc("export", "k.bundle")
+        if driver in POCLCC:
+            world.run(POCLCC[driver], "-o", "poclcc.bin", *["-b", options] * bool(options), "k.cl")
+
+    def start(self, *arguments, env=None, under=(), launch=LAUNCH):
+        """A new process with an empty driver cache, unless `env` names another."""
+        self.world.empty_driver_cache()
+        shutil.rmtree(self.world.root / "empty", ignore_errors=True)
+        os.sync()
+        before = time.perf_counter()
+        printed = self.world.run(*under, PROGRAMS / "app", *arguments, self.options, *launch, env=env).stdout
+        result = {"process_ms": (time.perf_counter() - before) * 1000} | json.loads(printed)
+        assert result["error"] == 0, result
+        return result
+
+    def measure(self, slow_rounds):
+        empty = {"CLCACHE_DIR": self.world.root / "empty"}
+        slow = {
+            SOURCE: lambda: self.start("plain", "k.cl"),
+            PLAIN: lambda: self.start("binary", "plain.bin"),
+            "poclcc": lambda: self.start("binary", "poclcc.bin"),
+            MISS: lambda: self.start("file", "k.cl", env=empty),
+        }
+        if self.driver not in POCLCC:
+            del slow["poclcc"]
+        quick = {
+            WARM: lambda: self.start("plain", "k.cl", env=self.warm),
+            FLOOR: lambda: self.start("binary", "finished.bin"),
+            HIT: lambda: self.start("file", "k.cl", env=STRICT),
+            "bundle, a hit": lambda: self.start("file", "k.cl", env=STRICT | empty | {"CLCACHE_BUNDLES": "k.bundle"}),
+            "clcc run, a hit": lambda: self.start("plain", "k.cl", under=(CLCC, "run", "--quiet", "--")),
+        }
+        runs = samples(slow, slow_rounds) | samples(quick)
+        assert len({str(run["values"]) for each in runs.values() for run in each}) == 1, "the results differ"
+        fields = ("first_ms", "process_ms", "peak_mib")
+        return {way: {field: statistics.median(run[field] for run in each) for field in fields} for way, each in runs.items()}
+
+    def kernel_ratio(self):
+        work = ("--global", "256,256", "--local", "8,8", "--repeats", "20")
+        times = samples(
+            {
+                SOURCE: lambda: self.start("plain", "k.cl", env=self.warm, launch=work)["kernel_ms"],
+                HIT: lambda: self.start("file", "k.cl", env=STRICT, launch=work)["kernel_ms"],
+            }
+        )
+        return statistics.median(times[HIT]) / statistics.median(times[SOURCE])
 
 
-def miss(world):
-    shutil.rmtree(world.root / "empty", ignore_errors=True)
-    return start(world, "file", "k.cl", *LAUNCH, env={"CLCACHE_DIR": world.root / "empty"})
-
-
-def compare(world, heavy, targets):
-    warm = world.root / "warm"
-    start(world, "plain", "k.cl", "--save", "plain.bin", *LAUNCH)
-    world.driver_cache.mkdir(exist_ok=True)
-    world.driver_cache.rename(warm)
-    world.clcc("build", "k.cl", "--local-size", "8,8", "-o", "finished.bin")
-    strict = {"CLCACHE_MODE": "strict"}
-    slow = {
-        "source": lambda: start(world, "plain", "k.cl", *LAUNCH),
-        "plain binary cache": lambda: start(world, "binary", "plain.bin", *LAUNCH),
-    } | ({} if heavy else {"libclcache, a miss": lambda: miss(world)})
-    quick = {
-        "source, driver cache warm": lambda: start(world, "plain", "k.cl", *LAUNCH, warm=warm),
-        "finished binary from a file": lambda: start(world, "binary", "finished.bin", *LAUNCH),
-        "libclcache, a hit": lambda: start(world, "file", "k.cl", *LAUNCH, env=strict),
-    }
-    runs = samples(slow, 1 if heavy else max(3, ROUNDS // 2)) | samples(quick)
-    assert len({str(run["values"]) for each in runs.values() for run in each}) == 1, "the results differ"
-
-    fields = ("first_ms", "context_ms", "process_ms", "peak_mib")
-    median = {way: [statistics.median(run[field] for run in each) for field in fields] for way, each in runs.items()}
-    columns = ("Way", "First result, ms", "Context, ms", "Whole process, ms", "Peak, MiB")
-    table(columns, [(way, *values) for way, values in median.items()])
-    hit = median["libclcache, a hit"][0]
-    for way, target in zip(("source", "plain binary cache", "source, driver cache warm"), targets):
-        ratio(f"a hit is faster than {way}", median[way][0] / hit, at_least=target)
-    ratio("a hit over the floor, the finished binary", hit / median["finished binary from a file"][0], at_most=1.15)
-
-    work = ("--global", "256,256", "--local", "8,8", "--repeats", "20")
-    kernel = samples(
-        {
-            "source": lambda: start(world, "plain", "k.cl", *work, warm=warm)["kernel_ms"],
-            "hit": lambda: start(world, "file", "k.cl", *work, env=strict)["kernel_ms"],
-        },
-        3,
-    )
-    ratio("the cached kernel's time over the source's", min(kernel["hit"]) / min(kernel["source"]))
+def report(driver, results):
+    for field, title in (("first_ms", "First result, ms"), ("process_ms", "Whole process, ms"), ("peak_mib", "Peak, MiB")):
+        ways = next(iter(results.values()))
+        table((title, *results), [(way, *(each[way][field] for each in results.values())) for way in ways])
+    for name, ways in results.items():
+        hit = ways[HIT]["first_ms"]
+        for way, target in TARGETS.get((driver, name), {}).items():
+            ratio(f"{name}: a hit is faster than {way}", ways[way]["first_ms"] / hit, at_least=target)
+        ratio(f"{name}: a hit over the floor", hit / ways[FLOOR]["first_ms"], at_most=1.15)
 
 
 def main():
-    available = drivers("pocl", "pocl7", "intel", "nvidia")
-    for name, kernels, heavy, targets in CASES:
-        if name in available:
-            with private_world(name) as world:
-                device = world.json("devices")["devices"][0]["name"]
-                heading(f"Start: {kernels} kernels, {name} on {device}, {file_system(world.root)}")
-                world.write("k.cl", program(kernels, heavy))
-                compare(world, heavy, targets)
+    for driver in drivers("pocl", "pocl7", "intel", "nvidia"):
+        programs = {"3 kernels": (program(3), "")}
+        programs |= {"40 heavy kernels": (program(40, True), "")} if driver == "nvidia" else {"30 kernels": (program(30), "")}
+        results = {}
+        for name, (source, options) in (programs | installed()).items():
+            with private_world(driver) as world:
+                trial = Trial(world, driver, source, options)
+                if not results:
+                    heading(f"Start: {driver} on {world.json('devices')['devices'][0]['name']}, {file_system(world.root)}")
+                    ratio("the cached kernel's time over that of the one from source", trial.kernel_ratio())
+                results[name] = trial.measure(1 if "heavy" in name else min(3, ROUNDS))
+        print()
+        report(driver, results)
 
 
 main()

@@ -2,7 +2,7 @@
 
 import shutil
 
-from harness import CLCC, kernel
+from harness import CLCC, HASHCAT, kernel
 from measure import drivers, heading, medians, private_world, ratio, table, wall_ms
 from sources import program
 
@@ -15,7 +15,13 @@ def parallel(world):
     def build(jobs):
         return lambda: wall_ms(lambda: world.clcc("build", "k", "--local-size=8,8", "--force", jobs))
 
-    times = medians({"-j1": build("-j1"), "-j2": build("-j2")}, 3)
+    def with_poclcc():
+        """Two at a time, and with the same variant but for the large grid's."""
+        world.empty_driver_cache()
+        env = {"POCL_BINARY_SPECIALIZE_WG": "8-8-1-goffs0-smallgrid"}
+        return wall_ms(lambda: world.run("sh", "-c", "ls k/*.cl | xargs -P2 -n1 poclcc", env=env))
+
+    times = medians({"-j1": build("-j1"), "-j2": build("-j2"), "poclcc, two at a time": with_poclcc}, 3)
     table(("Workers", "ms"), times.items())
     ratio("-j2 is faster than -j1", times["-j1"] / times["-j2"], at_least=1.7)
 
@@ -45,7 +51,7 @@ def keying(world):
         for copy in range(copies):
             folder = world.cwd / f"copy{copy}"
             if not folder.exists():
-                shutil.copytree("/usr/share/hashcat/OpenCL", folder, ignore=shutil.ignore_patterns("m[0-9]*"))
+                shutil.copytree(HASHCAT, folder, ignore=shutil.ignore_patterns("m[0-9]*"))
             includes += "".join(f'#include "{path}"\n' for path in sorted(folder.glob("inc_*"))) * 20
         world.write("all.cl", includes + kernel())
         size = sum(path.stat().st_size for path in world.cwd.glob("copy*/inc_*")) / 2**20
@@ -61,9 +67,16 @@ def keying(world):
 def check(world):
     heading("One file of 3 kernels, PoCL")
     world.write("a.cl", program(3))
-    commands = {"clcc check": ("check", "a.cl"), "clcc build": ("build", "a.cl", "--force")}
-    times = medians({name: lambda words=words: wall_ms(lambda: world.run(CLCC, *words)) for name, words in commands.items()}, 3)
-    table(("Command", "ms"), times.items())
+
+    def timed(*command):
+        return lambda: world.empty_driver_cache() or wall_ms(lambda: world.run(*command))
+
+    commands = {
+        "clcc check": timed(CLCC, "check", "a.cl"),
+        "clcc build": timed(CLCC, "build", "a.cl", "--force"),
+        "poclcc": timed("poclcc", "a.cl"),
+    }
+    table(("Command", "ms"), medians(commands, 5).items())
 
 
 for driver in drivers("pocl"):

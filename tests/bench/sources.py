@@ -1,5 +1,9 @@
 """Programs of a chosen size for the benchmarks. Each kernel takes one buffer, as tests/apps/programs/app.c gives."""
 
+from pathlib import Path
+
+from harness import HASHCAT, hashcat_options
+
 MATMUL = """
 #define N 256
 kernel void f(global float *m) {
@@ -35,3 +39,20 @@ def program(kernels, heavy=False):
     body = "sin(v) * m[i + step + {n}] + exp(v * 0.{n}f)" if heavy else "v * 0.{n}f + m[i + step + {n}]"
     steps = 64 if heavy else 4
     return MATMUL + "".join(STENCIL.format(n=n, steps=steps, body=body.format(n=n)) for n in range(1, kernels))
+
+
+def installed():
+    """Other people's programs from Debian's packages, each followed by `f`: {name: (source, options)}."""
+    wanted = {
+        "piglit": ("/usr/lib", "*/piglit/generated_tests/cl/builtin/math/builtin-float-pow-1.0.generated.cl", ""),
+        "darktable": ("/usr/share/darktable/kernels", "bilateral.cl", "-I{}"),
+        "hashcat": (HASHCAT, "m00400-pure.cl", hashcat_options("{}")),
+    }
+    found = {}
+    for name, (folder, pattern, options) in wanted.items():
+        path = next(Path(folder).glob(pattern), None)
+        if path:
+            found[name] = (path.read_text() + MATMUL, options.format(folder))
+        else:
+            print(f"skipped: {name} is not installed")
+    return found

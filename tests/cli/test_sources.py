@@ -2,10 +2,9 @@
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
-from harness import kernel, outcome
+from harness import DRIVERS, HASHCAT, hashcat_options, kernel, outcome
 
 HEADER = "#pragma once\n#define N \\\n 7\nint once(void) { return 0; }\n"
 SOURCE = kernel("N * 100 + __LINE__", '// note\n#include "n.h"\n#include <n.h>\n')
@@ -122,15 +121,10 @@ def test_a_vendors_variable_changes_the_key(world):
 
 
 def test_hashcats_computed_includes(world):
-    installed = Path("/usr/share/hashcat/OpenCL")
-    if not installed.is_dir():
-        pytest.skip("hashcat-data is not installed")
-    tree = shutil.copytree(installed, world.cwd / "OpenCL")
-    options = (
-        f"--options=-D KERNEL_STATIC -D INCLUDE_PATH={tree} -D XM2S(x)=#x -D M2S(x)=XM2S(x) -D LOCAL_MEM_TYPE=2"
-        " -D VENDOR_ID=64 -D CUDA_ARCH=0 -D VECT_SIZE=1 -D DEVICE_TYPE=2 -D DGST_R0=0 -D DGST_R1=3 -D DGST_R2=2"
-        " -D DGST_R3=1 -D DGST_ELEM=4 -D KERN_TYPE=400 -D ATTACK_EXEC=10 -D ATTACK_KERN=0 -D ATTACK_MODE=0 -w"
-    )
+    if not HASHCAT.is_dir() or not DRIVERS["rusticl"]:
+        pytest.skip("hashcat-data or Rusticl is not installed")
+    tree = shutil.copytree(HASHCAT, world.cwd / "OpenCL")
+    options = f"--options={hashcat_options(tree)}"
     build = ("string", "OpenCL/m00400-pure.cl", options, "--kernel=")
     world.use("rusticl")
     assert [world.app(*build)["results"][0]["outcome"] for _ in range(2)] == ["miss", "hit"]
