@@ -26,7 +26,7 @@ static const struct {
     {ANY_GPU, ROLE_LARGE, {{128, 64, 16, 8, 4}}},
     {ANY_GPU, ROLE_SMALL_DOUBLE, {{32, 32, 8, 4, 4}}},
     {ANY_GPU, ROLE_LARGE_DOUBLE, {{64, 64, 8, 8, 4}}},
-    {NVIDIA_AMPERE, ROLE_PACKED, {{128, 128, 16, 8, 8, [STAGES] = 2, [AHEAD] = 1, [REGISTERS] = 128}}},
+    {NVIDIA_AMPERE, ROLE_PACKED, {{128, 128, 8, 8, 16, [STAGES] = 3, [AHEAD] = 1}}},
     {NVIDIA_AMPERE, ROLE_TF32, {{128, 128, 8, 8, 16, [STAGES] = 4}}},
     {NVIDIA_AMPERE, ROLE_SPLIT, {{128, 128, 8, 8, 16, [STAGES] = 2, [AHEAD] = 1}}},
 };

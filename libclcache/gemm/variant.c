@@ -12,7 +12,7 @@ const role_info gemm_roles[NUM_ROLES] = {
     [ROLE_LARGE] = {"large float", FAMILY_TILED, 4, 0, 2048, 160, 0.07},
     [ROLE_SMALL_DOUBLE] = {"small double", FAMILY_TILED, 8, 0, 384, 51, 1.3},
     [ROLE_LARGE_DOUBLE] = {"large double", FAMILY_TILED, 8, 0, 2048, 83, 0.44},
-    [ROLE_PACKED] = {"packed float", FAMILY_PACKED, 4, 0, 4096, 208, 0.02},
+    [ROLE_PACKED] = {"packed float", FAMILY_PACKED, 4, 0, 4096, 209, 0.04},
     [ROLE_TF32] = {"TF32", FAMILY_PACKED, 4, 1, 4096, 1000, 0.6},
     [ROLE_SPLIT] = {"split precision", FAMILY_PACKED, 4, 2, 4096, 300, 0.3},
 };
