@@ -1,16 +1,13 @@
 /* Damage can crash or hang LMDB, and a bad binary a driver. So each step runs in a child process, and leaves
  * what it finds in shared memory. */
 #include "cache/named.h"
+#include "child.h"
 #include "device_list.h"
 #include "upkeep.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -59,22 +56,20 @@ static void add_problem(findings *found, digest key, problem_kind kind)
         found->problems[found->num_problems++] = (problem){key, kind};
 }
 
-/* The step's status, or -1 when it did not end by itself. */
+/* The step's status, or -1 when it crashed or hung. A signal from outside says nothing about the cache. */
 static int run_apart(check *self, int (*step)(check *self))
 {
-    fflush(NULL);
-    pid_t child = fork();
-    if (child < 0)
-        exit(complain(EXIT_UNAVAILABLE, "cannot start a process: %s", strerror(errno)));
+    pid_t child = child_start();
     if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         _exit(step(self));
     }
-    int status = -1;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    int status = child_wait(child);
+    const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM, SIGVTALRM};
+    for (size_t i = 0; WIFSIGNALED(status) && i < LENGTH(own); i++)
+        if (WTERMSIG(status) == own[i])
+            return -1;
+    return child_imitate(status);
 }
 
 /* LMDB hangs by spinning, so the limit is on processor time, and a slow disk does not reach it. */

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 from faults.clients import KERNEL, User, client, namespaces, versions
-from harness import CLCC, DRIVERS, PROGRAMS
+from harness import CLCC, DRIVERS, PROGRAMS, SANITIZE
 
 
 @pytest.fixture(autouse=True)
@@ -208,7 +208,6 @@ def test_a_baseline_target_is_keyed_in_place_of_the_host(world, name):
     world.clcc("build", "wide.cl", "--local-size", "1")
     (shown,) = world.json("show", "wide.cl")["entries"]
     identity = {fact["label"]: fact["value"] for fact in shown["identity"]}
-    print(identity)
     assert identity["variable POCL_KERNELLIB_NAME"] == "sse2"
     model = next(line for line in open("/proc/cpuinfo") if line.startswith("model name")).split(":")[1].strip()
     assert not any(model in value or "CPU" in label for label, value in identity.items())
@@ -218,3 +217,9 @@ def test_a_baseline_target_is_keyed_in_place_of_the_host(world, name):
     code = "".join(world.run("objdump", "-d", path).stdout for path in world.driver_cache.rglob("*.so"))
     assert "%xmm" in code and "%ymm" not in code and "%zmm" not in code
     world.clcc("build", "wide.cl", "--require-cached", env={"POCL_KERNELLIB_NAME": None}, status=1)
+
+    if SANITIZE or not shutil.which("qemu-x86_64"):
+        pytest.skip("the run on another CPU needs qemu-user, and a build without sanitizers")
+    world.empty_driver_cache()
+    run = world.run("qemu-x86_64", "-cpu", "Nehalem", PROGRAMS / "app", "file", "wide.cl", "--local", "1")
+    assert json.loads(run.stdout)["results"][0]["outcome"] == "hit"
