@@ -63,10 +63,14 @@ static int inspect_library(struct dl_phdr_info *library, size_t size, void *user
     return 1;
 }
 
+const void *host_driver_functions(cl_device_id device)
+{
+    return *(const void *const *)(const void *)device;
+}
+
 void host_add_driver_build(cl_device_id device, buffer *facts)
 {
-    /* cl_khr_icd: every handle starts with a pointer to its driver's table of functions. */
-    const cl_icd_dispatch *functions = *(const cl_icd_dispatch *const *)(const void *)device;
+    const cl_icd_dispatch *functions = host_driver_functions(device);
     library_search search = {.address = (uintptr_t)functions->clBuildProgram};
     if (!dl_iterate_phdr(inspect_library, &search)) {
         search.address = (uintptr_t)functions;

@@ -3,31 +3,17 @@
  *
  * A stored binary names a cache folder of its own, after its content. We write that folder before PoCL would:
  * PoCL syncs each file, and trusts one that is already there. We do neither, and compare instead. */
+#include "driver/pocl.h"
+
 #include "base/file.h"
 #include "driver/image.h"
-#include "driver/pocl_binary.h"
-#include "driver/program.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define MAX_VARIANT_SIZE ((size_t)256 << 20)
-
-/* "8-8-1-goffs0-smallgrid" */
-typedef struct {
-    char text[96];
-} variant;
-
-static variant variant_of(const size_t local[3], bool offset, bool large)
-{
-    variant name = {{0}};
-    snprintf(name.text, sizeof name.text, "%zu-%zu-%zu%s%s", local[0], local[1], local[2],
-             offset ? "" : "-goffs0", large ? "" : "-smallgrid");
-    return name;
-}
 
 /* The middle of "/KERNEL/VARIANT/KERNEL.so". */
 static span variant_in(span path)
@@ -38,7 +24,7 @@ static span variant_in(span path)
     return piece;
 }
 
-static bool has_variant(const pocl_kernel *kernel, const char *name)
+bool pocl_has_variant(const pocl_kernel *kernel, const char *name)
 {
     EACH (pocl_file, file, kernel->files)
         if (span_is(variant_in(file->path), name))
@@ -99,7 +85,7 @@ static bool has_fixed_target(span platform_version)
     return name && *name && span_contains(platform_version, "DISTRO");
 }
 
-static bool add_place(const pocl_binary *binary, buffer *place)
+bool pocl_add_place(const pocl_binary *binary, buffer *place)
 {
     if (!add_cache_folder(place)) {
         buffer_truncate(place, 0);
@@ -113,7 +99,7 @@ static void locate(span bytes, buffer *place)
 {
     pocl_binary binary;
     if (pocl_binary_read(bytes, &binary))
-        add_place(&binary, place);
+        pocl_add_place(&binary, place);
     pocl_binary_free(&binary);
 }
 
@@ -133,7 +119,8 @@ static void prepare(span bytes)
 {
     pocl_binary binary;
     buffer place = {0};
-    if (pocl_binary_read(bytes, &binary) && pocl_binary_is_renamed(&binary) && add_place(&binary, &place)) {
+    if (pocl_binary_read(bytes, &binary) && pocl_binary_is_renamed(&binary) &&
+        pocl_add_place(&binary, &place)) {
         unpack_files(&binary.files, &place);
         EACH (pocl_kernel, kernel, binary.kernels)
             unpack_files(&kernel->files, &place);
@@ -142,7 +129,7 @@ static void prepare(span bytes)
     pocl_binary_free(&binary);
 }
 
-static bool rewrite(const pocl_binary *binary, buffer *bytes)
+bool pocl_rewrite(const pocl_binary *binary, buffer *bytes)
 {
     buffer out = {0};
     pocl_binary_write(binary, true, &out);
@@ -165,7 +152,7 @@ static void adopt(buffer *bytes)
                     ITEMS(pocl_file, kernel->files)[kept++] = *file;
             buffer_truncate(&kernel->files, kept * sizeof(pocl_file));
         }
-        rewrite(&binary, bytes);
+        pocl_rewrite(&binary, bytes);
     }
     pocl_binary_free(&binary);
 }
@@ -180,7 +167,7 @@ typedef struct {
 static void collect_variant(void *user, const char *folder, const char *name)
 {
     harvest *self = user;
-    if (has_variant(self->kernel, name))
+    if (pocl_has_variant(self->kernel, name))
         return;
     buffer read[2] = {{0}};
     buffer_format(&read[0], "%s/%.*s.so", folder, SPAN_ARGS(self->kernel->name));
@@ -195,7 +182,7 @@ static void collect_variant(void *user, const char *folder, const char *name)
     buffer_free(&read[1]);
 }
 
-static bool collect(const char *place, buffer *bytes)
+bool pocl_collect(const char *place, buffer *bytes)
 {
     pocl_binary binary;
     harvest found = {.place_size = strlen(place)};
@@ -207,7 +194,7 @@ static bool collect(const char *place, buffer *bytes)
             folder_each(buffer_text(&folder), collect_variant, &found);
             buffer_free(&folder);
         }
-    bool gained = found.gained && rewrite(&binary, bytes);
+    bool gained = found.gained && pocl_rewrite(&binary, bytes);
     EACH (buffer, each, found.owned)
         buffer_free(each);
     buffer_free(&found.owned);
@@ -228,182 +215,6 @@ static void list_shapes(span bytes, buffer *set)
                     shapes_add(set, held);
             }
     pocl_binary_free(&binary);
-}
-
-/* ---- Finishing ---- */
-
-typedef struct {
-    variant name;
-    pocl_kernel *kernel;
-} order;
-
-static int probe_launch(cl_kernel kernel, const finishing *job, size_t size[3])
-{
-    int error = 0;
-    cl_uint chosen[3] = {1, 1, 1};
-    cl_command_queue queue = clCreateCommandQueue(job->context, job->target->id, 0, &error);
-    cl_mem answer =
-        error ? NULL : clCreateBuffer(job->context, CL_MEM_WRITE_ONLY, sizeof chosen, NULL, &error);
-    if (!error)
-        error = clSetKernelArg(kernel, 0, sizeof answer, &answer);
-    if (!error)
-        error = clEnqueueNDRangeKernel(queue, kernel, 3, NULL, size, NULL, 0, NULL, NULL);
-    if (!error)
-        error = clEnqueueReadBuffer(queue, answer, CL_TRUE, 0, sizeof chosen, chosen, 0, NULL, NULL);
-    for (size_t i = 0; i < 3; i++)
-        size[i] = chosen[i];
-    if (answer)
-        clReleaseMemObject(answer);
-    if (queue)
-        clReleaseCommandQueue(queue);
-    return error;
-}
-
-/* Turns a global size into the local size that PoCL picks for it, which does not depend on the kernel. */
-static int probe_local_size(const finishing *job, size_t size[3])
-{
-    const char *source =
-        "kernel void probe(global uint *out) {"
-        "  if (!(get_global_id(0) | get_global_id(1) | get_global_id(2)))"
-        "    out[0] = get_local_size(0), out[1] = get_local_size(1), out[2] = get_local_size(2);"
-        "}";
-    int error = 0;
-    cl_program program = program_from_text(job->context, span_of(source), &error);
-    if (error)
-        return error;
-    error = clBuildProgram(program, 1, &job->target->id, "", NULL, NULL);
-    cl_kernel kernel = error ? NULL : clCreateKernel(program, "probe", &error);
-    if (!error) {
-        error = probe_launch(kernel, job, size);
-        clReleaseKernel(kernel);
-    }
-    clReleaseProgram(program);
-    return error;
-}
-
-static void add_order(buffer *orders, pocl_kernel *kernel, const size_t local[3], bool offset, bool large)
-{
-    order added = {variant_of(local, offset, large), kernel};
-    if (!has_variant(kernel, added.name.text))
-        buffer_add(orders, &added, sizeof added);
-}
-
-static bool order_shape(finishing *job, pocl_binary *binary, shape wanted, buffer *orders)
-{
-    if (wanted.automatic && probe_local_size(job, wanted.size))
-        return because(&job->note, "PoCL did not tell which local size it picks for %.*s",
-                       SPAN_ARGS(wanted.kernel));
-    size_t limit = 0;
-    clGetDeviceInfo(job->target->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
-    if ((double)wanted.size[0] * (double)wanted.size[1] * (double)wanted.size[2] > (double)limit)
-        return because(&job->note, "the local size %zu,%zu,%zu is past this device's limit of %zu work-items",
-                       wanted.size[0], wanted.size[1], wanted.size[2], limit);
-    EACH (pocl_kernel, kernel, binary->kernels) {
-        bool named = span_equal(wanted.kernel, kernel->name);
-        bool fits = !kernel->required[0] || memcmp(kernel->required, wanted.size, sizeof wanted.size) == 0;
-        if (!fits || (!named && !span_is(wanted.kernel, "*")))
-            continue;
-        add_order(orders, kernel, wanted.size, wanted.offset, wanted.large);
-        /* PoCL 3.1 overlooks the third dimension when it calls a grid small. */
-        add_order(orders, kernel, wanted.size, wanted.offset, false);
-    }
-    return true;
-}
-
-typedef struct {
-    const finishing *job;
-    span binary;
-} specialization;
-
-/* Asking for the sizes compiles the variant that the variable names, for every kernel of the program. */
-static bool specialize(const void *argument)
-{
-    const specialization *self = argument;
-    device_set device = device_alone(self->job->context, self->job->target);
-    cl_program program;
-    if (program_load(device, &self->binary, self->job->options, &program))
-        return false;
-    size_t size;
-    int error = clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    clReleaseProgram(program);
-    return !error;
-}
-
-static int by_variant(const void *a, const void *b)
-{
-    return strcmp(((const order *)a)->name.text, ((const order *)b)->name.text);
-}
-
-/* Each variant gets a process: PoCL 3.1 reads the variable once, and every version takes a large grid's
- * variant for done once it has the small one's. The binary is cut down to the kernels that want the variant.
- */
-static bool fill_orders(finishing *job, pocl_binary *binary, buffer *orders)
-{
-    size_t count = COUNT(order, *orders);
-    order *sorted = ITEMS(order, *orders);
-    if (count > 0)
-        qsort(sorted, count, sizeof *sorted, by_variant);
-    bool done = !orders->failed;
-    for (size_t next = 0; done && next < count;) {
-        const order *first = &sorted[next];
-        EACH (pocl_kernel, kernel, binary->kernels)
-            kernel->left_out = true;
-        for (; next < count && by_variant(first, &sorted[next]) == 0; next++)
-            sorted[next].kernel->left_out = false;
-        buffer part = {0};
-        pocl_binary_write(binary, false, &part);
-        specialization work = {job, buffer_span(&part)};
-        if (part.failed || !job->run_apart("POCL_BINARY_SPECIALIZE_WG", first->name.text, specialize, &work))
-            done = because(&job->note, "PoCL failed to compile the variant %s", first->name.text);
-        buffer_free(&part);
-    }
-    return done;
-}
-
-/* Tells whether each kernel that has a required size got its variants, and notes those that have none. */
-static bool review(finishing *job)
-{
-    pocl_binary binary;
-    buffer unshaped = {0};
-    bool whole = pocl_binary_read(buffer_span(&job->binary), &binary);
-    EACH (pocl_kernel, kernel, binary.kernels) {
-        if (kernel->required[0] && !has_variant(kernel, variant_of(kernel->required, false, false).text))
-            whole = because(&job->note, "PoCL made no variant of %.*s", SPAN_ARGS(kernel->name));
-        if (COUNT(pocl_file, kernel->files) == has_variant(kernel, "0-0-0"))
-            buffer_format(&unshaped, "%s%.*s", unshaped.size > 0 ? ", " : "", SPAN_ARGS(kernel->name));
-    }
-    if (whole && unshaped.size > 0)
-        reason_set(&job->note, "without --local-size, PoCL still compiles at the first launch of %s",
-                   buffer_text(&unshaped));
-    buffer_free(&unshaped);
-    pocl_binary_free(&binary);
-    return whole;
-}
-
-static finish_result finish(finishing *job)
-{
-    pocl_binary binary;
-    buffer orders = {0};
-    buffer place = {0};
-    bool known = pocl_binary_read(buffer_span(&job->binary), &binary) && add_place(&binary, &place);
-    bool done = known;
-    if (known)
-        EACH (pocl_kernel, kernel, binary.kernels)
-            for (int large = 0; kernel->required[0] && large < 2; large++)
-                add_order(&orders, kernel, kernel->required, false, large);
-    shape wanted;
-    for (span rest = job->wanted; done && shapes_next(&rest, &wanted);)
-        done = order_shape(job, &binary, wanted, &orders);
-    done = done && fill_orders(job, &binary, &orders);
-    pocl_binary_free(&binary);
-    if (done)
-        collect(buffer_text(&place), &job->binary);
-    buffer_free(&orders);
-    buffer_free(&place);
-    if (!known)
-        return fail(&job->note, FINISH_PLAIN,
-                    "this version of PoCL's binary is unknown, so kernels compile at launch");
-    return !done ? FINISH_FAILED : review(job) ? FINISH_MACHINE_CODE : FINISH_PLAIN;
 }
 
 static const char *const variables[] = {"POCL_", NULL};
@@ -441,9 +252,9 @@ const driver pocl_cpu_driver = {
     .adopt = adopt,
     .prepare = prepare,
     .locate = locate,
-    .collect = collect,
+    .collect = pocl_collect,
     .list_shapes = list_shapes,
-    .finish = finish,
+    .finish = pocl_finish,
 };
 
 /* Its other back ends keep other files, and get the plain path. */

@@ -56,9 +56,10 @@ bool pocl_binary_read(span bytes, pocl_binary *out)
     sound = sound && version >= 9 && version <= 11 && is_inside(out->folder);
     if (version > 9 && (flags & HAS_PROGRAM_VARIABLES))
         take_u64(&in);
-    for (; sound && roots > 0; roots--)
-        sound = read_files(take_bytes(&in, take_u64(&in)), &out->files) && !in.overrun;
     out->head = (span){bytes.data, bytes.size - in.rest.size};
+    for (; sound && roots > 0; roots--)
+        sound = read_files(take_bytes(&in, take_u64(&in)), &out->files) && !in.overrun &&
+                buffer_add(&out->groups, &(size_t){COUNT(pocl_file, out->files)}, sizeof(size_t));
     for (; sound && kernels > 0; kernels--) {
         pocl_kernel *kernel = PUSH(pocl_kernel, out->kernels);
         sound = kernel && read_kernel(&in, kernel);
@@ -72,21 +73,34 @@ void pocl_binary_free(pocl_binary *self)
         buffer_free(&kernel->files);
     buffer_free(&self->kernels);
     buffer_free(&self->files);
+    buffer_free(&self->groups);
+}
+
+static uint64_t size_of_files(const buffer *files, size_t first, size_t end)
+{
+    uint64_t size = 0;
+    for (size_t i = first; i < end; i++)
+        size += 8 + ITEMS(pocl_file, *files)[i].path.size + ITEMS(pocl_file, *files)[i].content.size;
+    return size;
+}
+
+static void write_files(const buffer *files, size_t first, size_t end, buffer *out)
+{
+    for (size_t i = first; i < end; i++) {
+        put_span(out, ITEMS(pocl_file, *files)[i].path);
+        put_span(out, ITEMS(pocl_file, *files)[i].content);
+    }
+    out->failed |= files->failed;
 }
 
 static void write_kernel(const pocl_kernel *kernel, buffer *out)
 {
-    uint64_t files_size = 0;
-    EACH (pocl_file, file, kernel->files)
-        files_size += 8 + file->path.size + file->content.size;
+    size_t count = COUNT(pocl_file, kernel->files);
+    uint64_t files_size = size_of_files(&kernel->files, 0, count);
     put_u64(out, SIZES_SIZE + kernel->metadata.size + files_size);
     put_u64(out, files_size);
     buffer_add_span(out, kernel->metadata);
-    EACH (pocl_file, file, kernel->files) {
-        put_span(out, file->path);
-        put_span(out, file->content);
-    }
-    out->failed |= kernel->files.failed;
+    write_files(&kernel->files, 0, count, out);
 }
 
 void pocl_binary_write(const pocl_binary *self, bool rename, buffer *out)
@@ -98,6 +112,12 @@ void pocl_binary_write(const pocl_binary *self, bool rename, buffer *out)
     buffer_add(out, self->head.data, KERNEL_COUNT_AT);
     put_u32(out, count);
     buffer_add_span(out, span_from(self->head, KERNEL_COUNT_AT + 4));
+    size_t first = 0;
+    EACH (size_t, end, self->groups) {
+        put_u64(out, size_of_files(&self->files, first, *end));
+        write_files(&self->files, first, *end, out);
+        first = *end;
+    }
     EACH (pocl_kernel, kernel, self->kernels)
         if (!kernel->left_out)
             write_kernel(kernel, out);

@@ -20,9 +20,10 @@ typedef struct {
 
 /* Its spans point into the bytes that it was read from. */
 typedef struct {
-    span head;      /* all before the kernels */
+    span head;      /* all before the files */
     span folder;    /* within PoCL's cache */
     buffer files;   /* of pocl_file: those of no kernel, such as the bitcode */
+    buffer groups;  /* of size_t: where each group of those files ends */
     buffer kernels; /* of pocl_kernel */
 } pocl_binary;
 

@@ -154,3 +154,12 @@ def test_version_and_help(world):
     assert world.clcc("--version").stdout.startswith("clcc 1.")
     assert "--local-size" in world.clcc("build", "--help").stdout
     assert "devices" in world.clcc("--help").stdout
+
+
+def test_unused_functions_are_left_out_and_new_shapes_still_compile(pocl):
+    unused = "".join(f"int unused{i}(int x) {{ return x * {i} + (x >> 3); }}\n" for i in range(1500))
+    used = '__attribute__((noinline)) int used(int x) { printf(""); barrier(CLK_LOCAL_MEM_FENCE); return x + 1; }\n'
+    pocl.write("a.cl", kernel("used(6 + get_global_id(1))", unused + used))
+    pocl.clcc("build", "a.cl", "-o", "a.bin")
+    assert b"unused1499" not in (pocl.cwd / "a.bin").read_bytes()
+    assert outcome(pocl.app("file", "a.cl", "--global=3", "--local=3")) == ("hit", 7)
