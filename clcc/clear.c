@@ -1,3 +1,4 @@
+#include "journal.h"
 #include "upkeep.h"
 
 static int run(const command *self, int argc, char **argv)
@@ -11,6 +12,8 @@ static int run(const command *self, int argc, char **argv)
     command_parse(self, argc, argv, options, LENGTH(options));
     clcache *cache = upkeep_open();
     int status = upkeep_prune(cache->local, all ? NULL : &(store_policy){.max_size = 0}, json);
+    if (!status)
+        journal_remove_abandoned(cache->local);
     clcache_close(cache);
     return status;
 }

@@ -1,7 +1,6 @@
 #include "upkeep.h"
 
 #include "base/quantity.h"
-#include "journal.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -39,8 +38,6 @@ int upkeep_prune(store *local, const store_policy *policy, bool json)
     store_measure(local, &before, NULL);
     if (!(policy ? store_prune(local, policy, &why) : store_destroy(local, &why)))
         return complain(EXIT_UNAVAILABLE, "%s", why.text);
-    if (!policy)
-        journal_remove_abandoned(local);
     store_measure(local, &after, NULL);
     uint64_t removed = drop(before.items, after.items);
     uint64_t freed = drop(before.disk_bytes, after.disk_bytes);

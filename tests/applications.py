@@ -40,6 +40,7 @@ class Application:
     env: dict = dataclasses.field(default_factory=dict)
     inputs: dict = dataclasses.field(default_factory=dict)
     output: str = ""  # the file that it writes, if the result is not on stdout
+    settings: object = None  # gives more arguments, from the name of the device
     own_cache: bool = True  # it keeps binaries under $HOME
 
     def is_installed(self):
@@ -49,7 +50,9 @@ class Application:
         """Returns the process, with its `result`, its `seconds`, and the `wait_seconds` for clcc after that."""
         for name, content in self.inputs.items():
             world.write(name, content)
-        command = [CLCC, "run", "--", *self.command] if under_clcc else self.command
+        command = ([CLCC, "run", "--"] if under_clcc else []) + self.command
+        if self.settings:
+            command += self.settings(world.json("devices")["devices"][0]["name"])
         variables = {"XDG_CACHE_HOME": world.root / "home"} | self.env | (env or {})
         with open(world.root / "stderr", "w+", errors="replace") as errors:
             start = time.perf_counter()
@@ -70,6 +73,11 @@ class Application:
 def empty_own_cache(world):
     shutil.rmtree(world.root / "home")
     (world.root / "home").mkdir()
+
+
+def darktable_device(name):
+    """darktable passes over a CPU unless its settings for that device say otherwise."""
+    return [f"cldevice_v4_{''.join(filter(str.isalnum, name)).lower()}=0 1000 0 16 16 128 0 0 1.0 0.0"]
 
 
 APPLICATIONS = {
@@ -94,9 +102,10 @@ APPLICATIONS = {
         inputs={"words": "cache\nkernel\nlayer\n"},
     ),
     "darktable": Application(
-        "darktable-cli in.ppm out.ppm --core --conf opencl=TRUE --conf opencl_disable_drivers_blacklist=TRUE".split(),
+        "darktable-cli in.ppm out.ppm --core --conf opencl=TRUE --conf".split(),
         "darktable-cli",
         inputs={"in.ppm": b"P6\n128 128\n255\n" + random.Random(1).randbytes(128 * 128 * 3)},
         output="out.ppm",
+        settings=darktable_device,
     ),
 }

@@ -9,8 +9,10 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CLCC_BUILD", SOURCE / "build")).resolve()
 CLCC = BUILD / "bin/clcc"
+LAYER = next(BUILD.glob("lib*/libclcache_layer.so"), None) or next(BUILD.glob("lib/*/libclcache_layer.so"), None)
 PROGRAMS = BUILD / "tests/bin"
 SANITIZE = os.environ.get("CLCC_SANITIZE", "")
+LONG = bool(os.environ.get("CLCC_LONG"))  # `./dev soak` and `./dev apps` set this.
 
 # Where `./dev extras` installs what comes from conda-forge.
 EXTRAS = Path(os.environ.get("CLCC_EXTRAS", Path.home() / ".cache/clcc-extras"))

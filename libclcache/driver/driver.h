@@ -42,6 +42,7 @@ typedef struct {
     const char *wildcard;        /* a variable that lets any other change its code */
     const char *source_alias;    /* what its logs call the source, if they ignore #line */
     const driver_setting *worker_settings;
+    const char *misreads_quoted_folders; /* part of the identity of the versions that skip -I"folder" */
     bool searches_workdir_first;
     bool keeps_argument_info; /* in its binaries */
 

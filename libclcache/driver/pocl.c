@@ -71,8 +71,9 @@ static const char *wants_scratch(void)
     for (char *slash; path.size > 0 && access(path.data, F_OK) != 0 && errno == ENOENT &&
                       (slash = strrchr(path.data, '/')) && path.size > 1;)
         buffer_truncate(&path, slash > path.data ? (size_t)(slash - path.data) : 1);
-    buffer_add_text(&path, path.size > 0 ? "/." : "");
-    bool usable = access(buffer_text(&path), W_OK | X_OK) == 0;
+    /* The nearest folder that exists is put to the test, so that a machine without PoCL gets none of its. */
+    buffer_add_text(&path, path.size > 0 ? "/.clcache-XXXXXX" : "");
+    bool usable = path.size > 0 && mkdtemp(path.data) && rmdir(path.data) == 0;
     buffer_free(&chosen);
     buffer_free(&path);
     return usable ? NULL : "POCL_CACHE_DIR";
@@ -245,6 +246,7 @@ const driver pocl_cpu_driver = {
     .harmless = harmless,
     .worker_settings = worker_settings,
     .searches_workdir_first = true,
+    .misreads_quoted_folders = "PoCL 3.",
     .keeps_argument_info = true,
     .has_fixed_target = has_fixed_target,
     .why_absent = why_absent,

@@ -53,6 +53,7 @@ void options_add_folder(build_options *self, span folder)
 
 static void add_quoted_folder(build_options *self, span folder)
 {
+    self->has_quoted_folder |= span_contains(folder, "\"");
     for (span piece; span_split(&folder, '"', &piece);)
         buffer_add_span(&self->folders, piece);
     buffer_add(&self->folders, "", 1);

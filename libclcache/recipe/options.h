@@ -10,6 +10,7 @@ typedef struct {
     span unknown;      /* the first option that might read a file */
     bool is_cplusplus; /* C++ for OpenCL */
     bool has_debug_info;
+    bool has_quoted_folder;
 } build_options;
 
 /* Takes the next word off the front of *rest. Spaces between double quotes do not end it. */

@@ -52,6 +52,7 @@ typedef struct {
     recipe_certainty certainty;
     reason doubt;      /* why it is not RECIPE_KEYED */
     bool used_workdir; /* a header came from the working directory, and is not what -I would have found */
+    bool used_quotes;  /* a header came from an -I folder, and one of those is in quotes */
     bool has_options;  /* the last step got an options string, if only an empty one; not in the digest */
     const clcache_input *headers; /* the request's, borrowed for a plain build */
     size_t num_headers;

@@ -147,6 +147,8 @@ static int follow(recipe *self, recipe_unit *unit, recipe_file root, const build
     buffer_add_span(&given, buffer_span(&unit->prelude));
     if (tree_add(&files, root, 0))
         includes_follow(&files, buffer_span(&given), unit);
+    EACH (node, each, files.nodes)
+        self->used_quotes |= options->has_quoted_folder && each->found_under > 0;
     unit->uses_names = files.totals.uses_names || options->has_debug_info;
     unit->files.failed |= given.failed;
 

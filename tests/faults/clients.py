@@ -6,10 +6,8 @@ import subprocess
 import time
 
 import pytest
-from harness import CLCC, PROGRAMS
+from harness import CLCC, LONG, PROGRAMS
 
-# `./dev soak` sets this, for the long run.
-LONG = bool(os.environ.get("CLCC_LONG"))
 CLIENT = PROGRAMS / "store_client"
 WRONG_BYTE = 99
 KERNEL = "kernel void f(global int *out) { out[0] = %d; }\n"

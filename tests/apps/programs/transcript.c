@@ -270,14 +270,19 @@ static void play_build(void)
     say("counting", clCreateKernelsInProgram(program, 0, NULL, &count));
     say("count", count);
     say("all", clCreateKernelsInProgram(program, 2, kernels, NULL));
-    clRetainKernel(kernels[0]);
     clRetainProgram(program);
     show_program(program);
-    show((subject){of_kernel, program, .kernel = kernels[0]});
+    /* Rusticl lists kernels in another order each time. */
+    cl_uint arguments = 0;
+    clGetKernelInfo(kernels[0], CL_KERNEL_NUM_ARGS, sizeof arguments, &arguments, NULL);
+    cl_kernel f = kernels[arguments != 1];
+    clRetainKernel(f);
+    show((subject){of_kernel, program, .kernel = f});
+    clReleaseKernel(f);
     say("rebuild", clBuildProgram(program, 0, NULL, "-DN=8", NULL, NULL));
     clReleaseProgram(program);
-    for (size_t i = 0; i < 3; i++)
-        clReleaseKernel(kernels[i % 2]);
+    for (size_t i = 0; i < LENGTH(kernels); i++)
+        clReleaseKernel(kernels[i]);
     clReleaseProgram(program);
 }
 
