@@ -22,7 +22,7 @@ static int read_to_end(int descriptor, size_t expected, size_t limit, buffer *co
     size_t start = content->size;
     for (size_t room = expected + 1;;) {
         size_t size = content->size;
-        char *next = buffer_extend(content, room);
+        char *next = buffer_extend_to_fill(content, room);
         if (!next)
             return ENOMEM;
         ssize_t count = read(descriptor, next, room);

@@ -2,6 +2,8 @@
 
 #include "recipe/macros.h"
 
+#include <string.h>
+
 /* What becomes of one include. */
 typedef struct {
     size_t from;
@@ -181,9 +183,15 @@ static const rewrite *apply(const rewrite *next, const rewrite *end, buffer *tex
         buffer_add_span(&out, buffer_span(&next->replacement));
         out.failed |= next->replacement.failed;
     }
-    buffer_add_span(&out, span_from(buffer_span(text), copied));
-    buffer_free(text);
-    *text = out;
+    /* Includes come first as a rule, so the bulk of the text is moved and not copied to new memory. */
+    size_t rest = text->size - copied;
+    text->failed |= out.failed;
+    if (buffer_extend(text, out.size > copied ? out.size - copied : 0)) {
+        memmove(text->data + out.size, text->data + copied, rest);
+        memcpy(text->data, buffer_text(&out), out.size);
+        buffer_truncate(text, out.size + rest);
+    }
+    buffer_free(&out);
     return next;
 }
 

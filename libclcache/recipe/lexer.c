@@ -7,11 +7,6 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-bool is_name_char(char c)
-{
-    return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || is_digit(c) || c == '_' || c == '$';
-}
-
 /* Clang takes Unicode spaces for spaces. Any other such byte outside a literal is part of a name, which no
  * directive starts with; callers that care about names look for these bytes themselves. */
 static bool is_blank(char c)

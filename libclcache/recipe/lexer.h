@@ -12,7 +12,10 @@ typedef struct {
     bool spaced; /* white space or a comment comes before it */
 } token;
 
-bool is_name_char(char c);
+static inline bool is_name_char(char c)
+{
+    return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '$';
+}
 
 /* Past spaces and comments, but not past the end of the line. */
 const char *skip_blanks(const char *at);

@@ -57,6 +57,8 @@ static char trigraph_at(const char *at)
 static void splice(scanner *self, span text)
 {
     buffer *spliced = &self->out->spliced;
+    buffer_extend_to_fill(spliced, text.size);
+    buffer_truncate(spliced, 0);
     const char *copied = text.data;
     for (const char *at = text.data; *(at += strcspn(at, "\\?"));) {
         char replaced = trigraph_at(at);
@@ -143,6 +145,8 @@ static const char *scan_rest(scanner *self, const char *at)
         if (*at == '/') {
             const char *end = skip_blanks(at);
             at = end == at ? at + 1 : end;
+        } else if (*at == '_' && at > first && is_name_char(at[-1]) && is_name_char(at[1])) {
+            at++;
         } else if (*at == '_') {
             const char *start = at;
             while (start > first && is_name_char(start[-1]))
