@@ -71,7 +71,7 @@ static bool finish(const worker *self, task *work, cl_program program)
                       self->target,
                       program,
                       program_load_options(&work->recipe),
-                      buffer_span(&work->shapes),
+                      program ? buffer_span(&work->shapes) : work->asked.shapes,
                       .run_apart = run_apart};
     if (!owner->finish || !step.options)
         return true;
@@ -80,7 +80,7 @@ static bool finish(const worker *self, task *work, cl_program program)
     changed.state = outcome == FINISH_MACHINE_CODE ? ENTRY_MACHINE_CODE : ENTRY_PLAIN;
     changed.binary = buffer_span(&step.binary);
     changed.fallback = buffer_span(&step.fallback);
-    changed.shapes = step.wanted;
+    changed.shapes = buffer_span(&work->shapes);
     changed.note = span_of(step.note.text);
     work->note = step.note;
     bool done = outcome != FINISH_FAILED && entry_update(&work->held, changed, owner);

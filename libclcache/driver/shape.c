@@ -115,10 +115,10 @@ bool shapes_add_local_size(buffer *set, span text)
     return true;
 }
 
-bool shape_of_launch(span kernel, unsigned dimensions, const size_t *offset, const size_t *global,
-                     const size_t *local, shape *out)
+bool shape_of_launch(unsigned dimensions, const size_t *offset, const size_t *global, const size_t *local,
+                     shape *out)
 {
-    *out = (shape){kernel, {1, 1, 1}, .automatic = !local};
+    *out = (shape){.size = {1, 1, 1}, .automatic = !local};
     for (unsigned i = 0; i < dimensions && i < 3; i++) {
         out->size[i] = local ? local[i] : global[i];
         out->large |= global[i] >= SHAPE_LARGE_GRID;

@@ -28,9 +28,9 @@ size_t shapes_count(span set);
 /* Adds "[KERNEL=]X[,Y[,Z]]", for small and large grids; false when it is not of that form. */
 bool shapes_add_local_size(buffer *set, span text);
 
-/* From the arguments of clEnqueueNDRangeKernel; false for a launch of nothing. */
-bool shape_of_launch(span kernel, unsigned dimensions, const size_t *offset, const size_t *global,
-                     const size_t *local, shape *out);
+/* All but the kernel, from the arguments of clEnqueueNDRangeKernel; false for a launch of nothing. */
+bool shape_of_launch(unsigned dimensions, const size_t *offset, const size_t *global, const size_t *local,
+                     shape *out);
 
 /* Takes up to three positive numbers, `separator` apart, off the front of *text. The others become 1. */
 bool shape_take_size(span *text, char separator, size_t size[3]);

@@ -5,13 +5,13 @@
 #include "recipe/text.h"
 
 #include <search.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 /* Never held across a call to a driver. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *programs;
 static void *kernels;
+atomic_size_t kernels_created;
 
 void handles_lock(void)
 {
@@ -213,6 +213,7 @@ static void kernel_track(cl_kernel handle, known_program *program)
     handles_lock();
     bool inserted = insert_locked(&kernels, added);
     program->kernels += inserted;
+    kernels_created++;
     handles_unlock();
     if (!inserted)
         kernel_free(added);

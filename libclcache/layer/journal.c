@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Each launch that leaves the local size to the driver costs a worker a trial, and some applications never
@@ -105,20 +106,22 @@ static void note_shape(const stand_in *self, span shape_line)
     buffer_free(&text);
 }
 
-/* This is on the path of every launch, so it neither allocates nor formats. */
-static bool is_new(stand_in *self, const known_kernel *kernel, shape launched)
+/* A shape without its kernel, as bytes to compare. */
+typedef struct {
+    size_t numbers[4];
+} shape_bits;
+
+static bool is_new(stand_in *self, const known_kernel *kernel, shape_bits bits, bool is_automatic)
 {
     const struct {
         digest kernel;
-        size_t numbers[6];
-    } key = {digest_of(launched.kernel),
-             {launched.size[0], launched.size[1], launched.size[2], launched.automatic, launched.large,
-              launched.offset}};
+        shape_bits bits;
+    } key = {digest_of(buffer_span(&kernel->name)), bits};
     span bytes = {(const char *)&key, sizeof key};
     size_t automatic = 0;
     handles_lock();
     bool fresh = !table_get(&self->launches, bytes, NULL);
-    if (fresh && launched.automatic) {
+    if (fresh && is_automatic) {
         table_get(&self->launches, buffer_span(&kernel->name), &automatic);
         table_set(&self->launches, buffer_span(&kernel->name), automatic + 1);
         fresh = automatic < MAX_AUTOMATIC_SHAPES;
@@ -129,17 +132,37 @@ static bool is_new(stand_in *self, const known_kernel *kernel, shape launched)
     return fresh;
 }
 
+/* A launch can take as little as 4 microseconds, so one that this thread has just seen costs no lock or hash.
+ */
+static bool is_recent(cl_kernel handle, shape_bits bits)
+{
+    static _Thread_local struct seen {
+        cl_kernel handle;
+        size_t era;
+        shape_bits bits;
+    } recent[31];
+    struct seen now = {handle, atomic_load_explicit(&kernels_created, memory_order_relaxed), bits};
+    struct seen *slot = &recent[(uintptr_t)handle % LENGTH(recent)];
+    if (memcmp(slot, &now, sizeof now) == 0)
+        return true;
+    *slot = now;
+    return false;
+}
+
 static void note_launch(cl_kernel handle, cl_uint dimensions, const size_t *offset, const size_t *global,
                         const size_t *local)
 {
-    const known_kernel *kernel = kernel_find(handle);
-    stand_in *served = kernel ? kernel->program->served : NULL;
     shape launched;
-    if (!served || !served->note.text[0] || !global ||
-        !shape_of_launch(buffer_span(&kernel->name), dimensions, offset, global, local, &launched) ||
-        !is_new(served, kernel, launched))
+    if (!global || !shape_of_launch(dimensions, offset, global, local, &launched))
+        return;
+    shape_bits bits = {{launched.size[0], launched.size[1], launched.size[2],
+                        4U * launched.automatic + 2U * launched.large + launched.offset}};
+    const known_kernel *kernel = is_recent(handle, bits) ? NULL : kernel_find(handle);
+    stand_in *served = kernel ? kernel->program->served : NULL;
+    if (!served || !served->note.text[0] || !is_new(served, kernel, bits, launched.automatic))
         return;
     buffer line = {0};
+    launched.kernel = buffer_span(&kernel->name);
     shapes_add(&line, launched);
     if (!line.failed)
         note_shape(served, buffer_span(&line));

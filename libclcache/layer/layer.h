@@ -8,6 +8,7 @@
 
 #include <CL/cl_icd.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 typedef void(CL_CALLBACK *build_callback)(cl_program program, void *user);
 
@@ -62,6 +63,9 @@ typedef struct {
 /* NULL for a handle that is none of the layer's business. A record lives as long as its handle does. */
 known_program *program_find(cl_program handle);
 known_kernel *kernel_find(cl_kernel handle);
+
+/* While this stays the same, no handle has come to mean another kernel. */
+extern atomic_size_t kernels_created;
 
 /* Takes over the source. NULL for lack of memory. */
 known_program *program_track(cl_program handle, buffer source);

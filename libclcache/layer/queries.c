@@ -3,7 +3,6 @@
 #include "layer/journal.h"
 #include "layer/layer.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #define BYTES_OF(variable) ((span){(const char *)&(variable), sizeof(variable)})

@@ -35,6 +35,7 @@ UNSTEADY = {
     "intel": [(r"012\d+:(\d+:\d+:)", r"012<source>:\1"), (r"by backend compiler:.*?\\012", "")],
     "oclgrind": [(r"input\.cl", "<source>"), (r"(ATTRIBUTES\[0\] = ).*size\(", r"\1size("),
                  (r"(unbuilt: CL_PROGRAM_BINARY_TYPE\[0\] = )\w+", r"\1")],
+    "nvidia": [("<kernel>", "<source>")],
     "rusticl": [(r"g;f", "f;g")],
 }
 
