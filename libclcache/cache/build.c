@@ -168,7 +168,7 @@ static void remember(const run *self, lookup *each, const compilation *built, de
     bool is_whole = devices.count == build_devices(self->build).count;
     reason why = {"clcc run does so when the application has ended"};
     bool stored = false;
-    bool wanted = !self->build->defers_storing && store_writable(self->cache->local, &why);
+    bool wanted = store_writable(self->cache->local, &why) && !self->build->defers_storing;
     /* Asking for a binary can cost as much as the build, so it is not done in vain. */
     if (wanted || !is_whole) {
         buffer place = {0};

@@ -161,7 +161,7 @@ static cl_program CL_API_CALL create_with_binary(cl_context context, cl_uint cou
     return below.clCreateProgramWithBinary(context, count, ids, sizes, binaries, statuses, error);
 }
 
-static cl_int CL_API_CALL specialize(cl_program handle, cl_uint id, size_t size, const void *value)
+cl_int CL_API_CALL program_specialize(cl_program handle, cl_uint id, size_t size, const void *value)
 {
     cl_int error = below.clSetProgramSpecializationConstant(handle, id, size, value);
     known_program *program = error ? NULL : program_find(handle);
@@ -294,7 +294,7 @@ void intercept_handles(cl_icd_dispatch *calls)
     calls->clCreateProgramWithSource = create_with_source;
     calls->clCreateProgramWithIL = create_with_il;
     calls->clCreateProgramWithBinary = create_with_binary;
-    calls->clSetProgramSpecializationConstant = specialize;
+    calls->clSetProgramSpecializationConstant = program_specialize;
     calls->clRetainProgram = retain_program;
     calls->clReleaseProgram = release_program;
     calls->clCreateKernel = create_kernel;

@@ -20,6 +20,7 @@ void intercept_contexts(cl_icd_dispatch *calls);
 void intercept_handles(cl_icd_dispatch *calls);
 void intercept_builds(cl_icd_dispatch *calls);
 void intercept_queries(cl_icd_dispatch *calls);
+void intercept_extensions(cl_icd_dispatch *calls);
 void intercept_launches(cl_icd_dispatch *calls);
 
 /* A successful build, compile or link. It does not change while its program has kernels. */
@@ -70,6 +71,9 @@ extern atomic_size_t kernels_created;
 /* Takes over the source. NULL for lack of memory. */
 known_program *program_track(cl_program handle, buffer source);
 void program_forget(cl_program handle);
+
+/* The layer's clSetProgramSpecializationConstant. */
+cl_int CL_API_CALL program_specialize(cl_program handle, cl_uint id, size_t size, const void *value);
 
 /* The program that holds the kernels. Needs `use`, or a kernel of the program. */
 cl_program program_executable(const known_program *self);

@@ -49,6 +49,7 @@ static cl_int install(cl_uint num_entries, const cl_icd_dispatch *next, cl_uint 
         intercept_handles(&ours);
         intercept_builds(&ours);
         intercept_queries(&ours);
+        intercept_extensions(&ours);
         if (journal_open())
             intercept_launches(&ours);
         journal_note(EVENT_LOADED, span_of(""));

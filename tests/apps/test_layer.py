@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from harness import CLCC, LAYER, LONG, PROGRAMS, kernel, outcome
+from harness import CLCC, DRIVERS, LAYER, LONG, PROGRAMS, kernel, outcome
 
 ALONE = {"OPENCL_LAYERS": LAYER}
 
@@ -135,6 +135,14 @@ def test_spirv_hits_unless_it_is_specialized(world, driver):
     lines, _, second = compare(world, driver, "spirv")
     assert second == ["hit", "bypass", "bypass"]
     assert [line.split(" = ")[1] for line in lines if ": result" in line] == ["40", "1", "2"]
+
+
+def test_an_extension_function_reaches_the_program_that_runs(world):
+    if not DRIVERS["intel"]:
+        pytest.skip("the intel driver is not installed")
+    world.use("intel")
+    lines, _, second = compare(world, "intel", "variable")
+    assert second == ["hit"] and "variable: result = 77" in lines
 
 
 def value(world, *options, env=None):

@@ -11,6 +11,7 @@
 
 enum { MAX_DEVICES = 4, ROOM = 1 << 16, THREADS = 4 };
 
+static cl_platform_id platform;
 static cl_context context;
 static cl_device_id devices[MAX_DEVICES];
 static cl_uint num_devices;
@@ -436,16 +437,27 @@ static void play_threads(void)
     say("result", sum);
 }
 
+static void find_extension(const char *name, void *function)
+{
+    void *address = clGetExtensionFunctionAddressForPlatform(platform, name);
+    if (address)
+        memcpy(function, &address, sizeof address);
+}
+
 /* module.spv has a kernel f that writes its specialization constant 1. */
 static void play_spirv(void)
 {
     buffer module = {0};
     file_read("module.spv", ROOM, &module);
+    cl_int (*set)(cl_program, cl_uint, size_t, const void *) = clSetProgramSpecializationConstant;
     for (cl_int value = 0; value < 3; value++) {
+        /* As SYCL runtimes get it. */
+        if (value == 2)
+            find_extension("clSetProgramSpecializationConstant", &set);
         step = value ? "specialized" : "module";
         cl_program program = clCreateProgramWithIL(context, module.data, module.size, NULL);
         if (value)
-            say("set", clSetProgramSpecializationConstant(program, 1, sizeof value, &value));
+            say("set", set(program, 1, sizeof value, &value));
         say("build", clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
         show_program(program);
         show_kernel(program, "f", 0);
@@ -453,6 +465,22 @@ static void play_spirv(void)
         clReleaseProgram(program);
     }
     buffer_free(&module);
+}
+
+static void play_variable(void)
+{
+    cl_int (*locate)(cl_device_id, cl_program, const char *, size_t *, void **) = NULL;
+    find_extension("clGetDeviceGlobalVariablePointerINTEL", &locate);
+    cl_program program = create("global int shared = 1; kernel void f(global int *out) { *out = shared; }");
+    void *address = NULL;
+    step = "variable";
+    say("build", clBuildProgram(program, 0, NULL, "-cl-std=CL2.0", NULL, NULL));
+    say("locate", locate ? locate(devices[0], program, "shared", NULL, &address) : 1);
+    if (address)
+        *(cl_int *)address = 77;
+    show_program(program);
+    say("result", result_of(program, 0));
+    clReleaseProgram(program);
 }
 
 /* Builds and launches, says so, and waits to be killed. */
@@ -472,8 +500,8 @@ int main(int argc, char **argv)
         void (*play)(void);
     } scenes[] = {{"build", play_build},     {"rebuild", play_rebuild}, {"errors", play_errors},
                   {"link", play_link},       {"library", play_library}, {"subsets", play_subsets},
-                  {"threads", play_threads}, {"spirv", play_spirv},     {"hang", play_hang}};
-    cl_platform_id platform;
+                  {"threads", play_threads}, {"spirv", play_spirv},     {"variable", play_variable},
+                  {"hang", play_hang}};
     if (clGetPlatformIDs(1, &platform, NULL) ||
         clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &num_devices))
         return complain(EXIT_UNAVAILABLE, "there is no device");
