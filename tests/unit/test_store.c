@@ -346,8 +346,8 @@ static void a_thread_does_not_wait_for_itself_or_for_other_keys(void **state)
 static void a_forked_child_does_not_keep_a_dead_parents_lock(void **state)
 {
     (void)state;
-    int hold[2];
-    int ready[2];
+    int hold[2] = {-1, -1};
+    int ready[2] = {-1, -1};
     assert_false(pipe(hold) || pipe(ready));
     char byte = 0;
     pid_t parent = fork();

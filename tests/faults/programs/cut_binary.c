@@ -1,4 +1,5 @@
-/* Stores an entry again with half of its binary, so that its checksum is right and only a driver can object. */
+/* Stores an entry again with half of its binary, so that its checksum is right and only a driver can object.
+ */
 #include "cache/cache.h"
 #include "command.h"
 

@@ -2,8 +2,9 @@
  *
  *     store_client PATH CAP ACTION NUMBER...
  *
- * PATH is a folder or a *.bundle. An item is known by a number, and its value follows from that number, a version
- * and a size, so that every byte read is checked without the store's own checksum. A wrong one is status 99. */
+ * PATH is a folder or a *.bundle. An item is known by a number, and its value follows from that number, a
+ * version and a size, so that every byte read is checked without the store's own checksum. A wrong one is
+ * status 99. */
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "store/store.h"
@@ -117,7 +118,8 @@ static void action_fill(void)
         for (size_t i = 0; i < count; i++)
             add_value((label){first + i, 0, given[2]}, &values);
         for (size_t i = 0; i < count; i++)
-            items[i] = (store_item){.key = key_of(first + i), .value = {values.data + i * given[2], given[2]}};
+            items[i] =
+                (store_item){.key = key_of(first + i), .value = {values.data + i * given[2], given[2]}};
         reason why;
         if (!store_put_all(cache, items, count, &why))
             complain(&why);
@@ -218,8 +220,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } actions[] = {{"put", action_put},     {"pin", action_pin},   {"fill", action_fill},   {"get", action_get},
-                   {"churn", action_churn}, {"hits", action_hits}, {"share", action_share}, {"time", action_time}};
+    } actions[] = {{"put", action_put},     {"pin", action_pin},     {"fill", action_fill},
+                   {"get", action_get},     {"churn", action_churn}, {"hits", action_hits},
+                   {"share", action_share}, {"time", action_time}};
     uint64_t cap = 0;
     if (argc < 4 || argc > 4 + MAX_NUMBERS || !size_parse(argv[2], &cap))
         return 2;
