@@ -63,11 +63,11 @@ void fleet_fetch(fleet *self, const plan *work, clcache *cache)
     if (!self->remote)
         return;
     shortage missing = {.cache = cache};
-    intake incoming = {.local = cache->local};
+    intake incoming = intake_begin(cache->local);
     plan_each_recipe(work, note_if_missing, &missing, NULL);
     remote_get(self->remote, &missing.keys, take_in, &incoming);
     intake_finish(&incoming);
-    self->fetched = incoming.taken;
+    self->fetched = incoming.accepted.stored;
     buffer_free(&missing.keys);
     table_free(&missing.seen);
 }

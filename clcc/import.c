@@ -35,7 +35,7 @@ static bool offer(void *user, const store_item *item)
 static int merge(const char *path, store *local)
 {
     store *bundle = must(store_open_bundle(path));
-    intake incoming = {.local = local};
+    intake incoming = intake_begin(local);
     reason why;
     bool read = store_each(bundle, offer, &incoming, &why);
     store_close(bundle);
@@ -43,8 +43,8 @@ static int merge(const char *path, store *local)
         return complain(EXIT_UNAVAILABLE, "%s", incoming.why.text);
     if (!read)
         return complain(EXIT_FAILED, "%s", why.text);
-    printf("%s: imported %zu; the cache had %zu as good or better\n", path, incoming.taken,
-           incoming.passed_over);
+    printf("%s: imported %zu; passed over %zu that would not improve the cache\n", path,
+           incoming.accepted.stored, incoming.offered - incoming.accepted.stored);
     return EXIT_DONE;
 }
 

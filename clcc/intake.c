@@ -1,9 +1,53 @@
+/* An entry that the driver refuses must not displace one that works. So those that would replace a local
+ * entry wait in a cache of their own, until `clcc verify --load --repair` has dropped the refused ones from
+ * it. */
 #include "intake.h"
 
+#include "base/file.h"
 #include "cache/named.h"
+#include "child.h"
 #include "command.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 enum { BATCH_SIZE = 4 << 20 };
+
+intake intake_begin(store *local)
+{
+    return (intake){.accepted.to = local};
+}
+
+static void flush(intake *self, intake_batch *batch)
+{
+    reader values = {buffer_span(&batch->values), false};
+    EACH (store_item, item, batch->items)
+        item->value = take_bytes(&values, item->value.size);
+    size_t count = COUNT(store_item, batch->items);
+    if (!self->failed && count > 0)
+        self->failed = !store_put_all(batch->to, ITEMS(store_item, batch->items), count, &self->why);
+    batch->stored += self->failed ? 0 : count;
+    buffer_free(&batch->items);
+    buffer_free(&batch->values);
+}
+
+static bool add(intake *self, intake_batch *batch, const store_item *item)
+{
+    if (batch->values.size + item->value.size > BATCH_SIZE)
+        flush(self, batch);
+    must(buffer_add(&batch->items, item, sizeof *item));
+    must(buffer_add(&batch->values, item->value.data, item->value.size));
+    return !self->failed;
+}
+
+static bool put_on_trial(intake *self, const store_item *item)
+{
+    if (!self->on_trial.to && !self->failed && folder_make_private(&self->trial_folder, &self->why))
+        self->on_trial.to =
+            must(store_open(self->trial_folder.data, store_max_size(self->accepted.to), false));
+    self->failed |= !self->on_trial.to;
+    return !self->failed && add(self, &self->on_trial, item);
+}
 
 /* A name moves on to what is imported. A setting stays, as it does in a lookup: it was made on this machine.
  */
@@ -17,40 +61,47 @@ static bool is_better(span offered, span present)
            entry_compare(&theirs.entry, &ours.entry) > 0;
 }
 
-static bool flush(intake *self)
-{
-    reader values = {buffer_span(&self->values), false};
-    EACH (store_item, item, self->items)
-        item->value = take_bytes(&values, item->value.size);
-    size_t count = COUNT(store_item, self->items);
-    self->failed = self->failed || (count > 0 && !store_put_all(self->local, ITEMS(store_item, self->items),
-                                                                count, &self->why));
-    self->taken += self->failed ? 0 : count;
-    buffer_truncate(&self->items, 0);
-    buffer_truncate(&self->values, 0);
-    return !self->failed;
-}
-
 bool intake_offer(intake *self, const store_item *item)
 {
     buffer present = {0};
-    bool wanted =
-        !store_get(self->local, item->key, &present, NULL) || is_better(item->value, buffer_span(&present));
+    bool is_new = !store_get(self->accepted.to, item->key, &present, NULL);
+    bool replaces = !is_new && is_better(item->value, buffer_span(&present));
     buffer_free(&present);
-    self->passed_over += !wanted;
-    if (!wanted)
-        return !self->failed;
-    if (self->values.size + item->value.size > BATCH_SIZE)
-        flush(self);
-    must(buffer_add(&self->items, item, sizeof *item));
-    must(buffer_add(&self->values, item->value.data, item->value.size));
-    return !self->failed;
+    self->offered++;
+    return is_new ? add(self, &self->accepted, item) : replaces ? put_on_trial(self, item) : !self->failed;
+}
+
+/* Where the device is not present, nothing is dropped. */
+static void hold_trial(const char *folder)
+{
+    pid_t child = child_start();
+    if (child == 0) {
+        int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
+        if (sink >= 0 && dup2(sink, STDOUT_FILENO) >= 0 && dup2(sink, STDERR_FILENO) >= 0)
+            execl("/proc/self/exe", "clcc", "verify", "--load", "--repair", "--cache", folder, (char *)NULL);
+        _exit(EXIT_FAILED);
+    }
+    child_imitate(child_wait(child));
+}
+
+static bool accept_item(void *user, const store_item *item)
+{
+    intake *self = user;
+    return add(self, &self->accepted, item);
 }
 
 bool intake_finish(intake *self)
 {
-    flush(self);
-    buffer_free(&self->items);
-    buffer_free(&self->values);
+    flush(self, &self->on_trial);
+    if (self->on_trial.to && !self->failed) {
+        hold_trial(self->trial_folder.data);
+        bool read = store_each(self->on_trial.to, accept_item, self, &self->why);
+        self->failed |= !read;
+    }
+    flush(self, &self->accepted);
+    if (self->on_trial.to)
+        folder_remove(self->trial_folder.data);
+    store_close(self->on_trial.to);
+    buffer_free(&self->trial_folder);
     return !self->failed;
 }

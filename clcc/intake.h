@@ -5,16 +5,23 @@
 
 #include "store/store.h"
 
-/* Start with the store, and zeros for the rest. */
 typedef struct {
-    store *local;
-    size_t taken;
-    size_t passed_over;
-    bool failed;
-    reason why;
+    store *to;
     buffer items; /* of store_item, each without its bytes */
     buffer values;
+    size_t stored;
+} intake_batch;
+
+typedef struct {
+    size_t offered;
+    bool failed;
+    reason why;
+    intake_batch accepted;
+    intake_batch on_trial; /* would replace a local entry */
+    buffer trial_folder;
 } intake;
+
+intake intake_begin(store *local);
 
 /* Both are false from the first item that could not be stored. Finish after a failure too. */
 bool intake_offer(intake *self, const store_item *item);

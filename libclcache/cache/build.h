@@ -37,7 +37,6 @@ device_set build_devices(const build *self);
 /* Sets `program` and each lookup's outcome, and writes the log. */
 int build_run(build *self, clcache *cache, const recipe *from, reason *why);
 void build_end(build *self);
-device_set build_devices(const build *self);
 
 /* A report that takes over the build's logs; NULL for lack of memory. */
 clcache_report *report_create(build *from, const char *message);

@@ -13,6 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
+/* To size a binary, PoCL 3.1 to 7.1 compile, and then write to 256 MiB from an unchecked malloc(). */
+#define QUERY_ROOM ((size_t)(256 + 64) << 20)
 #define MAX_VARIANT_SIZE ((size_t)256 << 20)
 
 /* The middle of "/KERNEL/VARIANT/KERNEL.so". */
@@ -248,6 +250,7 @@ const driver pocl_cpu_driver = {
     .searches_workdir_first = true,
     .misreads_quoted_folders = "PoCL 3.",
     .keeps_argument_info = true,
+    .query_room = QUERY_ROOM,
     .has_fixed_target = has_fixed_target,
     .why_absent = why_absent,
     .wants_scratch = wants_scratch,
@@ -261,4 +264,4 @@ const driver pocl_cpu_driver = {
 
 /* Its other back ends keep other files, and get the plain path. */
 const driver pocl_driver = {"Portable Computing Language", .variables = variables, .harmless = harmless,
-                            .searches_workdir_first = true};
+                            .searches_workdir_first = true, .query_room = QUERY_ROOM};

@@ -1,6 +1,7 @@
 #include "driver/program.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "recipe/snapshot.h"
 
 #include <stdlib.h>
@@ -296,6 +297,8 @@ static size_t binary_slot(const buffer *listed, size_t num_binaries, device_set 
 
 int program_binary(cl_program program, device_set devices, cl_uint index, buffer *binary)
 {
+    if (devices.driver && devices.driver->query_room && !memory_has_room(devices.driver->query_room))
+        return CL_OUT_OF_HOST_MEMORY;
     buffer listed = {0};
     buffer sizes = {0};
     buffer all = {0};

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "store/fault.h"
 #include "store/lock.h"
 #include "store/store.h"
@@ -15,7 +16,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>
-#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -66,12 +66,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
 /* A damaged header can ask for a map that no machine has room for. */
 static int blame_memory(const struct stat *status)
 {
-    size_t size = (size_t)status->st_size + (8 << 20);
-    void *room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        return ENOMEM;
-    munmap(room, size);
-    return FAULT_TRUNCATED;
+    return memory_has_room((size_t)status->st_size + (8 << 20)) ? FAULT_TRUNCATED : ENOMEM;
 }
 
 static uint64_t extent(const database *db, const MDB_envinfo *info)

@@ -95,6 +95,15 @@ def test_import_and_lookup_prefer_the_more_finished(world):
     world.clcc("import", plain)
     world.clcc(*gate, status=1)
     world.clcc(*gate, env={"CLCACHE_BUNDLES": shaped})
+
+    # The more finished entry loses when the driver does not take it.
+    elsewhere = {"CLCACHE_DIR": "elsewhere"}
+    world.clcc("import", shaped, env=elsewhere)
+    world.run(PROGRAMS / "cut_binary", world.json("list")["entries"][0]["key"], env=elsewhere)
+    world.clcc("export", "broken.bundle", env=elsewhere)
+    assert "imported 0" in world.clcc("import", "broken.bundle").stdout
+    assert not list((world.root / "tmp").iterdir())
+
     world.clcc("import", shaped, plain)
     world.clcc(*gate, env={"CLCACHE_BUNDLES": plain})
 

@@ -105,6 +105,10 @@ def test_the_more_finished_entry_wins(world, nginx):
     assert "uploaded" not in new_node(world, url, "--force", paths=one)[1]
     assert new_node(world, url, "--local-size", "2", "--local-size", "4", paths=one)[0] == ["cached"]
 
+    world.clcc("clear")
+    assert world.app("file", *one)["results"][0]["outcome"] == "miss"
+    world.clcc("build", *one, "--local-size", "4", "--remote", url, "--require-cached")
+
 
 def test_tls_is_verified_and_the_token_is_not_shown(world, nginx):
     url = f"https://127.0.0.1:{nginx.tls_port}/private/"

@@ -113,7 +113,14 @@ def test_a_killed_gc_loses_nothing(world):
 def test_busy_readers_see_no_wrong_byte_and_starve_no_writer(world):
     client(world, "fill", 0, 64, "20K")
     each = scaled(1000, 62500)
-    writers = [start_client(world, "churn", 0, 64, "1K", "100K", 1, stdout=open(world.root / f"commits{i}", "w")) for i in range(3)]
+    logs = [world.root / f"commits{i}" for i in range(3)]
+    writers = [start_client(world, "churn", 0, 64, "1K", "100K", 1, stdout=log.open("w")) for log in logs]
+
+    def counts():
+        return [len(log.read_text().splitlines()) for log in logs]
+
+    wait_until(lambda: min(counts()) > 0)
+    before = counts()
     readers = [start_client(world, "hits", 64, each, 1) for _ in range(16)]
     rewrites = 0
     try:
@@ -123,7 +130,7 @@ def test_busy_readers_see_no_wrong_byte_and_starve_no_writer(world):
         finish(readers)
     finally:
         kill(writers + readers)
-    commits = [len((world.root / f"commits{i}").read_text().splitlines()) for i in range(3)]
+    commits = [after - start for after, start in zip(counts(), before)]
     assert [writer.stderr.read() for writer in writers] == [""] * 3
     assert min(commits) > 0 and min(commits) >= max(commits) // 4
     assert world.json("stats")["hits"] == 16 * each

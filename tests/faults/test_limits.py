@@ -75,6 +75,30 @@ def test_a_limit_on_address_space_is_no_damage(world):
     assert versions(world, 0, 300) == [0] * 300
 
 
+def test_pocl_under_the_least_address_space_that_a_plain_build_needs(world):
+    """Asking PoCL for a binary takes 256 MiB more, and crashes it when they are not there."""
+    if SANITIZE:
+        pytest.skip("sanitizers need unlimited address space")
+    world.use("pocl")
+    world.env |= {"MALLOC_ARENA_MAX": 1, "POCL_MAX_PTHREAD_COUNT": 2}
+    for mebibytes in range(300, 3000, 100):
+        limited = ["prlimit", f"--as={mebibytes << 20}", "--core=0", PROGRAMS / "app"]
+        plain = world.run(*limited, "plain", "f.cl", status=None)
+        world.empty_driver_cache()
+        if plain.returncode == 0 and json.loads(plain.stdout)["error"] == 0:
+            break
+    limited[1] = f"--as={mebibytes + 20 << 20}"
+    assert "CL_OUT_OF_HOST_MEMORY" in result_of(world.run(*limited, "file", "f.cl"))["reason"]
+    world.clcc("build", "f.cl")
+    assert result_of(world.run(*limited, "file", "f.cl"))["outcome"] == "hit"
+
+
+def test_no_temporary_folder_for_the_headers(world):
+    world.write("f.h", KERNEL % 7)
+    world.write("f.cl", '#include "f.h"\n')
+    assert result_of(world.run(PROGRAMS / "app", "file", "f.cl", env={"TMPDIR": "/dev/null/tmp"}))["outcome"] != "hit"
+
+
 def test_a_read_only_cache_gives_its_hits(world):
     world.cache.mkdir()
     read_only = after(f"mount --bind -o ro {world.cache} {world.cache}")
