@@ -56,8 +56,8 @@ def fastest_openblas(world):
     flags = Path("/proc/cpuinfo").read_text().split()
     trials = {}
     for name in [None, *(name for name, flag in OPENBLAS_KERNELS.items() if flag in flags)]:
-        speeds = race(world, squares(1000, 2048), ["openblas"], {"OPENBLAS_CORETYPE": name})
-        trials[name] = geometric_mean(row["openblas"] for row in speeds.values())
+        speeds = race(world, squares(1000, 1536, 2048), ["openblas"], {"OPENBLAS_CORETYPE": name})
+        trials[name] = max(row["openblas"] for row in speeds.values())  # Other work only ever slows one down.
     return max(trials, key=trials.get)
 
 
@@ -65,7 +65,8 @@ def on_cpu(world):
     kernel = world.env["OPENBLAS_CORETYPE"] = fastest_openblas(world)
     print(f"OpenBLAS runs its {kernel or 'default'} kernel.")
     field = ["fp32", "openblas", "clblast"]
-    speeds = shown_race(world, "PoCL, square", squares(1000, 1024, 1536, 2048, 3000, 4096), field)
+    square = squares(1000, 1024, 1536, 2048, 3000, 4096)
+    speeds = shown_race(world, "PoCL, square", square, field)
     ratio("least against CLBlast", min(gains(speeds, "fp32", "clblast")), at_least=10)
     ratio("least against OpenBLAS", min(gains(speeds, "fp32", "openblas")), at_least=1)
     for title, shapes in (("mixed shapes", MIXED), ("untuned shapes", untuned_shapes())):
@@ -75,7 +76,10 @@ def on_cpu(world):
         ratio("geometric mean against OpenBLAS, from 256^3", mean, at_least=0.8)
 
     # Linux often wakes all of PoCL's threads on one core, and a short product is over before it moves them.
-    speeds = shown_race(world, "PoCL with POCL_AFFINITY=1, mixed shapes", MIXED, field[:2], {"POCL_AFFINITY": 1})
+    world.env["POCL_AFFINITY"] = 1
+    speeds = shown_race(world, "PoCL with POCL_AFFINITY=1, square", square, field[:2])
+    ratio("least against OpenBLAS", min(gains(speeds, "fp32", "openblas")))
+    speeds = shown_race(world, "PoCL with POCL_AFFINITY=1, mixed shapes", MIXED, field[:2])
     ratio("geometric mean against OpenBLAS, from 256^3", geometric_mean(gains(speeds, "fp32", "openblas", 256**3)))
 
 
