@@ -30,6 +30,11 @@ small = cv2.resize(cv2.GaussianBlur(grey, (5, 5), 0), (200, 150))
 print(hashlib.sha256(cv2.threshold(small, 127, 255, cv2.THRESH_BINARY)[1].get()).hexdigest())
 """
 
+# PoCL 3.1 skips darktable's quoted -I folder, and finds the headers only in the working directory.
+DARKTABLE = """here=$PWD; cd /usr/share/darktable/kernels &&
+exec darktable-cli "$here/in.ppm" "$here/out.ppm" --core --conf opencl=TRUE --conf "$1"
+"""
+
 FILTERS = "format=yuv420p,hwupload,unsharp_opencl,avgblur_opencl=2,sobel_opencl,hwdownload,format=yuv420p"
 
 
@@ -102,7 +107,7 @@ APPLICATIONS = {
         inputs={"words": "cache\nkernel\nlayer\n"},
     ),
     "darktable": Application(
-        "darktable-cli in.ppm out.ppm --core --conf opencl=TRUE --conf".split(),
+        ["sh", "-c", DARKTABLE, "sh"],
         "darktable-cli",
         inputs={"in.ppm": b"P6\n128 128\n255\n" + random.Random(1).randbytes(128 * 128 * 3)},
         output="out.ppm",

@@ -215,9 +215,11 @@ static verdict rebuild(known_program *program, call *asked)
     /* The result of a link is its own stand-in, and stays so. */
     if (program->source.size > 0) {
         stand_in_free(program->served);
-        program->served = result == SERVED ? fresh : NULL;
+        program->served = NULL;
     }
-    if (result != SERVED)
+    if (result == SERVED)
+        program->served = fresh;
+    else
         stand_in_free(fresh);
     buffer_free(&program->refusal);
     if (result == REFUSED)

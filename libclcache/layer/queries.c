@@ -120,12 +120,11 @@ static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info qu
         if (!atomic_exchange(&was_noted, true))
             journal_note(EVENT_LIBRARY, span_of(""));
     }
-    question asked = {query, room, value, size};
     known_program *program = program_find(handle);
     if (!program)
-        return ask_program(handle, asked);
+        return below.clGetProgramInfo(handle, query, room, value, size);
     pthread_rwlock_rdlock(&program->use);
-    cl_int error = answer_for_program(program, asked);
+    cl_int error = answer_for_program(program, (question){query, room, value, size});
     pthread_rwlock_unlock(&program->use);
     return error;
 }
