@@ -73,7 +73,7 @@ static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, cons
 void answers_collect(cl_program program, const target *device, buffer *answers)
 {
     buffer names = {0};
-    char *rest = program_query(program, CL_PROGRAM_KERNEL_NAMES, &names) ? NULL : names.data;
+    char *rest = program_kernel_names(program, &names) ? NULL : names.data;
     for (const char *name; (name = strsep(&rest, ";")) && *name;) {
         cl_kernel kernel = clCreateKernel(program, name, NULL);
         if (!kernel)

@@ -67,7 +67,7 @@ static bool learn(cl_program program, const char *name, cl_device_id device, ker
 static bool kernels_agree(cl_program source, cl_program loaded, cl_device_id device, reason *why)
 {
     buffer names = {0};
-    bool agree = !program_query(source, CL_PROGRAM_KERNEL_NAMES, &names);
+    bool agree = !program_kernel_names(source, &names);
     char *rest = names.data;
     for (const char *name; agree && (name = strsep(&rest, ";")) && *name;) {
         kernel_facts a = {0};

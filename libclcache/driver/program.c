@@ -282,6 +282,14 @@ int program_query(cl_program program, cl_program_info property, buffer *out)
                    : CL_OUT_OF_HOST_MEMORY;
 }
 
+int program_kernel_names(cl_program program, buffer *names)
+{
+    /* NVIDIA 580 crashes when it is asked for the names of no kernels. */
+    size_t count = 0;
+    int error = clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof count, &count, NULL);
+    return error || count == 0 ? error : program_query(program, CL_PROGRAM_KERNEL_NAMES, names);
+}
+
 /* Where a device's binary is among the program's. PoCL 3.1 lists every device, but only the built binaries.
  */
 static size_t binary_slot(const buffer *listed, size_t num_binaries, device_set devices, cl_uint index)

@@ -45,6 +45,9 @@ int program_load(device_set devices, const span *binaries, const char *options, 
 /* Appends a property of any size. */
 int program_query(cl_program program, cl_program_info property, buffer *out);
 
+/* Fills an empty buffer with the names, a semicolon apart. It stays empty for a program without kernels. */
+int program_kernel_names(cl_program program, buffer *names);
+
 /* Appends the binary of the device at `index` of those that the program was built for. */
 int program_binary(cl_program program, device_set devices, cl_uint index, buffer *binary);
 

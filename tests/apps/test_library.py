@@ -80,3 +80,5 @@ def test_a_program_without_kernels(world, driver):
     world.write("a.cl", "int helper(void) { return 1; }\n")
     plain = world.app("plain", "a.cl", "--kernel=")["error"]
     assert [world.app("file", "a.cl", "--kernel=")["error"] for _ in range(2)] == [plain, plain]
+    assert world.statuses("a.cl", "--force", status=None) == ["failed" if plain else "built"]
+    assert world.app("file", "a.cl", "--kernel=")["error"] == plain
