@@ -6,12 +6,14 @@
 
 #include <curl/curl.h>
 
-#define CURL_FUNCTIONS(X)                                                                                   \
-    X(global_init)                                                                                          \
-    X(global_cleanup) X(free) X(slist_append) X(slist_free_all) X(url) X(url_set) X(url_get) X(url_cleanup) \
-        X(easy_init) X(easy_setopt) X(easy_getinfo) X(easy_escape) X(easy_strerror) X(easy_cleanup)         \
-            X(multi_init) X(multi_add_handle) X(multi_remove_handle) X(multi_perform) X(multi_poll)         \
-                X(multi_info_read) X(multi_cleanup)
+// clang-format off
+#define CURL_FUNCTIONS(X)                                                                       \
+    X(global_init) X(global_cleanup) X(free) X(slist_append) X(slist_free_all)                  \
+    X(url) X(url_set) X(url_get) X(url_cleanup)                                                 \
+    X(easy_init) X(easy_setopt) X(easy_getinfo) X(easy_escape) X(easy_strerror) X(easy_cleanup) \
+    X(multi_init) X(multi_add_handle) X(multi_remove_handle) X(multi_perform) X(multi_poll)     \
+    X(multi_info_read) X(multi_cleanup)
+// clang-format on
 
 #define CURL_MEMBER(name) __typeof__(curl_##name) *name; // NOLINT(bugprone-macro-parentheses): a declaration
 
