@@ -1,10 +1,12 @@
 /* From a request to a recipe: its options, its sources and the plain build that it stands for. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "recipe/includes.h"
 #include "recipe/options.h"
 #include "recipe/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 /* Appends "NAME=VALUE" as a directive. */
@@ -124,7 +126,9 @@ static void set_plain_source(recipe_unit *unit, const recipe_file *root, bool is
     buffer path = {0};
     path_add_absolute(&path, root->on_disk ? name : NULL);
     if (path.size > 0 && !strpbrk(buffer_text(&path), "\"\r\n")) {
-        buffer_format(&unit->plain_source, "#include \"%s\"\n", buffer_text(&path));
+        /* A new text each time: Rusticl 22.3 keys its own cache by the text, whatever that includes. */
+        buffer_format(&unit->plain_source, "#include \"%s\"\n/* %" PRIu64 " */\n", buffer_text(&path),
+                      clock_wall());
     } else {
         if (!is_string) {
             buffer_add_text(&unit->plain_source, "#line 1 ");

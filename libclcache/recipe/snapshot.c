@@ -17,10 +17,10 @@
 
 static void add_with_folder(const snapshot *self, size_t unit, span text, buffer *out)
 {
-    for (const char *mark; text.size > 0 && (mark = memchr(text.data, '\0', text.size));) {
-        buffer_add(out, text.data, (size_t)(mark - text.data));
+    for (const char *slot; text.size > 0 && (slot = memchr(text.data, '\0', text.size));) {
+        buffer_add(out, text.data, (size_t)(slot - text.data));
         buffer_format(out, "%s/%zu", buffer_text(&self->folder), unit);
-        text = span_from(text, (size_t)(mark - text.data) + 1);
+        text = span_from(text, (size_t)(slot - text.data) + 1);
     }
     buffer_add_span(out, text);
 }

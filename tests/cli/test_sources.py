@@ -94,6 +94,12 @@ def test_what_cannot_be_keyed_is_compiled_and_not_stored(quick, before, value, r
     assert quick.json("list")["entries"] == []
 
 
+def test_a_bypassed_file_is_not_stale_in_the_drivers_own_cache(world, driver):
+    for value in (1, 2):
+        world.write("a.cl", kernel(f"{value} + 0 * __INCLUDE_LEVEL__"))
+        assert outcome(world.app("file", "a.cl")) == ("bypass", value)
+
+
 def test_names_enter_the_key_only_with_the_file_macro(quick):
     name = 'q"uo\\te??=.cl'
     quick.write(name, kernel("sizeof __FILE__"))
