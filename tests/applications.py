@@ -46,7 +46,7 @@ class Application:
     inputs: dict = dataclasses.field(default_factory=dict)
     output: str = ""  # the file that it writes, if the result is not on stdout
     settings: object = None  # gives more arguments, from the name of the device
-    own_cache: bool = True  # it keeps binaries under $HOME
+    own_cache: bool = True  # it keeps binaries under ~/.cache
 
     def is_installed(self):
         return Path(self.needs).exists() or shutil.which(self.needs)
@@ -58,10 +58,9 @@ class Application:
         command = ([CLCC, "run", "--"] if under_clcc else []) + self.command
         if self.settings:
             command += self.settings(world.json("devices")["devices"][0]["name"])
-        variables = {"XDG_CACHE_HOME": world.root / "home"} | self.env | (env or {})
         with open(world.root / "stderr", "w+", errors="replace") as errors:
             start = time.perf_counter()
-            with world.start(*command, env=variables, stderr=errors, stdin=subprocess.DEVNULL) as process:
+            with world.start(*command, env=self.env | (env or {}), stderr=errors, stdin=subprocess.DEVNULL) as process:
                 # The pipe closes when the application ends: clcc does not hold it.
                 process.result = process.stdout.read()
                 process.seconds = time.perf_counter() - start
@@ -76,8 +75,9 @@ class Application:
 
 
 def empty_own_cache(world):
-    shutil.rmtree(world.root / "home")
-    (world.root / "home").mkdir()
+    """Settings stay. OpenCV would turn to /var/tmp if the folder were missing."""
+    shutil.rmtree(world.root / "home/.cache", ignore_errors=True)
+    (world.root / "home/.cache").mkdir()
 
 
 def darktable_device(name):
