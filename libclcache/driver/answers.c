@@ -55,7 +55,8 @@ static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, cons
 {
     buffer own = {0};
     cl_uint count = 0;
-    add_answer(&own, (question){kernel, NULL, WHOLE_KERNEL, CL_KERNEL_ATTRIBUTES});
+    if (!device->driver->frees_attributes)
+        add_answer(&own, (question){kernel, NULL, WHOLE_KERNEL, CL_KERNEL_ATTRIBUTES});
     /* From a binary, PoCL 7.1 answers 0 for a kernel that has local memory. */
     add_answer(&own,
                (question){kernel, device->id, WHOLE_KERNEL, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});

@@ -45,6 +45,7 @@ typedef struct {
     const char *misreads_quoted_folders; /* part of the identity of the versions that skip -I"folder" */
     bool searches_workdir_first;
     bool keeps_argument_info; /* in its binaries */
+    bool frees_attributes;    /* before it answers CL_KERNEL_ATTRIBUTES with them, as Oclgrind 21.10 does */
     size_t query_room;        /* the address space without which asking for a binary crashes it */
 
     /* Whether it was told to compile for a named CPU, and so not for the host's. */

@@ -11,7 +11,8 @@ static const driver amd = {"AMD", .variables = LIST("AMD_OCL_", "AMD_COMGR_", "G
                            .harmless = LIST("AMD_COMGR_CACHE")};
 static const driver rusticl = {"rusticl", .variables = LIST("RUSTICL_"), .harmless = LIST("RUSTICL_ENABLE=")};
 static const driver clover = {"Clover", .variables = LIST("CLOVER_")};
-static const driver oclgrind = {"Oclgrind", .variables = LIST("OCLGRIND_"), .source_alias = "input.cl"};
+static const driver oclgrind = {"Oclgrind", .variables = LIST("OCLGRIND_"), .source_alias = "input.cl",
+                                .frees_attributes = true};
 static const driver generic = {.platform = ""};
 
 const driver *const drivers[] = {&pocl_cpu_driver, &pocl_driver, &nvidia_driver, &intel_cpu, &intel_gpu, &amd,

@@ -121,6 +121,11 @@ def test_other_drivers_multiply_correctly(world, name):
     assert "OK ] random_products" in world.run(PROGRAMS / "test_gemm", "random_products*").stdout
 
 
+def test_an_nvidia_gpu_passes_the_librarys_tests(world):
+    need(world, "nvidia")
+    assert "NVIDIA" in world.run(PROGRAMS / "test_gemm").stdout
+
+
 def test_a_long_sum_survives_llvmpipes_limit_on_loops(world):
     need(world, "rusticl")
     assert "OK ] a_very_long_sum" in world.run(PROGRAMS / "test_gemm", "a_very_long_sum*").stdout

@@ -9,6 +9,16 @@
 
 enum { GUARD = 40 };
 
+cl_device_id case_device(void)
+{
+    cl_platform_id platform = NULL;
+    cl_device_id device = NULL;
+    setenv("OCL_ICD_VENDORS", "pocl.icd", 0);
+    assert_int_equal(clGetPlatformIDs(1, &platform, NULL), 0);
+    assert_int_equal(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL), 0);
+    return device;
+}
+
 static double *element(const case_matrix *matrix, const gemm_matrix *place, size_t index, size_t row,
                        size_t column)
 {

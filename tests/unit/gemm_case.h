@@ -4,6 +4,9 @@
 
 #include "gemm/handle.h"
 
+/* The first device of the driver that OCL_ICD_VENDORS names, else of PoCL. */
+cl_device_id case_device(void);
+
 typedef struct {
     double *values; /* the whole buffer, before the call */
     size_t count;

@@ -1,4 +1,4 @@
-/* The matmul API on one device: the first GPU, else the first device. cli/test_matmul.py runs this under the
+/* The matmul API on one device. cli/test_matmul.py runs this under the
  * other drivers too. An argument picks tests by a pattern. */
 #include "gemm_case.h"
 #include "support.h"
@@ -21,14 +21,7 @@ static int open_device(void **state)
 {
     if (enter_scratch(state))
         return -1;
-    cl_platform_id platforms[16];
-    cl_uint count = 0;
-    assert_int_equal(clGetPlatformIDs(LENGTH(platforms), platforms, &count), 0);
-    const cl_device_type types[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL};
-    for (size_t i = 0; i < LENGTH(types); i++)
-        for (cl_uint j = 0; j < count && !device; j++)
-            if (clGetDeviceIDs(platforms[j], types[i], 1, &device, NULL))
-                device = NULL;
+    device = case_device();
     assert_int_equal(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof device_name, device_name, NULL), 0);
     print_message("device: %s\n", device_name);
     simulated = strstr(device_name, "Oclgrind") || strstr(device_name, "llvmpipe");

@@ -1,8 +1,9 @@
 /* Defaults, routes and stored tuning. None of these tests compiles a kernel. */
 #include "base/wire.h"
-#include "gemm/route.h"
+#include "gemm_case.h"
 #include "support.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static cl_device_id device;
@@ -11,16 +12,9 @@ static int find_cpu(void **state)
 {
     if (enter_scratch(state))
         return -1;
-    cl_platform_id platforms[16];
-    cl_uint count = 0;
-    clGetPlatformIDs(LENGTH(platforms), platforms, &count);
-    for (cl_uint i = 0; i < count; i++) {
-        gemm_profile profile;
-        if (!clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_CPU, 1, &device, NULL) &&
-            !profile_load(NULL, device, &profile) && profile_uses(&profile, ROLE_CPU))
-            return 0;
-    }
-    return -1;
+    setenv("OCL_ICD_VENDORS", "pocl.icd", 1);
+    device = case_device();
+    return 0;
 }
 
 static gemm_profile h100(void)
