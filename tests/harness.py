@@ -55,6 +55,31 @@ def kernel(value=1, before=""):
     return f"{before}kernel void f(global int *out) {{ out[0] = {value}; }}\n"
 
 
+SPIRV = """
+OpCapability Addresses
+OpCapability Kernel
+OpMemoryModel Physical64 OpenCL
+OpEntryPoint Kernel %f "f"
+OpDecorate %constant SpecId 1
+%uint = OpTypeInt 32 0
+%constant = OpSpecConstant %uint 42
+%void = OpTypeVoid
+%global = OpTypePointer CrossWorkgroup %uint
+%type = OpTypeFunction %void %global
+%f = OpFunction %void None %type
+%out = OpFunctionParameter %global
+%start = OpLabel
+OpStore %out %constant
+OpReturn
+OpFunctionEnd
+"""
+
+
+def write_spirv(path):
+    """A module whose kernel `f` stores its specialization constant 1, which is 42 unless it is set."""
+    subprocess.run(["spirv-as", "--target-env", "spv1.0", "-o", path, "-"], input=SPIRV, text=True, check=True)
+
+
 def outcome(result):
     """What World.app() got on its first device: hit, miss or bypass, and the kernel's value."""
     assert result["error"] == 0, result

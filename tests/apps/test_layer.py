@@ -2,31 +2,11 @@
 
 import json
 import re
-import subprocess
 
 import pytest
-from harness import CLCC, DRIVERS, LAYER, LONG, PROGRAMS, kernel, outcome
+from harness import CLCC, DRIVERS, LAYER, LONG, PROGRAMS, kernel, outcome, write_spirv
 
 ALONE = {"OPENCL_LAYERS": LAYER}
-
-SPECIALIZABLE = """
-OpCapability Addresses
-OpCapability Kernel
-OpMemoryModel Physical64 OpenCL
-OpEntryPoint Kernel %f "f"
-OpDecorate %constant SpecId 1
-%uint = OpTypeInt 32 0
-%constant = OpSpecConstant %uint 40
-%void = OpTypeVoid
-%global = OpTypePointer CrossWorkgroup %uint
-%type = OpTypeFunction %void %global
-%f = OpFunction %void None %type
-%out = OpFunctionParameter %global
-%start = OpLabel
-OpStore %out %constant
-OpReturn
-OpFunctionEnd
-"""
 
 # What changes from run to run without any layer.
 UNSTEADY = {
@@ -130,11 +110,10 @@ def test_spirv_hits_unless_it_is_specialized(world, driver):
     if driver not in ("pocl7", "intel"):
         pytest.skip(f"{driver} takes no SPIR-V")
     spare(driver)
-    assemble = ["spirv-as", "--target-env", "spv1.0", "-o", world.cwd / "module.spv", "-"]
-    subprocess.run(assemble, input=SPECIALIZABLE, text=True, check=True)
+    write_spirv(world.cwd / "module.spv")
     lines, _, second = compare(world, driver, "spirv")
     assert second == ["hit", "bypass", "bypass"]
-    assert [line.split(" = ")[1] for line in lines if ": result" in line] == ["40", "1", "2"]
+    assert [line.split(" = ")[1] for line in lines if ": result" in line] == ["42", "1", "2"]
 
 
 def test_an_extension_function_reaches_the_program_that_runs(world):

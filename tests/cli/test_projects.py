@@ -2,28 +2,9 @@
 
 import json
 import os
-import subprocess
 
 import pytest
-from harness import CLCC, kernel, outcome
-
-SPIRV = """
-OpCapability Addresses
-OpCapability Kernel
-OpMemoryModel Physical64 OpenCL
-OpEntryPoint Kernel %f "f"
-%int = OpTypeInt 32 0
-%void = OpTypeVoid
-%pointer = OpTypePointer CrossWorkgroup %int
-%signature = OpTypeFunction %void %pointer
-%value = OpConstant %int 42
-%f = OpFunction %void None %signature
-%out = OpFunctionParameter %pointer
-%entry = OpLabel
-OpStore %out %value
-OpReturn
-OpFunctionEnd
-"""
+from harness import CLCC, kernel, outcome, write_spirv
 
 
 def test_a_manifest_gives_options_variants_filters_and_shapes(world):
@@ -88,8 +69,7 @@ def test_files_are_linked_into_one_program(world, driver):
 
 
 def test_spirv(world, driver):
-    assemble = ["spirv-as", "--target-env", "spv1.0", "-o", world.cwd / "a.spv", "-"]
-    subprocess.run(assemble, input=SPIRV, text=True, check=True)
+    write_spirv(world.cwd / "a.spv")
     if driver not in ("pocl7", "intel"):
         assert "does not take SPIR-V" in world.clcc("build", ".", status=1).stderr
         return
