@@ -58,9 +58,11 @@ class Application:
         command = ([CLCC, "run", "--"] if under_clcc else []) + self.command
         if self.settings:
             command += self.settings(world.json("devices")["devices"][0]["name"])
+        # hashcat takes the home folder from the user database, not from $HOME.
+        folders = {"XDG_CACHE_HOME": world.root / "home/.cache", "XDG_DATA_HOME": world.root / "home/.local/share"}
         with open(world.root / "stderr", "w+", errors="replace") as errors:
             start = time.perf_counter()
-            with world.start(*command, env=self.env | (env or {}), stderr=errors, stdin=subprocess.DEVNULL) as process:
+            with world.start(*command, env=folders | self.env | (env or {}), stderr=errors, stdin=subprocess.DEVNULL) as process:
                 # The pipe closes when the application ends: clcc does not hold it.
                 process.result = process.stdout.read()
                 process.seconds = time.perf_counter() - start

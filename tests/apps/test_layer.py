@@ -13,8 +13,7 @@ UNSTEADY = {
     "pocl": [(r"/\S*tempfile_\w+\.cl", "<source>")],
     "pocl7": [(r"/\S*tempfile_\w+\.cl", "<source>")],
     "intel": [(r"012\d+:(\d+:\d+:)", r"012<source>:\1"), (r"by backend compiler:.*?\\012", "")],
-    "oclgrind": [(r"input\.cl", "<source>"), (r"(ATTRIBUTES\[0\] = ).*size\(", r"\1size("),
-                 (r"(unbuilt: CL_PROGRAM_BINARY_TYPE\[0\] = )\w+", r"\1")],
+    "oclgrind": [(r"input\.cl", "<source>"), (r"(unbuilt: CL_PROGRAM_BINARY_TYPE\[0\] = )\w+", r"\1")],
     "nvidia": [("<kernel>", "<source>")],
     "rusticl": [(r"g;f", "f;g")],
 }
@@ -36,6 +35,8 @@ def spare(driver):
 def play(world, driver, scenes, *prefix, env=None):
     """The transcript's lines, and the outcomes of its lookups."""
     world.empty_driver_cache()
+    if driver == "oclgrind":
+        world.env["SKIPPED_QUERY"] = "CL_KERNEL_ATTRIBUTES"  # It answers that from freed memory.
     text = world.run(*prefix, PROGRAMS / "transcript", *scenes.split(), env=env).stdout
     for pattern, replacement in UNSTEADY.get(driver, []):
         text = re.sub(pattern, replacement, text)

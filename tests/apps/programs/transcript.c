@@ -1,5 +1,6 @@
 /* A plain OpenCL application that prints every answer it gets about its programs and kernels, a line each, in
- * a form that is the same in every run. Its arguments name the scenes to play. */
+ * a form that is the same in every run. Its arguments name the scenes to play, and $SKIPPED_QUERY a query to
+ * leave out. */
 #include "base/file.h"
 #include "command.h"
 
@@ -113,6 +114,8 @@ static void show(subject of)
 {
     static char value[ROOM];
     for (const property *each = of.properties; each->name; each++) {
+        if (span_is(span_of(getenv("SKIPPED_QUERY")), each->name))
+            continue;
         size_t size = 0;
         buffer line = {0};
         memset(value, 0, sizeof value);
