@@ -114,17 +114,3 @@ bool shapes_add_local_size(buffer *set, span text)
     shapes_add(set, added);
     return true;
 }
-
-bool shape_of_launch(unsigned dimensions, const size_t *offset, const size_t *global, const size_t *local,
-                     shape *out)
-{
-    *out = (shape){.size = {1, 1, 1}, .automatic = !local};
-    for (unsigned i = 0; i < dimensions && i < 3; i++) {
-        out->size[i] = local ? local[i] : global[i];
-        out->large |= global[i] >= SHAPE_LARGE_GRID;
-        out->offset |= offset && offset[i] != 0;
-        if (out->size[i] == 0 || global[i] == 0)
-            return false;
-    }
-    return true;
-}

@@ -29,8 +29,19 @@ size_t shapes_count(span set);
 bool shapes_add_local_size(buffer *set, span text);
 
 /* All but the kernel, from the arguments of clEnqueueNDRangeKernel; false for a launch of nothing. */
-bool shape_of_launch(unsigned dimensions, const size_t *offset, const size_t *global, const size_t *local,
-                     shape *out);
+static inline bool shape_of_launch(unsigned dimensions, const size_t *offset, const size_t *global,
+                                   const size_t *local, shape *out)
+{
+    *out = (shape){.size = {1, 1, 1}, .automatic = !local};
+    for (unsigned i = 0; i < dimensions && i < 3; i++) {
+        out->size[i] = local ? local[i] : global[i];
+        out->large |= global[i] >= SHAPE_LARGE_GRID;
+        out->offset |= offset && offset[i] != 0;
+        if (out->size[i] == 0 || global[i] == 0)
+            return false;
+    }
+    return true;
+}
 
 /* Takes up to three positive numbers, `separator` apart, off the front of *text. The others become 1. */
 bool shape_take_size(span *text, char separator, size_t size[3]);

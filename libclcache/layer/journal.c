@@ -6,7 +6,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* Each launch that leaves the local size to the driver costs a worker a trial, and some applications never
@@ -111,6 +110,12 @@ typedef struct {
     size_t numbers[4];
 } shape_bits;
 
+static shape_bits bits_of(shape each)
+{
+    return (shape_bits){
+        {each.size[0], each.size[1], each.size[2], 4U * each.automatic + 2U * each.large + each.offset}};
+}
+
 static bool is_new(stand_in *self, const known_kernel *kernel, shape_bits bits, bool is_automatic)
 {
     const struct {
@@ -132,34 +137,11 @@ static bool is_new(stand_in *self, const known_kernel *kernel, shape_bits bits, 
     return fresh;
 }
 
-/* A launch can take as little as 4 microseconds, so one that this thread has just seen costs no lock or hash.
- */
-static bool is_recent(cl_kernel handle, shape_bits bits)
+static void note_launch(cl_kernel handle, shape launched)
 {
-    static _Thread_local struct seen {
-        cl_kernel handle;
-        size_t era;
-        shape_bits bits;
-    } recent[31];
-    struct seen now = {handle, atomic_load_explicit(&kernels_created, memory_order_relaxed), bits};
-    struct seen *slot = &recent[(uintptr_t)handle % LENGTH(recent)];
-    if (memcmp(slot, &now, sizeof now) == 0)
-        return true;
-    *slot = now;
-    return false;
-}
-
-static void note_launch(cl_kernel handle, cl_uint dimensions, const size_t *offset, const size_t *global,
-                        const size_t *local)
-{
-    shape launched;
-    if (!global || !shape_of_launch(dimensions, offset, global, local, &launched))
-        return;
-    shape_bits bits = {{launched.size[0], launched.size[1], launched.size[2],
-                        4U * launched.automatic + 2U * launched.large + launched.offset}};
-    const known_kernel *kernel = is_recent(handle, bits) ? NULL : kernel_find(handle);
+    const known_kernel *kernel = kernel_find(handle);
     stand_in *served = kernel ? kernel->program->served : NULL;
-    if (!served || !served->note.text[0] || !is_new(served, kernel, bits, launched.automatic))
+    if (!served || !served->note.text[0] || !is_new(served, kernel, bits_of(launched), launched.automatic))
         return;
     buffer line = {0};
     launched.kernel = buffer_span(&kernel->name);
@@ -169,24 +151,58 @@ static void note_launch(cl_kernel handle, cl_uint dimensions, const size_t *offs
     buffer_free(&line);
 }
 
+/* Hashes of launches that were just noted. Two that share one would only leave a shape unlearnt. */
+static _Atomic uint64_t recent[256];
+
+/* 0 for a launch of nothing. */
+static inline uint64_t hash_launch(cl_kernel kernel, cl_uint dimensions, const size_t *offset,
+                                   const size_t *global, const size_t *local)
+{
+    const uint64_t odd = 0x9E3779B97F4A7C15U;
+    shape launched;
+    if (!global || dimensions > 3 || !shape_of_launch(dimensions, offset, global, local, &launched))
+        return 0;
+    shape_bits bits = bits_of(launched);
+    uint64_t hash =
+        ((uintptr_t)kernel * odd + atomic_load_explicit(&kernels_created, memory_order_relaxed)) * odd;
+    for (size_t i = 0; i < LENGTH(bits.numbers); i++)
+        hash = (hash + bits.numbers[i]) * odd;
+    return hash;
+}
+
+static cl_int CL_API_CALL enqueue_and_note(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                           const size_t *offset, const size_t *global, const size_t *local,
+                                           cl_uint num_events, const cl_event *waits, cl_event *event)
+{
+    cl_int error = below.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, num_events,
+                                                waits, event);
+    shape launched;
+    if (!error && shape_of_launch(dimensions, offset, global, local, &launched)) {
+        uint64_t hash = hash_launch(kernel, dimensions, offset, global, local);
+        atomic_store_explicit(&recent[hash >> 56], hash, memory_order_relaxed);
+        note_launch(kernel, launched);
+    }
+    return error;
+}
+
+/* A launch can take as little as 2 microseconds. A repeated one gets no lock, and a jump to the driver: even
+ * a return through here showed in the benchmark. */
 static cl_int CL_API_CALL enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                                         const size_t *offset, const size_t *global, const size_t *local,
                                         cl_uint num_events, const cl_event *waits, cl_event *event)
 {
-    cl_int error = below.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, num_events,
-                                                waits, event);
-    if (!error)
-        note_launch(kernel, dimensions, offset, global, local);
-    return error;
+    uint64_t hash = hash_launch(kernel, dimensions, offset, global, local);
+    bool is_known = hash == 0 || atomic_load_explicit(&recent[hash >> 56], memory_order_relaxed) == hash;
+    return (is_known ? below.clEnqueueNDRangeKernel : enqueue_and_note)(
+        queue, kernel, dimensions, offset, global, local, num_events, waits, event);
 }
 
 static cl_int CL_API_CALL enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint num_events,
                                        const cl_event *waits, cl_event *event)
 {
-    const size_t one = 1;
     cl_int error = below.clEnqueueTask(queue, kernel, num_events, waits, event);
     if (!error)
-        note_launch(kernel, 1, NULL, &one, &one);
+        note_launch(kernel, (shape){.size = {1, 1, 1}});
     return error;
 }
 

@@ -8,7 +8,7 @@ import statistics
 
 from applications import APPLICATIONS, empty_own_cache
 from harness import CLCC, PROGRAMS
-from measure import drivers, heading, private_world, ratio, samples, table
+from measure import drivers, heading, medians, private_world, ratio, samples, table
 
 TARGETS = {"CLBlast": 25, "PyOpenCL": 15, "hashcat": 7, "darktable": 35}
 CHOSEN = os.environ.get("CLCC_BENCH_APPS", ",".join([*APPLICATIONS, "launches"])).split(",")
@@ -61,15 +61,19 @@ def applications(driver):
 
 
 def launches(driver):
-    heading(f"Small launches on {driver} under clcc run, against calls straight into the driver")
+    def against_direct(*command):
+        """The time of a launch through the loader, over that of one straight into the driver in the same process."""
+        pairs = [[float(word) for word in line.split()] for line in world.run(*command).stdout.splitlines()]
+        return statistics.median(loader / direct for loader, direct in pairs)
+
+    heading(f"Small launches on {driver}: what the way through the loader adds, median of processes")
     with private_world(driver) as world:
-        for style in ("wait", "queue"):
-            output = world.run(CLCC, "run", PROGRAMS / "launch_loop", style).stdout
-            pairs = [[float(word) for word in line.split()] for line in output.splitlines()]
-            layered, direct = (statistics.median(column) for column in zip(*pairs))
-            what = "each launch awaited" if style == "wait" else "50 launches queued at a time"
-            print(f"{what}: {layered:.0f} ns against {direct:.0f} ns, {100 * (layered / direct - 1):+.2f}%")
-            ratio("layer / direct", layered / direct, at_most=1.01)
+        for style, what, rounds in (("wait", "each launch awaited", 3), ("queue", "50 queued at a time", 15)):
+            loop = (PROGRAMS / "launch_loop", style)
+            trials = {"loader": lambda: against_direct(*loop), "layer": lambda: against_direct(CLCC, "run", *loop)}
+            cost = medians(trials, rounds)
+            print(f"{what}: {cost['loader'] - 1:+.2%} without the layer, {cost['layer'] - 1:+.2%} under clcc run")
+            ratio("with / without the layer", cost["layer"] / cost["loader"], at_most=1.01)
 
 
 for each in drivers("pocl", "nvidia"):
