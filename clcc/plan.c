@@ -307,6 +307,8 @@ int plan_make(plan *self, char **paths, clcache *cache)
             EACH (planned, program, self->programs)
                 add_input(self, program, *path);
     }
+    if (!work.status && self->programs.size == 0)
+        complain(0, "there is nothing to build: " MANIFEST_NAME " leaves no file for the chosen devices");
     buffer_free(&work.files);
     buffer_free(&work.shapes);
     table_free(&work.folders);

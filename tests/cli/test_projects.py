@@ -26,6 +26,7 @@ def test_a_manifest_gives_options_variants_filters_and_shapes(world):
     results = world.json("build", "k")["results"]
     assert [(each["file"], each["variant"]) for each in results] == [("k/a.cl", "small"), ("k/a.cl", "big")]
     assert world.statuses("k/a.cl") == ["cached", "cached"]
+    assert "nothing to build" in world.clcc("build", "k/gpu_only.cl").stderr
     assert "f=2,2,1" in world.json("list")["entries"][0]["shapes"]
     assert outcome(world.app("file", "k/a.cl", "--options=-DN=2 -DBIG -DBASE=100 -Iinc")) == ("hit", 112)
 
