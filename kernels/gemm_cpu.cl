@@ -18,7 +18,7 @@ typedef vector __attribute__((aligned(sizeof(real)))) unaligned_vector;
 #define PREFETCH(address) prefetch(address, 1)
 #endif
 
-/* Without this, Clang splits vectors of 512 bits in two, and the sums no longer fit in registers. */
+/* Without this, Clang splits vectors of 512 bits in two, and the sums do not fit in registers. */
 #if defined(__x86_64__) && defined(__clang__)
 #define WHOLE_VECTORS __attribute__((min_vector_width(sizeof(vector) * 8)))
 #else
