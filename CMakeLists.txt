@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(clcache VERSION 1.0.0 DESCRIPTION "Offline OpenCL kernel compiler and binary cache" LANGUAGES C)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
-option(CLCACHE_TESTS "Build the tests and benchmarks" ${top_level})
+option(CLCACHE_TESTS "Build the tests and benchmarks" OFF)
 option(CLCACHE_WERROR "Treat warnings as errors" OFF)
 set(CLCACHE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
