@@ -8,7 +8,7 @@ import sys
 import pytest
 import servers
 from faults.clients import KERNEL, client
-from harness import SOURCE
+from harness import SOURCE, kernel, outcome
 
 FROZEN = SOURCE / "tests/frozen/1"
 SETTING = bytes(range(250)) * 20
@@ -99,3 +99,11 @@ def test_the_frozen_files_open(world, source):
     assert items[bytes.fromhex("73206610e8f1e724d2a78a51b47ab665")] == (b"SET1" + string(b"frozen") + string(SETTING), 1)
     client(world, "put", 0, 1, "10K")
     assert world.json("verify")["results"][0]["intact"] == 4
+
+
+def test_the_frozen_recording_warms_a_cache(world):
+    world.write("n.h", "#define N (M + 5)\n")
+    world.write("a.cl", kernel("N", '#include "n.h"\n'))
+    assert world.statuses(FROZEN / "app.clrec") == ["built"]
+    assert "f=2,1,1" in world.json("list")["entries"][0]["shapes"]
+    assert outcome(world.app("file", "a.cl", "--options=-DM=2")) == ("hit", 7)
