@@ -28,7 +28,7 @@ bool depfile_names(const depfile *self, const char *path)
     if (stat(path, &wanted) != 0)
         return false;
     for (span rest = buffer_span(&self->paths), name; span_split(&rest, '\0', &name);)
-        if (stat(name.data, &each) == 0 && each.st_dev == wanted.st_dev && each.st_ino == wanted.st_ino)
+        if (stat(name.data, &each) == 0 && file_same(&each, &wanted))
             return true;
     return false;
 }

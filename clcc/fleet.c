@@ -8,16 +8,11 @@
 
 enum { DEFAULT_TIMEOUT = 30 };
 
-static span key_span(const digest *key)
-{
-    return (span){(const char *)key->bytes, sizeof key->bytes};
-}
-
 /* Whether the key is new to the set. */
 static bool remember(table *set, digest key)
 {
-    bool known = table_get(set, key_span(&key), NULL);
-    table_set(set, key_span(&key), 0);
+    bool known = table_get(set, digest_span(&key), NULL);
+    table_set(set, digest_span(&key), 0);
     return !known;
 }
 

@@ -36,7 +36,7 @@ static void find_layer(buffer *out)
     if (!tool)
         exit(complain(EXIT_UNAVAILABLE, "cannot tell where clcc is installed: %s", strerror(errno)));
     buffer path = {0};
-    buffer_format(&path, "%.*s/" LAYER_FROM_TOOL, (int)(strrchr(tool, '/') - tool), tool);
+    buffer_format(&path, "%.*s" LAYER_FROM_TOOL, SPAN_ARGS(path_folder(tool)));
     char *layer = realpath(buffer_text(&path), NULL);
     if (!layer)
         exit(complain(EXIT_UNAVAILABLE, "cannot find the layer at %s: %s; install it with clcc",

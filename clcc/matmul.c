@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "cache/cache.h"
 #include "gemm/sources.h"
 #include "one_device.h"
 #include "trial.h"
@@ -25,9 +26,6 @@ static const struct {
                   {"tf32", CLCACHE_TF32, 4},
                   {"split", CLCACHE_SPLIT, 4},
                   {"fp64", CLCACHE_FP32, 8}};
-
-static const char *const outcome_names[] = {
-    [CLCACHE_HIT] = "hit", [CLCACHE_MISS] = "miss", [CLCACHE_BYPASS] = "bypass"};
 
 typedef struct {
     size_t kernel, precision; /* rows of the tables */
@@ -150,14 +148,14 @@ static int show(const matmul *self, bool json)
             "{so ss ss sI sI sI ss so sf sf sf so? sb}", "device", json_text(buffer_span(name)), "kernel",
             kernels[self->kernel].name, "precision", precisions[self->precision].name, "m",
             (json_int_t)call->m, "n", (json_int_t)call->n, "k", (json_int_t)call->k, "outcome",
-            outcome_names[lookup->outcome], "reason", json_text(span_of(lookup->reason)), "first_result_ms",
+            outcome_name(lookup->outcome), "reason", json_text(span_of(lookup->reason)), "first_result_ms",
             (double)self->first_time / 1e6, "steady_ms", (double)self->steady_time / 1e6, "gflops", gflops,
             "error", json_real(self->error), "correct", correct)));
     } else {
         printf("device        %s\n", buffer_text(name));
         printf("product       %zu x %zu x %zu, %s kernel, %s\n", call->m, call->n, call->k,
                kernels[self->kernel].name, precisions[self->precision].name);
-        printf("cache         %s: %s\n", outcome_names[lookup->outcome], lookup->reason);
+        printf("cache         %s: %s\n", outcome_name(lookup->outcome), lookup->reason);
         printf("first result  %s\n", duration_text(self->first_time).text);
         printf("speed         %.*f GFLOP/s, %s a product\n", gflops < 10 ? 3 : 1, gflops,
                duration_text(self->steady_time).text);

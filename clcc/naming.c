@@ -1,5 +1,6 @@
 #include "naming.h"
 
+#include "base/file.h"
 #include "cache/named.h"
 
 #include <string.h>
@@ -8,8 +9,7 @@ static span name_of(const naming *self, const planned *program)
 {
     if (self->name)
         return span_of(self->name);
-    const char *slash = strrchr(program->name, '/');
-    const char *start = slash ? slash + 1 : program->name;
+    const char *start = path_name(program->name);
     const char *dot = strrchr(start, '.');
     return dot && dot > start ? (span){start, (size_t)(dot - start)} : span_of(start);
 }

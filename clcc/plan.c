@@ -47,8 +47,7 @@ static void add_pointer(buffer *list, const void *pointer)
 /* Returns the path's folder, with its slash. */
 static span settings_for(planner *self, const char *path, file_settings *out)
 {
-    const char *slash = strrchr(path, '/');
-    span folder = {path, slash ? (size_t)(slash + 1 - path) : 0};
+    span folder = path_folder(path);
     char *key = must(strndup(path, folder.size));
     json_t *manifest = json_object_get(self->plan->manifests, key);
     if (!manifest) {

@@ -36,9 +36,8 @@ static void check_record_path(const char *path)
     if (!dot || strcmp(dot, RECORDING_EXTENSION) != 0)
         exit(complain(EXIT_USAGE, "--record wants a name that ends in " RECORDING_EXTENSION ", not \"%s\"",
                       path));
-    const char *slash = strrchr(path, '/');
     buffer folder = {0};
-    buffer_format(&folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    buffer_format(&folder, "%.*s.", SPAN_ARGS(path_folder(path)));
     if (access(buffer_text(&folder), W_OK | X_OK) != 0)
         exit(complain(EXIT_USAGE, "cannot write %s: %s", path, strerror(errno)));
     buffer_free(&folder);

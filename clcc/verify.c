@@ -162,7 +162,7 @@ static int rewrite(check *self)
     table unwanted = {0};
     for (size_t i = 0; i < self->found->num_problems; i++)
         if (self->found->problems[i].kind != PROBLEM_DAMAGED)
-            table_set(&unwanted, (span){(const char *)&self->found->problems[i].key, sizeof(digest)}, 0);
+            table_set(&unwanted, digest_span(&self->found->problems[i].key), 0);
     reason why;
     bool done = store_prune(self->store, &(store_policy){UINT64_MAX, 0, &unwanted, true}, &why);
     table_free(&unwanted);

@@ -155,7 +155,7 @@ static void serve(worker *self, span message, buffer *reply)
         bool keyed = work.asked.kind != JOB_ONLY_CHECK && !entry_why_no_key(&work.recipe, self->target);
         store_claim claim = keyed ? store_claim_key(self->cache->local, key) : (store_claim){0};
         work.given.status = carry_out(self, &work, key, keyed);
-        store_release(self->cache->local, claim);
+        store_release(claim);
     }
     buffer log = {0};
     snapshot_name_log(&work.recipe, buffer_span(&work.log), &log);

@@ -42,6 +42,11 @@ digest_hex digest_to_hex(digest value)
     return hex;
 }
 
+span digest_span(const digest *value)
+{
+    return (span){(const char *)value->bytes, sizeof value->bytes};
+}
+
 void put_digest(buffer *out, digest value)
 {
     buffer_add(out, value.bytes, sizeof value.bytes);

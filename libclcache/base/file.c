@@ -149,6 +149,22 @@ int file_ensure(const char *path, span content)
     return right ? 0 : file_replace(path, content, 0600);
 }
 
+bool file_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+span path_folder(const char *path)
+{
+    return (span){path, (size_t)(path_name(path) - path)};
+}
+
 void path_add_absolute(buffer *out, const char *path)
 {
     char *here = path && path[0] && path[0] != '/' ? getcwd(NULL, 0) : NULL;

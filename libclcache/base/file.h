@@ -41,6 +41,12 @@ int file_output(const char *path, span content);
 /* Gives a file this content unless it has it, making the folders above it. All is for the owner alone. */
 int file_ensure(const char *path, span content);
 
+bool file_same(const struct stat *a, const struct stat *b);
+
+/* A path is its folder, which is empty or ends with a slash, and then its name. */
+span path_folder(const char *path);
+const char *path_name(const char *path);
+
 /* Appends a path that still holds after a change of the working directory. An empty one stays empty. */
 void path_add_absolute(buffer *out, const char *path);
 

@@ -291,7 +291,7 @@ static int fill(const run *self)
     list_missing(self, &missing);
     int error = missing.size > 0 ? compile(self, &missing, true) : 0;
     EACH (store_claim, claim, claims)
-        store_release(self->cache->local, *claim);
+        store_release(*claim);
     share_with_twins(self, &missing);
     buffer_free(&claims);
     buffer_free(&missing);

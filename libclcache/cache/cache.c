@@ -56,16 +56,21 @@ bool cache_find(const clcache *cache, digest key, const buffer *refused, held_en
     return out->origin != NULL;
 }
 
+const char *outcome_name(clcache_outcome outcome)
+{
+    static const char *const names[] = {
+        [CLCACHE_HIT] = "hit", [CLCACHE_MISS] = "miss", [CLCACHE_BYPASS] = "bypass"};
+    return names[outcome];
+}
+
 void cache_log(const clcache *cache, clcache_outcome outcome, const char *key, const char *name,
                const char *device, const char *why)
 {
-    static const char *const words[] = {
-        [CLCACHE_HIT] = "hit", [CLCACHE_MISS] = "miss", [CLCACHE_BYPASS] = "bypass"};
     if (cache->log.size == 0)
         return;
     buffer text = {0};
     buffer line = {0};
-    buffer_format(&text, "%s %s %s [%s on %s]", words[outcome], *key ? key : "-", why, name, device);
+    buffer_format(&text, "%s %s %s [%s on %s]", outcome_name(outcome), *key ? key : "-", why, name, device);
     if (cache->complaint.text[0])
         buffer_format(&text, " (ignored: %s)", cache->complaint.text);
     buffer_add_escaped(&line, buffer_span(&text), NULL);

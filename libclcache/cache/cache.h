@@ -28,6 +28,8 @@ bool cache_find(const clcache *cache, digest key, const buffer *refused, held_en
 /* The binary of an entry to try next; empty when none is left. */
 span cache_next_binary(const entry *found, const buffer *refused);
 
+const char *outcome_name(clcache_outcome outcome);
+
 /* Writes a line of CLCACHE_LOG. `key` is empty for a bypass. */
 void cache_log(const clcache *cache, clcache_outcome outcome, const char *key, const char *name,
                const char *device, const char *why);

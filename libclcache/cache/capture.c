@@ -67,7 +67,7 @@ int clcache_capture(clcache *cache)
             if (gather(cache, each, &found) &&
                 !store_put(cache->local, each->key, buffer_span(&found.value), STORE_EVICTABLE, NULL))
                 error = CLCACHE_NOT_STORED;
-            store_release(cache->local, claim);
+            store_release(claim);
         }
         buffer_free(&found.value);
     }

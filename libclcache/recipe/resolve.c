@@ -85,9 +85,8 @@ static void drop_pyopencl_constant(buffer *text)
 static int read_source(const clcache_input *input, bool is_string, recipe_file *file, reason *why)
 {
     const char *name = input->name ? input->name : "<source>";
-    const char *slash = strrchr(name, '/');
     buffer_add_text(&file->name, name);
-    buffer_add_text(&file->label, slash ? slash + 1 : name);
+    buffer_add_text(&file->label, path_name(name));
     file->on_disk = !input->data;
     int error = 0;
     if (input->data)

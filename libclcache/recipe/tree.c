@@ -59,17 +59,12 @@ static bool stat_folder(span path, struct stat *status)
     return found;
 }
 
-static bool is_one_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static bool in_one_folder(span a, span b)
 {
     struct stat first;
     struct stat second;
     return span_equal(folder_of(a), folder_of(b)) ||
-           (stat_folder(a, &first) && stat_folder(b, &second) && is_one_file(&first, &second));
+           (stat_folder(a, &first) && stat_folder(b, &second) && file_same(&first, &second));
 }
 
 /* One copy stands for a file however it is reached, as #pragma once needs. That holds only while its own
@@ -185,7 +180,7 @@ static bool folders_agree(const tree *self, const search *found)
         exists = stat(buffer_text(&other.path), &theirs) == 0;
     }
     buffer_free(&other.path);
-    return exists && stat(buffer_text(&found->path), &ours) == 0 && is_one_file(&ours, &theirs);
+    return exists && stat(buffer_text(&found->path), &ours) == 0 && file_same(&ours, &theirs);
 }
 
 /* Everywhere that comes before the -I folders. */

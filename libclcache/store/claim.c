@@ -34,7 +34,7 @@ struct claim {
 
 static uint64_t place(digest value)
 {
-    return take_u64(&(reader){{(const char *)value.bytes, sizeof value}, false}) % CLAIMS / RANGE * RANGE;
+    return take_u64(&(reader){digest_span(&value), false}) % CLAIMS / RANGE * RANGE;
 }
 
 /* A byte for this key and this thread alone, also among containers that number their threads alike. */
@@ -125,9 +125,8 @@ store_claim store_claim_key(store *self, digest key)
     return (store_claim){claim};
 }
 
-void store_release(store *self, store_claim claim)
+void store_release(store_claim claim)
 {
-    (void)self;
     struct claim *held = claim.held;
     /* A forked child has neither the thread nor the lock. */
     if (held && held->process == getpid()) {

@@ -58,11 +58,6 @@ typedef struct {
     void *user;
 } transaction;
 
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 /* A damaged header can ask for a map that no machine has room for. */
 static int blame_memory(const struct stat *status)
 {
@@ -88,7 +83,7 @@ static int map_file(transaction *self, MDB_envinfo *info)
     error = mdb_env_open(db->env, self->file.path, self->flags | MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOTLS, 0600);
     if (fstat(self->file.descriptor, &ours) != 0)
         return errno;
-    if (error && (stat(self->file.path, &theirs) != 0 || !same_file(&ours, &theirs)))
+    if (error && (stat(self->file.path, &theirs) != 0 || !file_same(&ours, &theirs)))
         return FAULT_REPLACED;
     if (error)
         return error == ENOMEM ? blame_memory(&ours) : error;
@@ -102,7 +97,7 @@ static int map_file(transaction *self, MDB_envinfo *info)
     db->page_size = tree.ms_psize;
     if (fstat(descriptor, &theirs) != 0)
         return errno;
-    if (!same_file(&ours, &theirs))
+    if (!file_same(&ours, &theirs))
         return FAULT_REPLACED;
     return info->me_last_pgno < (uint64_t)theirs.st_size / db->page_size ? 0 : FAULT_TRUNCATED;
 }
@@ -258,7 +253,7 @@ int database_lock(database_file file, uint64_t deadline)
     struct stat ours;
     struct stat named;
     bool current =
-        fstat(file.descriptor, &ours) == 0 && stat(file.path, &named) == 0 && same_file(&ours, &named);
+        fstat(file.descriptor, &ours) == 0 && stat(file.path, &named) == 0 && file_same(&ours, &named);
     return current ? 0 : FAULT_REPLACED;
 }
 

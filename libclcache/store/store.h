@@ -68,7 +68,7 @@ typedef struct {
 } store_claim;
 
 store_claim store_claim_key(store *self, digest key);
-void store_release(store *self, store_claim claim);
+void store_release(store_claim claim);
 
 /* For `clcc stats`. */
 void store_count_hit(store *self, uint64_t saved_nanoseconds);

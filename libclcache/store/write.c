@@ -130,7 +130,7 @@ typedef struct {
 static bool is_kept(void *user, const item_head *head)
 {
     const rewrite *self = user;
-    if (self->unwanted && table_get(self->unwanted, (span){(const char *)&head->key, sizeof head->key}, NULL))
+    if (self->unwanted && table_get(self->unwanted, digest_span(&head->key), NULL))
         return false;
     return head->keep == STORE_PINNED || usage_last(buffer_span(&self->ages.usage), head) >= self->since;
 }

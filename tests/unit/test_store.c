@@ -267,7 +267,7 @@ static void a_newer_format_is_left_untouched(void **state)
     reason why;
     assert_false(has(cache, 1, KB));
     store_count_miss(cache);
-    store_release(cache, store_claim_key(cache, key_of(1)));
+    store_release(store_claim_key(cache, key_of(1)));
     assert_false(store_writable(cache, NULL));
     assert_false(store_put(cache, key_of(1), span_of("x"), STORE_EVICTABLE, &why));
     assert_says(&why, "newer format");
@@ -334,11 +334,11 @@ static void a_thread_does_not_wait_for_itself_or_for_other_keys(void **state)
     store_claim again = store_claim_key(other, key_of(1));
     store_claim second = store_claim_key(other, key_of(2));
     assert_true(first.held && !again.held && second.held);
-    store_release(one, first);
-    store_release(other, second);
+    store_release(first);
+    store_release(second);
     again = store_claim_key(other, key_of(1));
     assert_non_null(again.held);
-    store_release(other, again);
+    store_release(again);
     store_close(other);
     store_close(one);
 }

@@ -189,7 +189,7 @@ static void *share(void *seed)
             store_count_miss(cache);
             put((label){number, 0, 20000}, STORE_EVICTABLE);
         }
-        store_release(cache, claim);
+        store_release(claim);
     }
     return NULL;
 }
