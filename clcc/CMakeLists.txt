@@ -1,8 +1,8 @@
 pkg_check_modules(CLCC_DEPS REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(CURL REQUIRED libcurl>=7.88) # Headers only: see curl.h.
+pkg_check_modules(CURL REQUIRED libcurl>=7.88) # Headers only: see remote/curl.h.
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
 
 # Apart from main, so that unit tests can link it.
 add_library(clcc_internal STATIC ${sources})
@@ -12,10 +12,10 @@ target_link_libraries(clcc_internal PUBLIC clcache_internal PkgConfig::CLCC_DEPS
 # The tool finds the layer from its own place, so an installation can be moved.
 file(RELATIVE_PATH layer ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/libclcache_layer.so)
 get_filename_component(loader_folder ${OpenCL_LIBRARY} DIRECTORY)
-set_source_files_properties(layering.c PROPERTIES
+set_source_files_properties(run/environment.c PROPERTIES
     COMPILE_DEFINITIONS "LAYER_FROM_TOOL=\"${layer}\";LOADER_FOLDER=\"${loader_folder}\"")
 
-add_executable(clcc main.c)
+add_executable(clcc cli/main.c)
 add_dependencies(clcc clcache_layer)
 add_executable(clcache::clcc ALIAS clcc)
 target_link_libraries(clcc PRIVATE clcc_internal)

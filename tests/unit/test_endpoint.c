@@ -1,7 +1,7 @@
 /* URLs are only parsed here: nothing is sent. */
 #include "support.h"
 
-#include "endpoint.h"
+#include "remote/endpoint.h"
 
 #include <stdlib.h>
 

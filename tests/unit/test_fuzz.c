@@ -3,7 +3,7 @@
 #include "support.h"
 
 #include "cache/entry.h"
-#include "diagnostics.h"
+#include "cli/build_log.h"
 #include "driver/image.h"
 #include "driver/pocl_binary.h"
 #include "recipe/snapshot.h"

@@ -2,7 +2,7 @@
  * what happened and how long it took from a ready context. A kernel's only argument is a buffer of zeros. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "command.h"
+#include "cli/command.h"
 #include "driver/program.h"
 
 #include <pthread.h>

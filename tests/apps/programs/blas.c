@@ -1,7 +1,7 @@
 /* A client of CLBlast: multiplies matrices of each size that it is given, and prints a digest of the product.
  * It knows nothing of the cache. */
 #include "base/digest.h"
-#include "command.h"
+#include "cli/command.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Plays the Khronos loader's newer part: takes the layer at the given path through clInitLayerWithProperties,
  * builds a program through it, ends it and starts it again. Prints each answer. */
-#include "command.h"
+#include "cli/command.h"
 
 #include <CL/cl_layer.h>
 #include <dlfcn.h>

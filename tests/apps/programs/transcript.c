@@ -2,7 +2,7 @@
  * a form that is the same in every run. Its arguments name the scenes to play, and $SKIPPED_QUERY a query to
  * leave out. */
 #include "base/file.h"
-#include "command.h"
+#include "cli/command.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -3,7 +3,7 @@
  * Times each contender on each line "M N K NT" on the first OpenCL device, and checks its result. Prints a
  * line for each: the shape, the contender, GFLOP/s and the error. The peers are loaded at run time, so that
  * building the tests needs none of them. */
-#include "trial.h"
+#include "matmul/checked_product.h"
 
 #include "base/buffer.h"
 
@@ -51,7 +51,7 @@ static void bind_function(const char *library, const char *name, void *pointer)
 static int (*CLBlastSgemm)(int, int, int, size_t, size_t, size_t, float, cl_mem, size_t, size_t, cl_mem,
                            size_t, size_t, float, cl_mem, size_t, size_t, cl_command_queue *, cl_event *);
 
-static int run_clblast(void *user, trial *run)
+static int run_clblast(void *user, checked_product *run)
 {
     (void)user;
     const gemm_call *call = &run->call;
@@ -62,7 +62,7 @@ static int run_clblast(void *user, trial *run)
 }
 
 /* CLBlast multiplies C by beta = 0, so it must not start from NaN. */
-static void clear_result(trial *run)
+static void clear_result(checked_product *run)
 {
     const float zero = 0;
     require(clEnqueueFillBuffer(run->queue, run->call.c.buffer, &zero, sizeof zero, 0,
@@ -92,7 +92,7 @@ static void tune_clblast(cl_device_id device, char *parameters)
 static void (*cblas_sgemm)(int, int, int, int, int, int, float, const float *, int, const float *, int, float,
                            float *, int);
 
-static int run_openblas(void *user, trial *run)
+static int run_openblas(void *user, checked_product *run)
 {
     (void)user;
     const gemm_call *call = &run->call;
@@ -103,8 +103,8 @@ static int run_openblas(void *user, trial *run)
     return 0;
 }
 
-/* Puts a result from the host where trial_error() looks for it. */
-static void upload_result(trial *run)
+/* Puts a result from the host where product_error() looks for it. */
+static void upload_result(checked_product *run)
 {
     require(clEnqueueWriteBuffer(run->queue, run->call.c.buffer, CL_TRUE, 0,
                                  run->call.m * run->call.n * sizeof(float), run->c, 0, NULL, NULL),
@@ -124,7 +124,7 @@ static struct {
     void *handle, *a, *b, *c;
 } cuda;
 
-static void enter_cublas(trial *run)
+static void enter_cublas(checked_product *run)
 {
     const gemm_call *call = &run->call;
     BIND("libcudart.so.13", cudaMalloc);
@@ -143,7 +143,7 @@ static void enter_cublas(trial *run)
 }
 
 /* cuBLAS is column-major, so it gets B before A. Its default mode is true FP32. */
-static int run_cublas(void *user, trial *run)
+static int run_cublas(void *user, checked_product *run)
 {
     (void)user;
     const gemm_call *call = &run->call;
@@ -155,7 +155,7 @@ static int run_cublas(void *user, trial *run)
            cudaDeviceSynchronize();
 }
 
-static void leave_cublas(trial *run)
+static void leave_cublas(checked_product *run)
 {
     require(cudaMemcpy(run->c, cuda.c, run->call.m * run->call.n * 4, CUDA_TO_HOST), "copying from CUDA");
     upload_result(run);
@@ -163,48 +163,49 @@ static void leave_cublas(trial *run)
 
 typedef struct {
     const char *name;
-    trial_step *step;
-    void (*enter)(trial *run); /* before its first call on a shape */
-    void (*leave)(trial *run); /* after that call */
+    product_step *step;
+    void (*enter)(checked_product *run); /* before its first call on a shape */
+    void (*leave)(checked_product *run); /* after that call */
     clcache_precision precision;
     unsigned rest; /* microseconds after each round, for threads that spin on */
 } contender;
 
 static const contender contenders[] = {
-    {"fp32", trial_multiply, .precision = CLCACHE_FP32},
-    {"tf32", trial_multiply, .precision = CLCACHE_TF32},
-    {"split", trial_multiply, .precision = CLCACHE_SPLIT},
+    {"fp32", product_multiply, .precision = CLCACHE_FP32},
+    {"tf32", product_multiply, .precision = CLCACHE_TF32},
+    {"split", product_multiply, .precision = CLCACHE_SPLIT},
     {"clblast", run_clblast, .enter = clear_result},
     {"openblas", run_openblas, .leave = upload_result, .rest = 120000},
     {"cublas", run_cublas, .enter = enter_cublas, .leave = leave_cublas},
 };
 
-static uint64_t take_turn(const contender *who, clcache_gemm *gemm, trial *run, uint64_t budget)
+static uint64_t take_turn(const contender *who, clcache_gemm *gemm, checked_product *run, uint64_t budget)
 {
     uint64_t time = 0;
     clcache_gemm_set_precision(gemm, who->precision);
-    require(trial_time(run, who->step, gemm, budget, &time), who->name);
+    require(product_time(run, who->step, gemm, budget, &time), who->name);
     usleep(who->rest);
     return time;
 }
 
 /* The first call, which also compiles. */
-static double checked_error(const contender *who, clcache_gemm *gemm, trial *run)
+static double checked_error(const contender *who, clcache_gemm *gemm, checked_product *run)
 {
     double error = 0;
-    require(trial_poison(run), "poisoning C");
+    require(product_poison(run), "poisoning C");
     if (who->enter)
         who->enter(run);
     take_turn(who, gemm, run, 0);
     if (who->leave)
         who->leave(run);
-    require(trial_error(run, CHECK_EFFORT, &error), "reading C");
-    require(!(error <= trial_tolerance(run, who->precision)), "the check of a result");
+    require(product_error(run, CHECK_EFFORT, &error), "reading C");
+    require(!(error <= product_tolerance(run, who->precision)), "the check of a result");
     return error;
 }
 
 /* The contenders take turns, so that a slow spell of the machine meets them all. */
-static void race(clcache_gemm *gemm, trial *run, const char *shape, const contender **field, size_t count)
+static void race(clcache_gemm *gemm, checked_product *run, const char *shape, const contender **field,
+                 size_t count)
 {
     double errors[MAX_CONTENDERS];
     uint64_t times[MAX_CONTENDERS][ROUNDS];
@@ -216,8 +217,8 @@ static void race(clcache_gemm *gemm, trial *run, const char *shape, const conten
             if (round < 3 || times[i][0] < LONG_CALL)
                 times[i][timed[i]++] = take_turn(field[i], gemm, run, ROUND_TIME);
     for (size_t i = 0; i < count; i++)
-        printf("%s %s %.1f %.2e\n", shape, field[i]->name, trial_gflops(run, median_time(times[i], timed[i])),
-               errors[i]);
+        printf("%s %s %.1f %.2e\n", shape, field[i]->name,
+               product_gflops(run, median_time(times[i], timed[i])), errors[i]);
     fflush(stdout);
 }
 
@@ -247,17 +248,17 @@ int main(int argc, char **argv)
 
     for (char line[100]; fgets(line, sizeof line, stdin);) {
         line[strcspn(line, "\n")] = '\0';
-        trial_shape shape = {.element_size = sizeof(float)};
+        product_shape shape = {.element_size = sizeof(float)};
         char transposes[3] = "";
         require(sscanf(line, "%zu %zu %zu %2s", &shape.m, &shape.n, &shape.k, transposes) != 4,
                 "reading a shape");
         shape.trans_a = transposes[0] == 'T';
         shape.trans_b = transposes[1] == 'T';
-        trial run;
+        checked_product run;
         reason why = {""};
-        require(!trial_open(&run, queue, shape, &why), why.text);
+        require(!product_open(&run, queue, shape, &why), why.text);
         race(gemm, &run, line, field, count);
-        trial_close(&run);
+        product_close(&run);
     }
     clcache_gemm_destroy(gemm);
     clReleaseCommandQueue(queue);

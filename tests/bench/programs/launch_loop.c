@@ -2,7 +2,7 @@
  * process does both, since the difference is far smaller than that between two processes. Prints a line of
  * two times for each round, in nanoseconds a launch. */
 #include "base/clock.h"
-#include "command.h"
+#include "cli/command.h"
 
 #include <CL/cl_icd.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Stores an entry again with half of its binary, so that its checksum is right and only a driver can object.
  */
 #include "cache/cache.h"
-#include "command.h"
+#include "cli/command.h"
 
 #include <string.h>
 

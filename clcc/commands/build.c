@@ -1,0 +1,130 @@
+#include "base/file.h"
+#include "compile/named_programs.h"
+#include "compile/pool.h"
+#include "compile/results.h"
+#include "plan/depfile.h"
+#include "remote/sync.h"
+
+#include <string.h>
+
+typedef struct {
+    results results;
+    const char *output;
+    buffer binary;
+    const char *depfile_path;
+    const char *depfile_target;
+    depfile depfile;
+    remote_sync remote;
+    naming naming;
+} outputs;
+
+static void on_resolved(void *user, const recipe *from)
+{
+    outputs *self = user;
+    if (self->depfile_path || self->output)
+        depfile_add_recipe(&self->depfile, from);
+}
+
+static void on_finished(void *user, const result *each)
+{
+    outputs *self = user;
+    results_add(&self->results, each);
+    if (each->stored && each->status == RESULT_BUILT)
+        sync_note_built(&self->remote, each->stored_key);
+    if (self->output && self->binary.size == 0)
+        must(buffer_add(&self->binary, each->binary.data, each->binary.size));
+}
+
+static int check_single(const plan *work)
+{
+    const planned *program = ITEMS(planned, work->programs);
+    if (COUNT(planned, work->programs) != 1)
+        return complain(EXIT_USAGE, "-o takes one program, and there are %zu",
+                        COUNT(planned, work->programs));
+    EACH (const device *, each, program->devices)
+        if (!digest_equal((*each)->target.digest, (*ITEMS(const device *, program->devices))->target.digest))
+            return complain(EXIT_USAGE, "-o takes one kind of device; choose it with --device");
+    return EXIT_DONE;
+}
+
+static int write_outputs(outputs *self, const plan *work)
+{
+    reason why;
+    EACH (const char *, path, work->dependencies)
+        depfile_add(&self->depfile, *path);
+    const char *const written[] = {self->output, self->depfile_path};
+    for (size_t i = 0; i < LENGTH(written); i++)
+        if (written[i] && depfile_names(&self->depfile, written[i]))
+            return complain(EXIT_USAGE, "%s is an input of this build, and is not overwritten", written[i]);
+    if (self->depfile_path && !depfile_write(&self->depfile, self->depfile_path, self->depfile_target, &why))
+        return complain(EXIT_FAILED, "%s", why.text);
+    int error = self->output ? file_output(self->output, buffer_span(&self->binary)) : 0;
+    return error ? complain(EXIT_FAILED, "cannot write %s: %s", self->output, file_strerror(error))
+                 : EXIT_DONE;
+}
+
+static int run(const command *self, int argc, char **argv)
+{
+    plan work = {0};
+    outputs out = {0};
+    builder settings = {.user = &out, .resolved = on_resolved, .finished = on_finished};
+    bool force = false;
+    const option options[] = {
+        PLAN_OPTIONS(&work),
+        PLAN_SIZE_OPTION(&work),
+        BUILDER_OPTIONS(&settings),
+        {"force", 0, NULL, "compile even what is cached", .flag = &force},
+        {"require-cached", 0, NULL, "compile nothing; fail for what is not cached and finished",
+         .flag = &settings.require_cached},
+        {"output", 'o', "FILE", "also write the raw binary of one program for one device",
+         .text = &out.output},
+        {"depfile", 0, "FILE", "write a rule for Make or Ninja that names every file read",
+         .text = &out.depfile_path},
+        {"depfile-target", 0, "NAME", "that rule's target (default: the -o file)",
+         .text = &out.depfile_target},
+        NAMING_OPTIONS(&out.naming),
+        SYNC_OPTIONS(&out.remote),
+        RESULTS_OPTIONS(&out.results),
+    };
+    char **paths = command_parse(self, argc, argv, options, LENGTH(options));
+    settings.kind = force ? JOB_FORCE : JOB_STORE;
+    settings.wants_binary = out.output != NULL;
+    out.depfile_target = out.depfile_target ? out.depfile_target : out.output;
+
+    clcache *cache = command_open_cache();
+    int status = EXIT_DONE;
+    if (force && settings.require_cached)
+        status = complain(EXIT_USAGE, "--force and --require-cached exclude each other");
+    else if (out.depfile_path && !out.depfile_target)
+        status = complain(EXIT_USAGE, "--depfile needs its rule's target: give -o or --depfile-target");
+    if (!status)
+        status = sync_open(&out.remote);
+    if (!status)
+        status = plan_make(&work, paths, cache);
+    if (!status && out.output)
+        status = check_single(&work);
+    if (!status)
+        status = naming_check(&out.naming, &work);
+    if (!status) {
+        if (!force)
+            sync_fetch(&out.remote, &work, cache);
+        status = builder_run(&settings, &work, cache);
+        results_finish(&out.results);
+        if (!pool_interruption())
+            sync_upload(&out.remote, cache);
+    }
+    sync_close(&out.remote, out.results.quiet);
+    if (!status)
+        status = naming_store(&out.naming, &work, cache);
+    if (!status)
+        status = write_outputs(&out, &work);
+    buffer_free(&out.binary);
+    depfile_free(&out.depfile);
+    plan_free(&work);
+    clcache_close(cache);
+    return status;
+}
+
+const command build_command = {
+    "build", "PATH...",  "Compile files and folders for each device, and store the machine code",
+    1,       ANY_NUMBER, run};

@@ -1,0 +1,21 @@
+#include "run/summary.h"
+#include "storage/upkeep.h"
+
+static int run(const command *self, int argc, char **argv)
+{
+    bool all = false;
+    bool json = false;
+    const option options[] = {
+        {"all", 0, NULL, "also remove tuning results, named programs and the counters", .flag = &all},
+        {"json", 0, NULL, "print JSON", .flag = &json},
+    };
+    command_parse(self, argc, argv, options, LENGTH(options));
+    clcache *cache = upkeep_open();
+    int status = upkeep_prune(cache->local, all ? NULL : &(store_policy){.max_size = 0}, json);
+    if (!status)
+        journal_remove_abandoned(cache->local);
+    clcache_close(cache);
+    return status;
+}
+
+const command clear_command = {"clear", "", "Remove every entry that a source can rebuild", 0, 0, run};

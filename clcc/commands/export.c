@@ -1,0 +1,135 @@
+#include "base/quantity.h"
+#include "cache/named.h"
+#include "plan/device_list.h"
+#include "storage/upkeep.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    buffer devices; /* of const char * */
+    buffer sources; /* of const char * */
+    bool only_named;
+
+    buffer present; /* of device */
+    store_export *bundle;
+    buffer text;
+    size_t programs;
+    size_t others;
+    bool failed;
+    reason why;
+} selection;
+
+static char *as_text(selection *self, span text)
+{
+    buffer_truncate(&self->text, 0);
+    must(buffer_add(&self->text, text.data, text.size));
+    return self->text.data;
+}
+
+static bool is_for_chosen_device(selection *self, const entry *stored)
+{
+    EACH (const char *, which, self->devices) {
+        /* A device need not be here to be chosen by name: a cache can hold what was imported. */
+        device absent = {.index = SIZE_MAX, .target.name.data = as_text(self, stored->device)};
+        const device *owner = &absent;
+        EACH (device, each, self->present)
+            if (digest_equal(each->target.digest, digest_of(stored->identity)) &&
+                device_matches(each, *which))
+                owner = each;
+        if (device_matches(owner, *which))
+            return true;
+    }
+    return self->devices.size == 0;
+}
+
+/* A pattern matches a path or its end, and a folder all that is in it. */
+static bool path_matches(const char *pattern, const char *path)
+{
+    for (const char *tail = path; tail; tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL)
+        if (strcmp(pattern, tail) == 0 || fnmatch(pattern, tail, FNM_LEADING_DIR) == 0 ||
+            (pattern[0] && pattern[strlen(pattern) - 1] == '/' && span_starts_with(span_of(tail), pattern)))
+            return true;
+    return false;
+}
+
+static bool is_from_chosen_source(selection *self, const named_program *stored)
+{
+    EACH (const char *, pattern, self->sources)
+        if (span_is(stored->name, *pattern) || path_matches(*pattern, as_text(self, stored->entry.name)))
+            return true;
+    return self->sources.size == 0;
+}
+
+static bool add_item(void *user, const store_item *item)
+{
+    selection *self = user;
+    store_item copy = *item;
+    buffer value = {0};
+    named_program stored;
+    if (program_read(item->value, &stored)) {
+        if ((self->only_named && stored.name.size == 0) || !is_for_chosen_device(self, &stored.entry) ||
+            !is_from_chosen_source(self, &stored))
+            return true;
+        /* A log quotes the source, in its messages too. */
+        stored.entry.log = stored.entry.names = span_of("");
+        program_write(&stored, &value);
+        copy.value = (span){must(value.failed ? NULL : value.data), value.size};
+        self->programs++;
+    } else {
+        self->others++;
+    }
+    self->failed = !store_export_add(self->bundle, &copy, &self->why);
+    buffer_free(&value);
+    return !self->failed;
+}
+
+static int write_bundle(selection *self, store *local, const char *path)
+{
+    if (!(self->bundle = store_export_begin(path, &self->why)))
+        return complain(EXIT_FAILED, "%s", self->why.text);
+    reason damage = {""};
+    if (!store_each(local, add_item, self, &damage))
+        return complain(EXIT_UNAVAILABLE, "%s", damage.text);
+    if (damage.text[0])
+        complain(0, "warning: %s", damage.text);
+    bool chosen = self->only_named || self->devices.size > 0 || self->sources.size > 0;
+    if (!self->failed && self->programs + (chosen ? 0 : self->others) == 0)
+        return complain(EXIT_FAILED, "%s has no %sentries; \"clcc list\" shows what it has",
+                        store_path(local), chosen ? "such " : "");
+    if (self->failed || !store_export_finish(self->bundle, &self->why))
+        return complain(EXIT_FAILED, "%s", self->why.text);
+    struct stat file = {0};
+    stat(path, &file);
+    printf("%s: programs %zu, settings %zu, %s\n", path, self->programs, self->others,
+           size_text((uint64_t)file.st_size).text);
+    return EXIT_DONE;
+}
+
+static int run(const command *self, int argc, char **argv)
+{
+    selection chosen = {0};
+    const option options[] = {
+        {"device", 'd', "WHICH", "only for gpu, cpu, an index or part of a name; may be repeated",
+         .list = &chosen.devices},
+        {"source", 0, "PATTERN", "only from these files, this folder or this name; may be repeated",
+         .list = &chosen.sources},
+        {"named", 0, NULL, "only named programs", .flag = &chosen.only_named},
+    };
+    const char *path = *command_parse(self, argc, argv, options, LENGTH(options));
+    clcache *cache = upkeep_open();
+    if (chosen.devices.size > 0)
+        device_list_load(NULL, &chosen.present);
+    int status = write_bundle(&chosen, cache->local, path);
+    store_export_free(chosen.bundle);
+    device_list_free(&chosen.present);
+    buffer_free(&chosen.devices);
+    buffer_free(&chosen.sources);
+    buffer_free(&chosen.text);
+    clcache_close(cache);
+    return status;
+}
+
+const command export_command = {"export", "FILE", "Write the cache's entries to a bundle", 1, 1, run};

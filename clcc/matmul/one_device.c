@@ -1,0 +1,38 @@
+#include "matmul/one_device.h"
+
+/* Oclgrind claims to be every type at once, and is far too slow to be anybody's default. */
+static int preference(const device *each)
+{
+    cl_device_type type = each->type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU);
+    return type == CL_DEVICE_TYPE_GPU ? 2 : type == CL_DEVICE_TYPE_CPU;
+}
+
+int one_device_open(one_device *self, const char *which)
+{
+    *self = (one_device){0};
+    int status = device_list_load(which, &self->matches);
+    if (status)
+        return status;
+    self->chosen = ITEMS(device, self->matches);
+    EACH (device, each, self->matches)
+        if (preference(each) > preference(self->chosen))
+            self->chosen = each;
+
+    clcache_prepare(NULL, self->chosen->target.id);
+    int error;
+    self->context = clCreateContext(NULL, 1, &self->chosen->target.id, NULL, NULL, &error);
+    if (!error)
+        self->queue = clCreateCommandQueue(self->context, self->chosen->target.id, 0, &error);
+    return error ? complain(EXIT_UNAVAILABLE, "cannot use %s: %s", buffer_text(&self->chosen->target.name),
+                            clcache_strerror(error))
+                 : EXIT_DONE;
+}
+
+void one_device_close(one_device *self)
+{
+    if (self->queue)
+        clReleaseCommandQueue(self->queue);
+    if (self->context)
+        clReleaseContext(self->context);
+    device_list_free(&self->matches);
+}

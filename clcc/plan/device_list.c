@@ -1,0 +1,105 @@
+#include "plan/device_list.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct {
+    const char *name;
+    cl_device_type type;
+} types[] = {
+    {"gpu", CL_DEVICE_TYPE_GPU}, {"cpu", CL_DEVICE_TYPE_CPU}, {"accelerator", CL_DEVICE_TYPE_ACCELERATOR}};
+
+const char *device_type_name(cl_device_type type)
+{
+    for (size_t i = 0; i < LENGTH(types); i++)
+        if (type & types[i].type)
+            return types[i].name;
+    return "other";
+}
+
+bool device_matches(const device *self, const char *which)
+{
+    if (!which || strcasecmp(which, "all") == 0)
+        return true;
+    for (size_t i = 0; i < LENGTH(types); i++)
+        if (strcasecmp(which, types[i].name) == 0)
+            return self->type & types[i].type;
+    /* A longer number is part of a name, such as 4090. */
+    size_t digits = strspn(which, "0123456789");
+    if (digits <= 2 && !which[digits])
+        return digits > 0 && strtoul(which, NULL, 10) == self->index;
+    return strcasestr(buffer_text(&self->target.name), which) ||
+           strcasestr(buffer_text(&self->platform), which);
+}
+
+static void device_free(device *self)
+{
+    buffer_free(&self->platform);
+    target_free(&self->target);
+}
+
+static void add_platform(cl_platform_id platform, const char *which, size_t *seen, buffer *devices)
+{
+    cl_uint count = 0;
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &count) || count == 0)
+        return;
+    cl_device_id *ids = must(calloc(count, sizeof *ids));
+    if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids, NULL))
+        count = 0;
+    for (cl_uint i = 0; i < count; i++) {
+        device found = {.index = (*seen)++};
+        clGetDeviceInfo(ids[i], CL_DEVICE_TYPE, sizeof found.type, &found.type, NULL);
+        platform_text(ids[i], CL_PLATFORM_NAME, &found.platform);
+        int error = target_identify(ids[i], &found.target);
+        if (error)
+            complain(0, "device %zu does not answer queries: %s", found.index, clcache_strerror(error));
+        if (!error && device_matches(&found, which))
+            must(buffer_add(devices, &found, sizeof found));
+        else
+            device_free(&found);
+    }
+    free(ids);
+}
+
+/* The loader of CUDA 13 cuts OCL_ICD_FILENAMES at its first colon, in place. Workers need all of it. */
+static cl_uint list_platforms(cl_platform_id *platforms, cl_uint room)
+{
+    buffer files = {0};
+    buffer_add_text(&files, getenv("OCL_ICD_FILENAMES"));
+    cl_uint count = 0;
+    if (clGetPlatformIDs(room, platforms, &count))
+        count = 0;
+    if (files.size > 0)
+        setenv("OCL_ICD_FILENAMES", buffer_text(&files), 1);
+    buffer_free(&files);
+    return count < room ? count : room;
+}
+
+int device_list_load(const char *which, buffer *devices)
+{
+    cl_platform_id platforms[64];
+    cl_uint count = list_platforms(platforms, LENGTH(platforms));
+    size_t seen = 0;
+    for (cl_uint i = 0; i < count; i++)
+        add_platform(platforms[i], which, &seen, devices);
+    if (devices->size > 0)
+        return EXIT_DONE;
+    if (seen > 0)
+        return complain(EXIT_UNAVAILABLE, "no device matches \"%s\"; \"clcc devices\" lists %zu", which,
+                        seen);
+
+    reason why = {"install an OpenCL driver, such as Debian's pocl-opencl-icd"};
+    for (const driver *const *each = drivers; *each; each++)
+        if ((*each)->why_absent && (*each)->why_absent(&why))
+            break;
+    return complain(EXIT_UNAVAILABLE, "there is no OpenCL %s; %s", count > 0 ? "device" : "platform",
+                    why.text);
+}
+
+void device_list_free(buffer *devices)
+{
+    EACH (device, each, *devices)
+        device_free(each);
+    buffer_free(devices);
+}

@@ -1,0 +1,29 @@
+/* Every device of every platform, and choosing among them. */
+#ifndef CLCC_PLAN_DEVICE_LIST_H
+#define CLCC_PLAN_DEVICE_LIST_H
+
+#include "cli/command.h"
+#include "driver/target.h"
+
+typedef struct {
+    size_t index; /* as `clcc devices` shows it */
+    cl_device_type type;
+    buffer platform;
+    target target;
+} device;
+
+#define DEVICE_OPTION(where)                                                                                \
+    {                                                                                                       \
+        "device", 'd', "WHICH", "all, gpu, cpu, an index or part of a name (default: all)", .text = (where) \
+    }
+
+/* Fills a buffer of `device` with those that `which` chooses; NULL chooses all. When that leaves none, says
+ * why and returns EXIT_UNAVAILABLE. Free the list either way. */
+int device_list_load(const char *which, buffer *devices);
+void device_list_free(buffer *devices);
+
+/* `which` is "all", a type, an index, or part of the device's or the platform's name in any case. */
+bool device_matches(const device *self, const char *which);
+const char *device_type_name(cl_device_type type);
+
+#endif

@@ -1,0 +1,24 @@
+/* Recordings: the programs that an application built and how it launched them, for any device. */
+#ifndef CLCC_PLAN_RECORDING_H
+#define CLCC_PLAN_RECORDING_H
+
+#include "recipe/recipe.h"
+
+#define RECORDING_EXTENSION ".clrec"
+
+typedef struct {
+    span recipe; /* as put_recipe() wrote it */
+    span shapes;
+
+    /* Set by reading. */
+    bool is_object;
+    bool has_spirv;
+} recorded;
+
+/* `programs` is a buffer of `recorded`. The file appears whole or not at all. */
+bool recording_write(const char *path, const buffer *programs, reason *why);
+
+/* Checks all of the file. The programs point into `content`; free both either way. */
+bool recording_read(const char *path, buffer *content, buffer *programs, reason *why);
+
+#endif

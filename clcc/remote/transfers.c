@@ -1,0 +1,268 @@
+#include "remote/transfers.h"
+
+#include "base/clock.h"
+#include "cli/command.h"
+#include "remote/endpoint.h"
+
+#include <stdlib.h>
+
+/* A later format of the objects takes another folder, so that old and new nodes can share a remote. */
+#define FOLDER "v1/"
+#define TAG "OBJ1"
+
+enum {
+    PARALLEL = 8,
+    MAX_TRIES = 3,
+    RETRY_PAUSE = 200000000,
+    CONNECT_SECONDS = 5,
+    MAX_OBJECT_SIZE = 256 << 20
+};
+
+/* An exchange starts with the time of one transfer, and earns more, in nanoseconds, as it gets on. So a
+ * server that answers each request just in time is given up too. */
+enum { EARNED_BY_TRANSFER = 100000000, EARNED_BY_BYTE = 1000 };
+
+struct remote {
+    endpoint endpoint;
+    long seconds;
+    CURLM *multi;
+    bool warned;
+    bool given_up;
+};
+
+typedef struct {
+    CURL *request; /* NULL: free for the next key */
+    digest key;
+    buffer body; /* to send */
+    buffer reply;
+    int tries;
+    uint64_t resume; /* when to try again; 0 while it runs */
+    bool too_large;
+    char error[CURL_ERROR_SIZE];
+} transfer;
+
+typedef struct {
+    remote *remote;
+    void (*received)(void *user, digest key, span value);
+    bool (*supply)(void *user, digest key, buffer *value);
+    void *user;
+    size_t stored;
+    uint64_t deadline;
+    transfer transfers[PARALLEL];
+} exchange;
+
+int remote_open(const char *url, bool allow_http, long seconds, remote **out)
+{
+    reason why;
+    if (!curl_load(&why))
+        return complain(EXIT_UNAVAILABLE, "%s", why.text);
+    remote *self = *out = must(calloc(1, sizeof *self));
+    self->seconds = seconds;
+    self->multi = must(curl.multi_init());
+    return endpoint_parse(url, allow_http, &self->endpoint, &why) ? EXIT_DONE
+                                                                  : complain(EXIT_USAGE, "%s", why.text);
+}
+
+void remote_close(remote *self)
+{
+    if (!self)
+        return;
+    curl.multi_cleanup(self->multi);
+    endpoint_free(&self->endpoint);
+    curl.global_cleanup();
+    free(self);
+}
+
+static void warn(remote *self, bool give_up, const char *trouble)
+{
+    if (!self->warned)
+        complain(0, "warning: the remote %s %s; %s", buffer_text(&self->endpoint.base), trouble,
+                 give_up ? "going on without it" : "compiling that one here");
+    self->warned = true;
+    self->given_up |= give_up;
+}
+
+static size_t on_data(const char *data, size_t size, size_t count, void *user)
+{
+    transfer *self = user;
+    self->too_large = self->reply.size + size * count > MAX_OBJECT_SIZE;
+    return !self->too_large && buffer_add(&self->reply, data, size * count) ? size * count : 0;
+}
+
+static bool make_body(const exchange *self, transfer *next)
+{
+    buffer_add_text(&next->body, TAG);
+    put_digest(&next->body, next->key);
+    if (!self->supply(self->user, next->key, &next->body))
+        return false;
+    put_digest(&next->body, digest_of(buffer_span(&next->body)));
+    if (next->body.size > MAX_OBJECT_SIZE)
+        complain(0, "warning: %s is past the remote's limit of %d MiB, and is not uploaded",
+                 digest_to_hex(next->key).text, MAX_OBJECT_SIZE >> 20);
+    return !next->body.failed && next->body.size <= MAX_OBJECT_SIZE;
+}
+
+static bool open_object(span object, digest key, span *value)
+{
+    if (object.size < sizeof(digest))
+        return false;
+    reader in = {object, false};
+    reader sealed = {take_bytes(&in, object.size - sizeof(digest)), false};
+    bool sound = digest_equal(digest_of(sealed.rest), take_digest(&in)) &&
+                 span_is(take_bytes(&sealed, 4), TAG) && digest_equal(take_digest(&sealed), key);
+    *value = sealed.rest;
+    return sound && !sealed.overrun;
+}
+
+/* Redirects are not followed, so no credential can leave for another host. */
+static void start(exchange *self, transfer *next)
+{
+    remote *owner = self->remote;
+    CURL *request = next->request = must(curl.easy_init());
+    buffer url = {0};
+    buffer_format(&url, "%s" FOLDER "%s", buffer_text(&owner->endpoint.base), digest_to_hex(next->key).text);
+    curl.easy_setopt(request, CURLOPT_URL, buffer_text(&url));
+    buffer_free(&url);
+    curl.easy_setopt(request, CURLOPT_USERAGENT, "clcc/" CLCACHE_VERSION);
+    curl.easy_setopt(request, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl.easy_setopt(request, CURLOPT_TIMEOUT, owner->seconds);
+    curl.easy_setopt(request, CURLOPT_MAXFILESIZE, (long)MAX_OBJECT_SIZE);
+    curl.easy_setopt(request, CURLOPT_WRITEFUNCTION, on_data);
+    curl.easy_setopt(request, CURLOPT_WRITEDATA, next);
+    curl.easy_setopt(request, CURLOPT_ERRORBUFFER, next->error);
+    if (self->supply) {
+        curl.easy_setopt(request, CURLOPT_CUSTOMREQUEST, "PUT");
+        curl.easy_setopt(request, CURLOPT_POSTFIELDSIZE, (long)next->body.size);
+        curl.easy_setopt(request, CURLOPT_POSTFIELDS, next->body.data);
+    }
+    if (endpoint_prepare(&owner->endpoint, request))
+        curl.multi_add_handle(owner->multi, request);
+    else
+        warn(owner, true, "needs a libcurl that has TLS and can sign requests");
+}
+
+static void end(const exchange *self, transfer *done)
+{
+    if (done->request)
+        curl.multi_remove_handle(self->remote->multi, done->request);
+    curl.easy_cleanup(done->request);
+    buffer_free(&done->body);
+    buffer_free(&done->reply);
+    *done = (transfer){0};
+}
+
+static bool is_passing(CURLcode code, long status)
+{
+    if (code == CURLE_OK)
+        return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
+    return code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR ||
+           code == CURLE_PARTIAL_FILE;
+}
+
+/* Nothing of a reply is shown: it may repeat a credential. */
+static const char *advice(const exchange *self, long status)
+{
+    if (status / 100 == 3)
+        return " (redirects are not followed: give the final URL)";
+    if (status != 401 && status != 403 && status != 405)
+        return "";
+    if (self->supply)
+        return " (a node that may only read takes --remote-read-only)";
+    return self->remote->endpoint.s3 ? " (check the AWS_* variables, and that they grant s3:ListBucket)"
+                                     : " (check CLCACHE_REMOTE_TOKEN)";
+}
+
+static void conclude(exchange *self, transfer *done, CURLcode code, long status)
+{
+    reason trouble;
+    span value;
+    if (done->too_large || code == CURLE_FILESIZE_EXCEEDED) {
+        reason_set(&trouble, "sent more than the limit of %d MiB", MAX_OBJECT_SIZE >> 20);
+        warn(self->remote, true, trouble.text);
+    } else if (code != CURLE_OK) {
+        reason_set(&trouble, "failed: %s", done->error[0] ? done->error : curl.easy_strerror(code));
+        warn(self->remote, true, trouble.text);
+    } else if (self->supply && status / 100 == 2) {
+        self->stored++;
+    } else if (self->supply || (status != 200 && status != 404)) {
+        reason_set(&trouble, "answered a %s with HTTP status %ld%s", self->supply ? "PUT" : "GET", status,
+                   advice(self, status));
+        warn(self->remote, true, trouble.text);
+    } else if (status == 200 && open_object(buffer_span(&done->reply), done->key, &value)) {
+        self->received(self->user, done->key, value);
+    } else if (status == 200) {
+        reason_set(&trouble, "has a damaged or misplaced object for %s", digest_to_hex(done->key).text);
+        warn(self->remote, false, trouble.text);
+    }
+}
+
+static void on_done(exchange *self, CURL *request, CURLcode code)
+{
+    transfer *done = self->transfers;
+    while (done->request != request)
+        done++;
+    long status = 0;
+    curl.easy_getinfo(request, CURLINFO_RESPONSE_CODE, &status);
+    if (is_passing(code, status) && ++done->tries < MAX_TRIES) {
+        curl.multi_remove_handle(self->remote->multi, request);
+        buffer_truncate(&done->reply, 0);
+        done->resume = clock_now() + (uint64_t)done->tries * RETRY_PAUSE;
+        return;
+    }
+    self->deadline += EARNED_BY_TRANSFER + EARNED_BY_BYTE * (done->body.size + done->reply.size);
+    conclude(self, done, code, status);
+    end(self, done);
+}
+
+/* Gives each transfer its next step; false when none is left. */
+static bool keep_busy(exchange *self, reader *keys)
+{
+    bool busy = false;
+    for (transfer *each = self->transfers; each < self->transfers + PARALLEL; each++) {
+        if (each->resume && each->resume <= clock_now()) {
+            each->resume = 0;
+            curl.multi_add_handle(self->remote->multi, each->request);
+        }
+        while (!each->request && keys->rest.size > 0) {
+            each->key = take_digest(keys);
+            if (!self->supply || make_body(self, each))
+                start(self, each);
+            else
+                end(self, each);
+        }
+        busy |= each->request != NULL;
+    }
+    return busy;
+}
+
+static void run(exchange *self, const buffer *keys)
+{
+    remote *owner = self->remote;
+    reader rest = {buffer_span(keys), false};
+    self->deadline = clock_now() + (uint64_t)owner->seconds * 1000000000;
+    while (!owner->given_up && keep_busy(self, &rest)) {
+        int left;
+        if (curl.multi_poll(owner->multi, NULL, 0, 100, NULL) || curl.multi_perform(owner->multi, &left))
+            warn(owner, true, "cannot be reached: libcurl ran out of resources");
+        for (CURLMsg *message; (message = curl.multi_info_read(owner->multi, &left));)
+            on_done(self, message->easy_handle, message->data.result);
+        if (rest.rest.size > 0 && clock_now() > self->deadline)
+            warn(owner, true, "is too slow for --remote-timeout");
+    }
+    for (size_t i = 0; i < PARALLEL; i++)
+        end(self, &self->transfers[i]);
+}
+
+void remote_get(remote *self, const buffer *keys, void (*received)(void *user, digest key, span value),
+                void *user)
+{
+    run(&(exchange){self, .received = received, .user = user}, keys);
+}
+
+size_t remote_put(remote *self, const buffer *keys, bool (*supply)(void *user, digest key, buffer *value),
+                  void *user)
+{
+    exchange uploads = {self, .supply = supply, .user = user};
+    run(&uploads, keys);
+    return uploads.stored;
+}

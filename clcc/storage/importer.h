@@ -1,0 +1,30 @@
+/* Takes items made elsewhere into the local store, many to a commit, where they are better than what it has.
+ */
+#ifndef CLCC_STORAGE_IMPORTER_H
+#define CLCC_STORAGE_IMPORTER_H
+
+#include "store/store.h"
+
+typedef struct {
+    store *to;
+    buffer items; /* of store_item, each without its bytes */
+    buffer values;
+    size_t stored;
+} import_batch;
+
+typedef struct {
+    size_t offered;
+    bool failed;
+    reason why;
+    import_batch accepted;
+    import_batch on_trial; /* would replace a local entry */
+    buffer trial_folder;
+} importer;
+
+importer importer_begin(store *local);
+
+/* Both are false from the first item that could not be stored. Finish after a failure too. */
+bool importer_offer(importer *self, const store_item *item);
+bool importer_finish(importer *self);
+
+#endif
