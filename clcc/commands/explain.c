@@ -170,7 +170,7 @@ static const char *look_up(const explainer *self, const planned *program, const 
 
 static void explain(explainer *self, const planned *program, const recipe *from, const target *aim)
 {
-    const char *no_key = entry_why_no_key(from, aim);
+    const char *no_key = entry_why_no_key(from, aim, RULES_OF_CLCACHE);
     digest key = entry_key(from, aim);
     digest_hex hex = no_key ? (digest_hex){""} : digest_to_hex(key);
     reason why;

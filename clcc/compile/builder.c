@@ -174,7 +174,7 @@ static void act(run *self, const inquiry *asked, const char *miss)
     const ticket *subject = &asked->subject;
     const recipe *from = &asked->from->recipe;
     const target *aim = &subject->device->target;
-    const char *no_key = entry_why_no_key(from, aim);
+    const char *no_key = entry_why_no_key(from, aim, RULES_OF_CLCACHE);
     bool storing = settings->kind != JOB_ONLY_CHECK;
     bool cached = !no_key && asked->finished;
     const char *why = no_key ? no_key : asked->why.text[0] ? asked->why.text : miss;

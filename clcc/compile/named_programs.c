@@ -53,7 +53,7 @@ static void store_copy(void *user, const planned *program, const recipe *from, c
     naming_run *self = user;
     named_program copy = {name_of(self->how, program), variant_of(self->how, program),
                           .source = from->digest};
-    const char *no_key = entry_why_no_key(from, aim);
+    const char *no_key = entry_why_no_key(from, aim, RULES_OF_CLCACHE);
     reason why = {"it changed or was evicted during the build"};
     held_entry held = {0};
     buffer value = {0};

@@ -101,8 +101,9 @@ static bool compile(const worker *self, task *work, bool *storable)
     if (error)
         return false;
 
-    const char *doubt =
-        built.uncertain.text[0] ? built.uncertain.text : entry_why_no_key(&work->recipe, self->target);
+    const char *doubt = built.uncertain.text[0]
+                            ? built.uncertain.text
+                            : entry_why_no_key(&work->recipe, self->target, RULES_OF_CLCACHE);
     *storable = work->asked.kind != JOB_ONLY_CHECK && !doubt;
     bool done = true;
     if (*storable || work->asked.wants_binary) {
@@ -152,7 +153,8 @@ static void serve(worker *self, span message, buffer *reply)
         reason_set(&work.note, "the worker ran out of memory");
     } else if (use_device(self, &work.asked, &work.note)) {
         digest key = entry_key(&work.recipe, self->target);
-        bool keyed = work.asked.kind != JOB_ONLY_CHECK && !entry_why_no_key(&work.recipe, self->target);
+        bool keyed = work.asked.kind != JOB_ONLY_CHECK &&
+                     !entry_why_no_key(&work.recipe, self->target, RULES_OF_CLCACHE);
         store_claim claim = keyed ? store_claim_key(self->cache->local, key) : (store_claim){0};
         work.given.status = carry_out(self, &work, key, keyed);
         store_release(claim);

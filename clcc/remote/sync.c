@@ -39,7 +39,7 @@ static void note_if_missing(void *user, const planned *program, const recipe *fr
     target_shapes(aim, buffer_span(&program->shapes), &shapes);
     bool finished = cache_find(self->cache, key, NULL, &held, NULL) &&
                     entry_is_finished(&held.entry, buffer_span(&shapes));
-    if (!finished && !entry_why_no_key(from, aim) && remember(&self->seen, key))
+    if (!finished && !entry_why_no_key(from, aim, RULES_OF_CLCACHE) && remember(&self->seen, key))
         put_digest(&self->keys, key);
     buffer_free(&held.value);
     buffer_free(&shapes);

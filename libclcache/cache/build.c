@@ -71,26 +71,13 @@ static void bypass_all(const run *self, const char *why)
     }
 }
 
-/* The library promises one order of search on every driver, but the layer promises the driver's own. */
-static const char *why_search_differs(const recipe *from, const target *device)
-{
-    const driver *owner = device->driver;
-    if (from->used_workdir && !owner->searches_workdir_first)
-        return "a header is in the working directory, and this driver may search elsewhere first";
-    if (from->used_quotes && owner->misreads_quoted_folders &&
-        span_contains(buffer_span(&device->identity), owner->misreads_quoted_folders))
-        return "this driver skips an -I folder in quotes";
-    return NULL;
-}
-
 static const char *why_bypass(const run *self)
 {
     if (self->cache->mode == CLCACHE_MODE_OFF)
         return "the cache is off";
     EACH (lookup, each, self->build->lookups) {
-        const char *why = entry_why_no_key(self->recipe, &each->target);
-        if (!why && self->build->stands_in)
-            why = why_search_differs(self->recipe, &each->target);
+        const char *why = entry_why_no_key(self->recipe, &each->target,
+                                           self->build->stands_in ? RULES_OF_DRIVER : RULES_OF_CLCACHE);
         if (why)
             return why;
         if (!self->build->stands_in && !each->target.driver->keeps_argument_info &&

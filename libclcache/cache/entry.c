@@ -6,8 +6,7 @@
 
 #include <stddef.h>
 
-/* A change to what a key means takes a new prefix, and a change of layout a new tag. */
-#define KEY_PREFIX "clcache program 1"
+/* A change of layout takes a new tag. */
 #define ENTRY_TAG "ENT1"
 
 static const size_t fields[] = {
@@ -16,23 +15,6 @@ static const size_t fields[] = {
     offsetof(entry, note),        offsetof(entry, shapes), offsetof(entry, kernels),
     offsetof(entry, options),     offsetof(entry, binary), offsetof(entry, fallback),
 };
-
-digest entry_key(const recipe *from, const target *device)
-{
-    const struct {
-        char prefix[sizeof KEY_PREFIX];
-        digest recipe;
-        digest device;
-    } parts = {KEY_PREFIX, from->digest, device->digest};
-    return digest_of((span){(const char *)&parts, sizeof parts});
-}
-
-const char *entry_why_no_key(const recipe *from, const target *device)
-{
-    return from->certainty != RECIPE_KEYED ? from->doubt.text
-           : device->doubt.text[0]         ? device->doubt.text
-                                           : NULL;
-}
 
 bool entry_read(span value, entry *out)
 {

@@ -2,6 +2,7 @@
 #ifndef CACHE_ENTRY_H
 #define CACHE_ENTRY_H
 
+#include "cache/key.h"
 #include "driver/program.h"
 
 /* In rising order. */
@@ -28,11 +29,6 @@ typedef struct {
     span binary;
     span fallback; /* to load when the driver refuses the binary; may be empty */
 } entry;
-
-digest entry_key(const recipe *from, const target *device);
-
-/* Why this recipe has no key on this device; NULL when it has. */
-const char *entry_why_no_key(const recipe *from, const target *device);
 
 /* False for a value that is no entry, such as a setting. What store_get_front() gives may lack the fallback.
  */

@@ -34,22 +34,11 @@ typedef struct {
 } driver_setting;
 
 typedef struct {
-    const char *platform; /* part of CL_PLATFORM_NAME */
-    cl_device_type type;  /* 0: any */
-    const char *const
-        *variables; /* prefixes of the variables that change its code; these lists end with NULL */
-    const char *const *harmless; /* prefixes of those among them that do not */
-    const char *wildcard;        /* a variable that lets any other change its code */
-    const char *source_alias;    /* what its logs call the source, if they ignore #line */
+    const char *source_alias; /* what its logs call the source, if they ignore #line */
     const driver_setting *worker_settings;
-    const char *misreads_quoted_folders; /* part of the identity of the versions that skip -I"folder" */
-    bool searches_workdir_first;
     bool keeps_argument_info; /* in its binaries */
     bool frees_attributes;    /* before it answers CL_KERNEL_ATTRIBUTES with them, as Oclgrind 21.10 does */
     size_t query_room;        /* the address space without which asking for a binary crashes it */
-
-    /* Whether it was told to compile for a named CPU, and so not for the host's. */
-    bool (*has_fixed_target)(span platform_version);
 
     /* What may keep it from listing its devices; false when nothing is known. */
     bool (*why_absent)(reason *why);
@@ -79,8 +68,10 @@ typedef struct {
 extern const driver pocl_cpu_driver;
 extern const driver pocl_driver;
 extern const driver nvidia_driver;
+extern const driver oclgrind_driver;
+extern const driver plain_driver;
 
-/* In the order of matching. The last matches every device, and NULL follows it. */
+/* All of them, and then NULL. driver/vendors.c says which one a device has. */
 extern const driver *const drivers[];
 
 #endif

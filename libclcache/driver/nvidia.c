@@ -156,13 +156,10 @@ static void restore_start(span saved)
 }
 
 const driver nvidia_driver = {
-    .platform = "NVIDIA",
-    .variables = (const char *const[]){"CUDA_FORCE_", "CUDA_DISABLE_", NULL},
     .worker_settings =
         (const driver_setting[]){
             {"CUDA_CACHE_PATH", ""}, {"CUDA_CACHE_DISABLE", NULL}, {"CUDA_CACHE_MAXSIZE", "4294967296"}, {0}},
     .source_alias = "<kernel>",
-    .searches_workdir_first = true,
     .keeps_argument_info = true,
     .save_start = save_start,
     .restore_start = restore_start,

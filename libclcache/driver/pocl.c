@@ -81,13 +81,6 @@ static const char *wants_scratch(void)
     return usable ? NULL : "POCL_CACHE_DIR";
 }
 
-/* Only a build with kernel libraries for several CPUs honours the variable. */
-static bool has_fixed_target(span platform_version)
-{
-    const char *name = getenv("POCL_KERNELLIB_NAME");
-    return name && *name && span_contains(platform_version, "DISTRO");
-}
-
 bool pocl_add_place(const pocl_binary *binary, buffer *place)
 {
     if (!add_cache_folder(place)) {
@@ -220,38 +213,13 @@ static void list_shapes(span bytes, buffer *set)
     pocl_binary_free(&binary);
 }
 
-static const char *const variables[] = {"POCL_", NULL};
-static const char *const harmless[] = {"POCL_AFFINITY=",
-                                       "POCL_BINARY_SPECIALIZE_WG=",
-                                       "POCL_CACHE_DIR=",
-                                       "POCL_CPU_MAX_CU_COUNT=",
-                                       "POCL_CPU_MIN_CU_COUNT=",
-                                       "POCL_DEBUG",
-                                       "POCL_DEVICES=",
-                                       "POCL_KERNEL_CACHE=",
-                                       "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES=",
-                                       "POCL_MAX_COMPUTE_UNITS=",
-                                       "POCL_MAX_PTHREAD_COUNT=",
-                                       "POCL_MEMORY_LIMIT=",
-                                       "POCL_PTHREAD_MIN_THREADS=",
-                                       "POCL_SIG",
-                                       "POCL_STARTUP_DELAY=",
-                                       "POCL_TRACING",
-                                       NULL};
 static const driver_setting worker_settings[] = {
     {"POCL_CACHE_DIR", ""}, {"POCL_KERNEL_CACHE", "1"}, {"POCL_BINARY_SPECIALIZE_WG", NULL}, {0}};
 
 const driver pocl_cpu_driver = {
-    .platform = "Portable Computing Language",
-    .type = CL_DEVICE_TYPE_CPU,
-    .variables = variables,
-    .harmless = harmless,
     .worker_settings = worker_settings,
-    .searches_workdir_first = true,
-    .misreads_quoted_folders = "PoCL 3.",
     .keeps_argument_info = true,
     .query_room = QUERY_ROOM,
-    .has_fixed_target = has_fixed_target,
     .why_absent = why_absent,
     .wants_scratch = wants_scratch,
     .adopt = adopt,
@@ -263,5 +231,4 @@ const driver pocl_cpu_driver = {
 };
 
 /* Its other back ends keep other files, and get the plain path. */
-const driver pocl_driver = {"Portable Computing Language", .variables = variables, .harmless = harmless,
-                            .searches_workdir_first = true, .query_room = QUERY_ROOM};
+const driver pocl_driver = {.query_room = QUERY_ROOM};

@@ -74,9 +74,9 @@ bool variable_concerns_devices(const char *variable)
 {
     static const char *const of_loaders[] = {"OCL_ICD_", "OPENCL_VENDOR_PATH=", NULL};
     bool concerns = starts_with_any(variable, of_loaders);
-    for (const driver *const *each = drivers; *each; each++) {
+    for (const vendor *const *each = vendors; *each; each++) {
         concerns |= starts_with_any(variable, (*each)->variables);
-        for (const driver_setting *own = (*each)->worker_settings; own && own->name; own++)
+        for (const driver_setting *own = (*each)->driver->worker_settings; own && own->name; own++)
             if (span_starts_with(span_of(variable), own->name) && variable[strlen(own->name)] == '=')
                 return false;
     }
@@ -99,8 +99,8 @@ static void add_variables(target *self)
 {
     buffer found = {0};
     for (char **variable = environ; variable && *variable; variable++)
-        if (starts_with_any(*variable, self->driver->variables) &&
-            !starts_with_any(*variable, self->driver->harmless))
+        if (starts_with_any(*variable, self->vendor->variables) &&
+            !starts_with_any(*variable, self->vendor->harmless))
             buffer_add(&found, variable, sizeof *variable);
     if (found.size > 0)
         qsort(found.data, COUNT(char *, found), sizeof(char *), by_text);
@@ -116,16 +116,16 @@ static void add_variables(target *self)
         if (may_name_a_header(value))
             reason_set(&self->doubt, "%.*s makes the driver search for headers", SPAN_ARGS(name));
     }
-    if (self->driver->wildcard && getenv(self->driver->wildcard))
-        reason_set(&self->doubt, "%s lets any variable change the driver's code", self->driver->wildcard);
+    if (self->vendor->wildcard && getenv(self->vendor->wildcard))
+        reason_set(&self->doubt, "%s lets any variable change the driver's code", self->vendor->wildcard);
     self->identity.failed |= found.failed || label.failed;
     buffer_free(&label);
     buffer_free(&found);
 }
 
-static const driver *driver_for(span platform, cl_device_type type)
+static const vendor *vendor_for(span platform, cl_device_type type)
 {
-    const driver *const *each = drivers;
+    const vendor *const *each = vendors;
     while (each[1] &&
            (!span_contains(platform, (*each)->platform) || ((*each)->type && !((*each)->type & type))))
         each++;
@@ -142,11 +142,12 @@ int target_identify(cl_device_id device, target *out)
         error = device_text(device, CL_DEVICE_NAME, &out->name);
     if (!error)
         error = platform_text(device, CL_PLATFORM_NAME, &value);
-    out->driver = driver_for(buffer_span(&value), type);
+    out->vendor = vendor_for(buffer_span(&value), type);
+    out->driver = out->vendor->driver;
     buffer_truncate(&value, 0);
     if (!error)
         error = platform_text(device, CL_PLATFORM_VERSION, &value);
-    bool fixed = out->driver->has_fixed_target && out->driver->has_fixed_target(buffer_span(&value));
+    bool fixed = out->vendor->has_fixed_target && out->vendor->has_fixed_target(buffer_span(&value));
 
     for (size_t i = 0; !error && i < LENGTH(properties); i++) {
         buffer_truncate(&value, 0);

@@ -3,11 +3,12 @@
 #define DRIVER_TARGET_H
 
 #include "base/digest.h"
-#include "driver/driver.h"
+#include "driver/vendors.h"
 
 struct target {
     cl_device_id id;
-    const driver *driver;
+    const vendor *vendor;
+    const driver *driver; /* the vendor's */
     buffer name;
     buffer identity; /* lines of "label<tab>value" */
     digest digest;   /* of the identity */
