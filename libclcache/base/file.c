@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -154,6 +155,19 @@ bool file_same(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+bool file_is_at(int descriptor, const char *path)
+{
+    struct stat opened;
+    struct stat named;
+    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 && file_same(&opened, &named);
+}
+
+/* A map refers to the open file as a descriptor does. This one is never touched. */
+bool file_keep_open(int descriptor)
+{
+    return mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0) != MAP_FAILED;
+}
+
 const char *path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -219,6 +233,23 @@ static int remove_item(const char *path, const struct stat *status, int type, st
 void folder_remove(const char *path)
 {
     nftw(path, remove_item, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void add_size(void *total, const char *path, const char *name)
+{
+    (void)name;
+    *(uint64_t *)total += folder_size(path);
+}
+
+uint64_t folder_size(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return 0;
+    uint64_t total = (uint64_t)status.st_blocks * 512;
+    if (S_ISDIR(status.st_mode))
+        folder_each(path, add_size, &total);
+    return total;
 }
 
 static int by_name(const struct dirent **a, const struct dirent **b)

@@ -43,6 +43,12 @@ int file_ensure(const char *path, span content);
 
 bool file_same(const struct stat *a, const struct stat *b);
 
+/* Whether the path still names the open file. */
+bool file_is_at(int descriptor, const char *path);
+
+/* Makes a readable file's locks last until this process and its forks end or exec, even if it is closed. */
+bool file_keep_open(int descriptor);
+
 /* A path is its folder, which is empty or ends with a slash, and then its name. */
 span path_folder(const char *path);
 const char *path_name(const char *path);
@@ -58,6 +64,12 @@ bool folder_make_private(buffer *path, reason *why);
 
 /* Removes a folder and all in it, without following links. */
 void folder_remove(const char *path);
+
+/* The bytes on disk of a folder and all in it, without following links. */
+uint64_t folder_size(const char *path);
+
+/* Whether other machines may write the folder's file system. */
+bool folder_is_on_network(const char *path);
 
 /* Calls `visit` with the path and the name of each item of a folder, in the order of strcmp. */
 int folder_each(const char *path, void (*visit)(void *user, const char *path, const char *name), void *user);

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "store/draft.h"
 #include "store/fault.h"
-#include "store/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>

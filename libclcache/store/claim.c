@@ -3,7 +3,7 @@
  * No one time-out suits both a compile that takes minutes and a holder that is stopped. So a thread of the
  * holder keeps changing the length of the lock, and the others wait only while they see it change. */
 #include "base/clock.h"
-#include "store/lock.h"
+#include "base/lock.h"
 #include "store/usage.h"
 
 #include <errno.h>

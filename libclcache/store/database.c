@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "base/memory.h"
 #include "store/fault.h"
-#include "store/lock.h"
 #include "store/store.h"
 
 #include <errno.h>

@@ -25,6 +25,9 @@ int store_check_folder(store *self, folder_use use, struct stat *folder);
 /* Runs the work on a snapshot whose format was checked. */
 int store_read(store *self, database_work *work, void *user);
 
+/* Appends an item's value. Is not a use. */
+int store_peek(store *self, digest key, item_head *head, buffer *value);
+
 typedef struct {
     bool (*wanted)(void *user, const item_head *head);                  /* NULL: all */
     int (*visit)(void *user, const item_head *head, const span *value); /* no value: damaged */

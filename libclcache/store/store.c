@@ -1,8 +1,8 @@
 /* Opening a store, and looking up one key. */
 #include "base/file.h"
+#include "base/lock.h"
 #include "store/bundle.h"
 #include "store/fault.h"
-#include "store/lock.h"
 #include "store/usage.h"
 
 #include <fcntl.h>
@@ -80,6 +80,13 @@ uint64_t store_disk_size(const store *self)
     return size;
 }
 
+uint64_t store_unpacked_limit(const store *self)
+{
+    uint64_t used = store_disk_size(self);
+    uint64_t least = self->max_size / 8;
+    return used < self->max_size - least ? self->max_size - used : least;
+}
+
 int store_check_folder(store *self, folder_use use, struct stat *folder)
 {
     if (use != FOLDER_READ && self->read_only)
@@ -136,7 +143,7 @@ static int look_up(database *db, void *user)
 {
     lookup *self = user;
     int error = records_find(db, self->key, &self->head);
-    return error ? error : self->read(db, &self->head, self->value);
+    return error || !self->read ? error : self->read(db, &self->head, self->value);
 }
 
 static bool get(store *self, lookup found, reason *why)
@@ -153,6 +160,19 @@ static bool get(store *self, lookup found, reason *why)
 bool store_get(store *self, digest key, buffer *value, reason *why)
 {
     return get(self, (lookup){key, .value = value, .read = records_read}, why);
+}
+
+bool store_has(store *self, digest key)
+{
+    return store_read(self, look_up, &(lookup){.key = key}) == 0;
+}
+
+int store_peek(store *self, digest key, item_head *head, buffer *value)
+{
+    lookup found = {key, .value = value, .read = records_read};
+    int error = store_read(self, look_up, &found);
+    *head = found.head;
+    return error;
 }
 
 bool store_get_front(store *self, digest key, buffer *value, reason *why)

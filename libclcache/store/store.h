@@ -24,6 +24,9 @@ bool store_writable(store *self, reason *why);
  * is left as it was. */
 bool store_get(store *self, digest key, buffer *value, reason *why);
 
+/* Whether the key is there. Reads no value, and is not a use. */
+bool store_has(store *self, digest key);
+
 /* As store_get() for each key, at a fraction of the cost. `visit` gets those that are found, and must not
  * wait for anything. False when some could not be read. */
 bool store_get_each(store *self, const digest *keys, size_t count,
@@ -55,6 +58,17 @@ typedef struct {
 /* Stores items of different keys in one commit. Their `last_used` is ignored. */
 bool store_put_all(store *self, const store_item *items, size_t count, reason *why);
 
+/* Changes an item with no other writer in between. `change` gets the value, which is empty if it is absent or
+ * damaged, and returns whether to store what it put in `replacement`. It runs once, must not write to the
+ * store, and holds up other writers. An item that is pinned stays so. */
+bool store_update(store *self, digest key, bool (*change)(void *user, span current, buffer *replacement),
+                  void *user, store_keep keep, reason *why);
+
+/* The same for items of different keys, in one commit. Only their `key` and `keep` are looked at. */
+bool store_update_all(store *self, const store_item *items, size_t count,
+                      bool (*change)(void *user, size_t index, span current, buffer *replacement), void *user,
+                      reason *why);
+
 /* Visits every sound item in key order, a few in memory at a time, until `visit` returns false. No lock is
  * held during a visit, and a visit is not a use. A folder without a cache has no items; a missing bundle is
  * an error. `why` is also set when damaged items were passed over. */
@@ -69,6 +83,10 @@ typedef struct {
 
 store_claim store_claim_key(store *self, digest key);
 void store_release(store_claim claim);
+
+/* What the cap leaves for the files that are unpacked for drivers: what the cache's own files do not take,
+ * and at least an eighth. */
+uint64_t store_unpacked_limit(const store *self);
 
 /* For `clcc stats`. */
 void store_count_hit(store *self, uint64_t saved_nanoseconds);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "store/lock.h"
+#include "base/lock.h"
 
 #include <fcntl.h>
 #include <sched.h>

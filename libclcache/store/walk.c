@@ -1,7 +1,7 @@
 /* Going through all items: to list, to measure and to verify them. */
+#include "base/lock.h"
 #include "store/bundle.h"
 #include "store/fault.h"
-#include "store/lock.h"
 #include "store/usage.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* Changing a cache: storing, evicting, and replacing its file to heal or shrink it. */
 #include "base/clock.h"
+#include "base/lock.h"
 #include "store/draft.h"
 #include "store/fault.h"
-#include "store/lock.h"
 #include "store/usage.h"
 
 #include <errno.h>
@@ -292,16 +292,71 @@ static int store_or_heal(writer *self, const batch *work)
     return error ? error : store_batch(self, *work);
 }
 
-bool store_put_all(store *self, const store_item *items, size_t count, reason *why)
+static int put_items(writer *self, const store_item *items, size_t count)
 {
-    batch work = {.items = items, .count = count, .cap = self->max_size, .ages.store = self};
+    batch work = {.items = items, .count = count, .cap = self->store->max_size, .ages.store = self->store};
     for (size_t i = 0; i < count; i++)
         work.cost += store_cost(items[i].value.size);
+    return work.cost > work.cap ? FAULT_OVER_CAP : store_or_heal(self, &work);
+}
+
+bool store_put_all(store *self, const store_item *items, size_t count, reason *why)
+{
     writer one;
     int error = writer_open(&one, self, FOLDER_MAKE);
-    if (!error)
-        error = work.cost > work.cap ? FAULT_OVER_CAP : store_or_heal(&one, &work);
+    return writer_close(&one, error ? error : put_items(&one, items, count), "write", why);
+}
+
+bool store_update_all(store *self, const store_item *items, size_t count,
+                      bool (*change)(void *user, size_t index, span current, buffer *replacement), void *user,
+                      reason *why)
+{
+    buffer changed = {0}; /* of store_item, which own their values */
+    writer one;
+    int error = writer_open(&one, self, FOLDER_MAKE);
+    for (size_t i = 0; !error && i < count; i++) {
+        buffer current = {0};
+        buffer replacement = {0};
+        item_head head;
+        error = store_peek(self, items[i].key, &head, &current);
+        if (error == FAULT_ABSENT || error == FAULT_ITEM || fault_spoils_file(error))
+            error = 0;
+        if (!error && change(user, i, buffer_span(&current), &replacement)) {
+            store_keep keep = head.keep == STORE_PINNED ? STORE_PINNED : items[i].keep;
+            store_item item = {items[i].key, {replacement.data, replacement.size}, keep, 0};
+            if (!replacement.failed && buffer_add(&changed, &item, sizeof item))
+                replacement = (buffer){0};
+            else
+                error = ENOMEM;
+        }
+        buffer_free(&current);
+        buffer_free(&replacement);
+    }
+    if (!error && changed.size > 0)
+        error = put_items(&one, ITEMS(store_item, changed), COUNT(store_item, changed));
+    EACH (store_item, item, changed)
+        free((void *)item->value.data);
+    buffer_free(&changed);
     return writer_close(&one, error, "write", why);
+}
+
+typedef struct {
+    bool (*change)(void *user, span current, buffer *replacement);
+    void *user;
+} single_change;
+
+static bool change_single(void *user, size_t index, span current, buffer *replacement)
+{
+    (void)index;
+    const single_change *only = user;
+    return only->change(only->user, current, replacement);
+}
+
+bool store_update(store *self, digest key, bool (*change)(void *user, span current, buffer *replacement),
+                  void *user, store_keep keep, reason *why)
+{
+    return store_update_all(self, &(store_item){.key = key, .keep = keep}, 1, change_single,
+                            &(single_change){change, user}, why);
 }
 
 bool store_put(store *self, digest key, span value, store_keep keep, reason *why)

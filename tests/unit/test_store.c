@@ -1,8 +1,8 @@
 #include "support.h"
 
 #include "base/file.h"
+#include "base/lock.h"
 #include "cache/named.h"
-#include "store/lock.h"
 #include "store/store.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Locks on byte ranges of a file. They belong to the descriptor, so they work between threads, between two
  * copies of this library and across PID namespaces, and the kernel drops them when their holder dies. */
-#ifndef STORE_LOCK_H
-#define STORE_LOCK_H
+#ifndef BASE_LOCK_H
+#define BASE_LOCK_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "store/lock.h"
+#include "base/lock.h"
 
 #include "base/buffer.h"
 #include "base/clock.h"
