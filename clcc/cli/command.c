@@ -5,12 +5,13 @@
 #include <errno.h>
 #include <getopt.h>
 #include <iconv.h>
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 32, FIRST_LONG_OPTION = 256 };
+enum { MAX_OPTIONS = 48, FIRST_LONG_OPTION = 256 };
 
 int complain(int status, const char *format, ...)
 {
@@ -22,6 +23,21 @@ int complain(int status, const char *format, ...)
     va_end(arguments);
     fputc('\n', stderr);
     return status;
+}
+
+void print_total(const char *format, ...)
+{
+    fflush(stdout);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+}
+
+const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
 }
 
 void *must(void *allocated)
@@ -40,8 +56,9 @@ static void print_help(const command *self, const option *options, size_t count)
             buffer_format(&spelling, "-%c%s", row->letter, row->name ? ", " : "");
         if (row->name)
             buffer_format(&spelling, "--%s", row->name);
+        buffer_add_text(&spelling, row->prefix);
         if (row->argument)
-            buffer_format(&spelling, " %s", row->argument);
+            buffer_format(&spelling, "%s%s", row->prefix ? "" : " ", row->argument);
         printf("  %-33s %s\n", buffer_text(&spelling), row->help);
         buffer_free(&spelling);
     }
@@ -63,10 +80,23 @@ static void take_value(const option *row, const char *value)
     }
 }
 
+static _Noreturn void refuse_option(const command *self, const char *word)
+{
+    exit(complain(EXIT_USAGE, "unknown option %s; \"clcc %s --help\" lists them", word, self->name));
+}
+
+/* getopt takes such a word for a letter with an optional value. */
+static void take_prefixed(const command *self, const option *row, const char *word)
+{
+    if (!span_starts_with(span_of(word), row->prefix) || !row->argument != !word[strlen(row->prefix)])
+        refuse_option(self, word);
+    take_value(row, word);
+}
+
 static void read_options(const command *self, int argc, char **argv, const option *rows, size_t count)
 {
     struct option names[MAX_OPTIONS + 1] = {{0}};
-    char letters[2 * MAX_OPTIONS + 3] = "+:";
+    char letters[3 * MAX_OPTIONS + 3] = "+:";
     /* The options of a command to run are its own. */
     const char *spec = letters + !span_starts_with(span_of(self->operands), "-- ");
     size_t num_names = 0;
@@ -79,19 +109,35 @@ static void read_options(const command *self, int argc, char **argv, const optio
             letters[num_letters++] = rows[i].letter;
         if (rows[i].letter && !rows[i].flag)
             letters[num_letters++] = ':';
+        if (rows[i].prefix)
+            num_letters += (size_t)snprintf(letters + num_letters, 4, "%c::", rows[i].prefix[1]);
     }
     for (int found; (found = getopt_long(argc, argv, spec, names, NULL)) != -1;) {
         if (found == ':')
             exit(complain(EXIT_USAGE, "%s wants a value", argv[optind - 1]));
         if (found == '?') {
             char letter[] = {'-', (char)optopt, '\0'};
-            exit(complain(EXIT_USAGE, "unknown option %s; \"clcc %s --help\" lists them",
-                          optopt > 0 && optopt < FIRST_LONG_OPTION ? letter : argv[optind - 1], self->name));
+            refuse_option(self, optopt > 0 && optopt < FIRST_LONG_OPTION ? letter : argv[optind - 1]);
         }
         for (size_t i = 0; i < count; i++)
             if (found == rows[i].letter || found == FIRST_LONG_OPTION + (int)i)
                 take_value(&rows[i], optarg);
+            else if (rows[i].prefix && found == rows[i].prefix[1])
+                take_prefixed(self, &rows[i], argv[optind - 1]);
     }
+}
+
+/* A command's options point at its own variables, so they exist only once it runs. It is stopped as it hands
+ * them to command_parse(), before it has done anything. */
+static options_visitor *describer;
+static jmp_buf described;
+
+void command_describe(const command *self, options_visitor *visit)
+{
+    describer = visit;
+    if (setjmp(described) == 0)
+        self->run(self, 0, NULL);
+    describer = NULL;
 }
 
 char **command_parse(const command *self, int argc, char **argv, const option *options, size_t count)
@@ -106,6 +152,10 @@ char **command_parse(const command *self, int argc, char **argv, const option *o
     rows[count++] =
         (option){"cache", 0, "DIR", "the cache folder (default: $CLCACHE_DIR)", .text = &directory};
     rows[count++] = (option){"help", 'h', NULL, "show this help", .flag = &help};
+    if (describer) {
+        describer(self, rows, count);
+        longjmp(described, 1);
+    }
     read_options(self, argc, argv, rows, count);
 
     if (help) {

@@ -9,7 +9,8 @@
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_UNAVAILABLE = 3 };
 
-/* One row gives an option's spelling, its help and where it goes. Exactly one of the last four is set. */
+/* One row gives an option's spelling, its help and where it goes. Exactly one of `flag`, `text`, `number`
+ * and `list` is set. */
 typedef struct {
     const char *name;     /* "force", for --force; may be NULL */
     char letter;          /* 'j', for -j; may be 0 */
@@ -19,6 +20,10 @@ typedef struct {
     const char **text;
     long *number; /* a whole number from 1 up */
     buffer *list; /* of const char *, one for each use; the caller frees it */
+
+    /* In place of a name and a letter, for an option that is passed on as one word: how that word starts,
+     * such as "-cl-". Without an `argument`, the word is no longer than this. */
+    const char *prefix;
 } option;
 
 typedef struct command {
@@ -36,12 +41,25 @@ typedef struct command {
  * Exits after --help and after wrong usage. --cache sets CLCACHE_DIR, so that child processes follow it. */
 char **command_parse(const command *self, int argc, char **argv, const option *options, size_t count);
 
+/* Gives `visit` the options of a command, without running it. */
+typedef void options_visitor(const command *self, const option *options, size_t count);
+void command_describe(const command *self, options_visitor *visit);
+
+/* Every command, ended by NULL. One without a summary is not for users. */
+extern const command *const commands[];
+
 /* Opens the cache to read and write, whatever CLCACHE_MODE says: that is for applications. Exits for a
  * malformed variable. */
 clcache *command_open_cache(void);
 
 /* Prints "clcc: ..." on stderr and returns `status`. */
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Prints the count that ends a command's output. It goes to stderr, so that stdout holds only the rows. */
+void print_total(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* "s" unless there is exactly one. */
+const char *plural(size_t count);
 
 /* Returns its argument, or exits when that is NULL for lack of memory. */
 void *must(void *allocated) __attribute__((returns_nonnull));

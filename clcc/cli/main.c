@@ -1,19 +1,9 @@
 #include "cli/command.h"
+#include "cli/terminal.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-
-#define COMMAND(name) extern const command name##_command;
-#include "cli/commands.def"
-#undef COMMAND
-
-static const command *const commands[] = {
-#define COMMAND(name) &name##_command,
-#include "cli/commands.def"
-#undef COMMAND
-    NULL,
-};
 
 static void print_help(FILE *out)
 {
@@ -50,6 +40,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    terminal_protect();
     int status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         return complain(status ? status : EXIT_FAILED, "cannot write the output: %s", strerror(errno));

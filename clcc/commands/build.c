@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "cli/output_file.h"
 #include "compile/named_programs.h"
 #include "compile/pool.h"
 #include "compile/results.h"
@@ -11,6 +12,7 @@ typedef struct {
     results results;
     const char *output;
     buffer binary;
+    bool overwrite;
     const char *depfile_path;
     const char *depfile_target;
     depfile depfile;
@@ -56,11 +58,36 @@ static int write_outputs(outputs *self, const plan *work)
     for (size_t i = 0; i < LENGTH(written); i++)
         if (written[i] && depfile_names(&self->depfile, written[i]))
             return complain(EXIT_USAGE, "%s is an input of this build, and is not overwritten", written[i]);
+    int status = self->output ? output_check_binary(self->output, buffer_span(&self->binary), self->overwrite)
+                              : EXIT_DONE;
+    if (!status && self->depfile_path)
+        status = output_check(self->depfile_path, OUTPUT_DEPFILE, self->overwrite);
+    if (status)
+        return status;
     if (self->depfile_path && !depfile_write(&self->depfile, self->depfile_path, self->depfile_target, &why))
         return complain(EXIT_FAILED, "%s", why.text);
     int error = self->output ? file_output(self->output, buffer_span(&self->binary)) : 0;
     return error ? complain(EXIT_FAILED, "cannot write %s: %s", self->output, file_strerror(error))
                  : EXIT_DONE;
+}
+
+static int build(outputs *self, const builder *settings, const plan *work, clcache *cache)
+{
+    results_begin(&self->results, work);
+    if (settings->kind != JOB_FORCE)
+        sync_fetch(&self->remote, work, cache);
+    int status = builder_run(settings, work, cache);
+    if (!pool_interruption())
+        sync_upload(&self->remote, cache);
+    if (!status)
+        status = naming_store(&self->naming, work, cache);
+    /* Only a write evicts. */
+    if (self->results.counts[RESULT_BUILT] > 0 || self->naming.name || self->naming.after_files) {
+        int loss = results_check_kept(&self->results, cache);
+        status = loss > status ? loss : status;
+    }
+    results_finish(&self->results, work);
+    return status;
 }
 
 static int run(const command *self, int argc, char **argv)
@@ -82,6 +109,7 @@ static int run(const command *self, int argc, char **argv)
          .text = &out.depfile_path},
         {"depfile-target", 0, "NAME", "that rule's target (default: the -o file)",
          .text = &out.depfile_target},
+        OVERWRITE_OPTION(&out.overwrite),
         NAMING_OPTIONS(&out.naming),
         SYNC_OPTIONS(&out.remote),
         RESULTS_OPTIONS(&out.results),
@@ -97,6 +125,8 @@ static int run(const command *self, int argc, char **argv)
         status = complain(EXIT_USAGE, "--force and --require-cached exclude each other");
     else if (out.depfile_path && !out.depfile_target)
         status = complain(EXIT_USAGE, "--depfile needs its rule's target: give -o or --depfile-target");
+    else if (out.depfile_path && out.output && strcmp(out.depfile_path, out.output) == 0)
+        status = complain(EXIT_USAGE, "-o and --depfile name the same file");
     if (!status)
         status = sync_open(&out.remote);
     if (!status)
@@ -105,17 +135,9 @@ static int run(const command *self, int argc, char **argv)
         status = check_single(&work);
     if (!status)
         status = naming_check(&out.naming, &work);
-    if (!status) {
-        if (!force)
-            sync_fetch(&out.remote, &work, cache);
-        status = builder_run(&settings, &work, cache);
-        results_finish(&out.results);
-        if (!pool_interruption())
-            sync_upload(&out.remote, cache);
-    }
-    sync_close(&out.remote, out.results.quiet);
     if (!status)
-        status = naming_store(&out.naming, &work, cache);
+        status = build(&out, &settings, &work, cache);
+    sync_close(&out.remote, out.results.quiet);
     if (!status)
         status = write_outputs(&out, &work);
     buffer_free(&out.binary);

@@ -39,7 +39,7 @@ static int run(const command *self, int argc, char **argv)
     for (char **path = paths; *path; path++)
         if (strcmp(*path, "-") == 0) {
             *path = (char *)unsaved.name;
-            work.unsaved = shown.unsaved = &unsaved;
+            work.unsaved = &unsaved;
         }
 
     buffer text = {0};
@@ -48,8 +48,9 @@ static int run(const command *self, int argc, char **argv)
     if (!status)
         status = plan_make(&work, paths, cache);
     if (!status) {
+        results_begin(&shown, &work);
         status = builder_run(&settings, &work, cache);
-        results_finish(&shown);
+        results_finish(&shown, &work);
     }
     buffer_free(&text);
     plan_free(&work);

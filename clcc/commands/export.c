@@ -1,5 +1,6 @@
 #include "base/quantity.h"
 #include "cache/named.h"
+#include "cli/output_file.h"
 #include "plan/device_list.h"
 #include "storage/upkeep.h"
 
@@ -94,7 +95,9 @@ static int write_bundle(selection *self, store *local, const char *path)
     if (!store_each(local, add_item, self, &damage))
         return complain(EXIT_UNAVAILABLE, "%s", damage.text);
     if (damage.text[0])
-        complain(0, "warning: %s", damage.text);
+        return complain(EXIT_FAILED,
+                        "%s, so the bundle would lack entries; run \"clcc verify --repair\", and build again",
+                        damage.text);
     bool chosen = self->only_named || self->devices.size > 0 || self->sources.size > 0;
     if (!self->failed && self->programs + (chosen ? 0 : self->others) == 0)
         return complain(EXIT_FAILED, "%s has no %sentries; \"clcc list\" shows what it has",
@@ -111,18 +114,22 @@ static int write_bundle(selection *self, store *local, const char *path)
 static int run(const command *self, int argc, char **argv)
 {
     selection chosen = {0};
+    bool overwrite = false;
     const option options[] = {
         {"device", 'd', "WHICH", "only for gpu, cpu, an index or part of a name; may be repeated",
          .list = &chosen.devices},
         {"source", 0, "PATTERN", "only from these files, this folder or this name; may be repeated",
          .list = &chosen.sources},
         {"named", 0, NULL, "only named programs", .flag = &chosen.only_named},
+        OVERWRITE_OPTION(&overwrite),
     };
     const char *path = *command_parse(self, argc, argv, options, LENGTH(options));
     clcache *cache = upkeep_open();
-    if (chosen.devices.size > 0)
+    int status = output_check(path, OUTPUT_BUNDLE, overwrite);
+    if (!status && chosen.devices.size > 0)
         device_list_load(NULL, &chosen.present);
-    int status = write_bundle(&chosen, cache->local, path);
+    if (!status)
+        status = write_bundle(&chosen, cache->local, path);
     store_export_free(chosen.bundle);
     device_list_free(&chosen.present);
     buffer_free(&chosen.devices);

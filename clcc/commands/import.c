@@ -1,29 +1,43 @@
 #include "base/quantity.h"
+#include "storage/capacity.h"
 #include "storage/importer.h"
 #include "storage/upkeep.h"
 
 #include <stdio.h>
 
-static void add_size(void *user, digest key, const store_item *item)
+/* What the bundles hold together. Several may have the same key. */
+typedef struct {
+    buffer keys; /* of digest */
+    table seen;
+    uint64_t size;
+} contents;
+
+static void add_item(void *user, digest key, const store_item *item)
 {
-    (void)key;
-    *(uint64_t *)user += item ? store_cost(item->value.size) : 0;
+    contents *self = user;
+    if (!item || table_get(&self->seen, digest_span(&key), NULL))
+        return;
+    table_set(&self->seen, digest_span(&key), 0);
+    put_digest(&self->keys, key);
+    self->size += store_cost(item->value.size);
 }
 
-static int check_bundle(const char *path, uint64_t cap)
+static int check_bundle(const char *path, uint64_t cap, contents *all)
 {
     store *bundle = must(store_open_bundle(path));
-    uint64_t size = 0;
+    bool is_first = all->size == 0;
     reason why;
-    store_health health = store_verify(bundle, add_size, &size, &why);
+    store_health health = store_verify(bundle, add_item, all, &why);
     store_close(bundle);
     if (health != STORE_SOUND)
         return complain(EXIT_FAILED, "%s; nothing was imported", why.text);
-    if (size > cap)
-        return complain(EXIT_UNAVAILABLE,
-                        "%s needs %s, and the cache's cap is %s; raise CLCACHE_MAX_SIZE, or use it in place "
-                        "with CLCACHE_BUNDLES",
-                        path, size_text(size).text, size_text(cap).text);
+    if (all->size > cap)
+        return complain(
+            EXIT_UNAVAILABLE,
+            "%s%s needs %s, and the cache's cap is %s; raise CLCACHE_MAX_SIZE, or use it in place "
+            "with CLCACHE_BUNDLES",
+            path, is_first ? "" : ", with the bundles before it,", size_text(all->size).text,
+            size_text(cap).text);
     return EXIT_DONE;
 }
 
@@ -53,10 +67,17 @@ static int run(const command *self, int argc, char **argv)
     char **paths = command_parse(self, argc, argv, NULL, 0);
     clcache *cache = upkeep_open();
     int status = EXIT_DONE;
+    contents all = {0};
     for (char **path = paths; !status && *path; path++)
-        status = check_bundle(*path, store_max_size(cache->local));
+        status = check_bundle(*path, store_max_size(cache->local), &all);
     for (char **path = paths; !status && *path; path++)
         status = merge(*path, cache->local);
+    if (!status)
+        status = capacity_check(cache, &all.keys, "imported");
+    if (!status && paths[1])
+        print_total("the cache has all %zu entries of the bundles", all.seen.count);
+    buffer_free(&all.keys);
+    table_free(&all.seen);
     clcache_close(cache);
     return status;
 }

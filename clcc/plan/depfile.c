@@ -79,3 +79,23 @@ void depfile_free(depfile *self)
     table_free(&self->seen);
     buffer_free(&self->paths);
 }
+
+static bool ends_with(span text, const char *end)
+{
+    return text.size >= strlen(end) && span_is(span_from(text, text.size - strlen(end)), end);
+}
+
+bool depfile_starts(span head)
+{
+    span line;
+    if (!span_split(&head, '\n', &line) || !ends_with(line, ": \\"))
+        return false;
+    /* The last line may be cut short. */
+    for (bool continues = true;
+         span_split(&head, '\n', &line) && (head.size > 0 || span_starts_with(line, "\t"));) {
+        if (continues ? !span_starts_with(line, " ") : line.size > 0 && !ends_with(line, ":"))
+            return false;
+        continues = ends_with(line, " \\");
+    }
+    return true;
+}

@@ -18,4 +18,7 @@ bool depfile_names(const depfile *self, const char *path);
 bool depfile_write(const depfile *self, const char *path, const char *target, reason *why);
 void depfile_free(depfile *self);
 
+/* Whether a file that starts like this is laid out as depfile_write() does it, which a Makefile is not. */
+bool depfile_starts(span head);
+
 #endif

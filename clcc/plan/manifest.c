@@ -93,9 +93,10 @@ static const struct {
     bool (*check)(checker *self, json_t *value);
     size_t only_at_depth; /* 0: both at the top and for a file */
 } keys[] = {
-    {"options", check_options, 0}, {"include", check_strings, 0},      {"local_sizes", check_sizes, 0},
-    {"devices", check_strings, 0}, {"variants", check_variants, 0},    {"skip", check_flag, 0},
-    {"link", check_strings, 3},    {"link_options", check_options, 3}, {"files", check_files, 1},
+    {"options", check_options, 0},      {"include", check_strings, 0},      {"local_sizes", check_sizes, 0},
+    {"devices", check_strings, 0},      {"variants", check_variants, 0},    {"skip", check_flag, 0},
+    {"link", check_strings, 3},         {"link_options", check_options, 3}, {"files", check_files, 1},
+    {"skip_kernels", check_strings, 0},
 };
 
 static bool check_settings(checker *self, json_t *settings)
@@ -251,6 +252,7 @@ static void apply(json_t *settings, file_settings *out)
         buffer_format(&out->options, "%s ", options);
     add_strings(&out->folders, folders);
     add_strings(&out->links, links);
+    add_strings(&out->skipped_kernels, json_object_get(settings, "skip_kernels"));
     for (size_t i = 0; i < json_array_size(sizes); i++)
         shapes_add_local_size(&out->shapes, span_of(json_string_value(json_array_get(sizes, i))));
 }
@@ -279,4 +281,5 @@ void file_settings_free(file_settings *self)
     buffer_free(&self->folders);
     buffer_free(&self->links);
     buffer_free(&self->shapes);
+    buffer_free(&self->skipped_kernels);
 }

@@ -13,6 +13,7 @@ typedef struct {
     buffer folders; /* of const char *: relative to the manifest's folder */
     buffer links;   /* of const char *: the same */
     buffer shapes;
+    buffer skipped_kernels;   /* of const char * */
     const char *link_options; /* or NULL */
     json_t *devices;          /* an array of --device values, or NULL */
     json_t *variants;         /* an object of arrays of definitions, the string "gemm", or NULL */

@@ -3,12 +3,12 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "clcache_gemm.h"
+#include "cli/extension.h"
 #include "plan/manifest.h"
 #include "plan/recording.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_FOLDER_DEPTH = 200 };
 
@@ -62,12 +62,6 @@ static span settings_for(planner *self, const char *path, file_settings *out)
     return folder;
 }
 
-static bool has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
 static void walk(planner *self, const char *path, const struct stat *status);
 
 static void visit_item(void *user, const char *path, const char *name)
@@ -77,7 +71,7 @@ static void visit_item(void *user, const char *path, const char *name)
     if (name[0] == '.')
         return;
     bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    if (!is_folder && !has_extension(name, ".cl") && !has_extension(name, ".spv"))
+    if (!is_folder && !path_has_extension(name, ".cl") && !path_has_extension(name, ".spv"))
         return;
     file_settings settings;
     settings_for(self, path, &settings);
@@ -173,6 +167,7 @@ static planned *add_program(const source *from, const char *variant, json_t *def
 
     buffer_add_span(&program->shapes, buffer_span(&settings->shapes));
     shapes_merge(&program->shapes, buffer_span(&from->planner->shapes));
+    buffer_add_span(&program->skipped_kernels, buffer_span(&settings->skipped_kernels));
     buffer_add_span(&program->devices, buffer_span(&from->devices));
     return program;
 }
@@ -237,7 +232,7 @@ static void plan_file(planner *self, const char *path)
     plan *whole = self->plan;
     source from = {self, path, .devices = {0}};
     from.folder = settings_for(self, path, &from.settings);
-    choose_devices(&from, has_extension(path, ".spv"));
+    choose_devices(&from, path_has_extension(path, ".spv"));
     if (from.settings.skip && !whole->unsaved && !whole->link)
         complain(0, "%s is left out, as %.*s" MANIFEST_NAME " asks", path, SPAN_ARGS(from.folder));
     else if (from.devices.size > 0)
@@ -298,7 +293,7 @@ int plan_make(plan *self, char **paths, clcache *cache)
     EACH (const char *, path, work.files) {
         if (work.status)
             break;
-        if (has_extension(*path, RECORDING_EXTENSION))
+        if (path_has_extension(*path, RECORDING_EXTENSION))
             plan_recording(&work, *path);
         else if (!self->link || path == ITEMS(const char *, work.files))
             plan_file(&work, *path);
@@ -325,6 +320,7 @@ void plan_free(plan *self)
     EACH (planned, program, self->programs) {
         buffer_free(&program->inputs);
         buffer_free(&program->shapes);
+        buffer_free(&program->skipped_kernels);
         buffer_free(&program->devices);
         extras_free(&program->extras);
     }

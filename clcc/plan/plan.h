@@ -14,7 +14,8 @@ typedef struct {
     recipe_extras extras;
     span resolved; /* instead of the four above: a recipe as put_recipe() wrote it */
     buffer shapes;
-    buffer devices; /* of const device * */
+    buffer skipped_kernels; /* of const char *: the kernels that get no machine code */
+    buffer devices;         /* of const device * */
 } planned;
 
 typedef struct {
@@ -31,27 +32,32 @@ typedef struct {
     buffer devices;      /* of device */
     buffer programs;     /* of planned */
     buffer dependencies; /* of const char *: the manifests and folders that were read */
+    buffer left_out;     /* for the end of a count: "; left out 2 headers", or empty */
     buffer strings;      /* of char * */
     json_t *manifests;   /* by folder */
 } plan;
 
-#define PLAN_OPTIONS(self)                                                                     \
-    DEVICE_OPTION(&(self)->which),                                                             \
-        {NULL, 'I', "DIR", "search this folder for headers", .list = &(self)->extras.folders}, \
-        {NULL, 'D', "NAME[=VALUE]", "define a macro", .list = &(self)->extras.defines},        \
-        {"options", 0, "STRING", "options for clBuildProgram", .list = &(self)->options},      \
-        {"link", 0, NULL, "compile the files one by one, and link them into one program",      \
-         .flag = &(self)->link},                                                               \
-    {                                                                                          \
-        "link-options", 0, "STRING", "options for clLinkProgram; implies --link",              \
-            .text = &(self)->link_options                                                      \
-    }
+// clang-format off
+#define COMPILER_OPTION(self, start, placeholder, text) \
+    {NULL, 0, placeholder, text, .list = &(self)->options, .prefix = (start)}
 
-#define PLAN_SIZE_OPTION(self)                                                                            \
-    {                                                                                                     \
-        "local-size", 0, "[KERNEL=]X[,Y[,Z]]", "finish the machine code for launches of this local size", \
-            .list = &(self)->sizes                                                                        \
-    }
+#define PLAN_OPTIONS(self)                                                                                 \
+    DEVICE_OPTION(&(self)->which),                                                                         \
+    {NULL, 'I', "DIR", "search this folder for headers", .list = &(self)->extras.folders},                 \
+    {NULL, 'D', "NAME[=VALUE]", "define a macro", .list = &(self)->extras.defines},                        \
+    COMPILER_OPTION(self, "-cl-", "OPTION", "an option of the OpenCL compiler, such as -cl-std=CL2.0"),    \
+    COMPILER_OPTION(self, "-W", "WARNING", "a warning option of the compiler, such as -Werror"),           \
+    COMPILER_OPTION(self, "-w", NULL, "have the compiler give no warnings"),                               \
+    COMPILER_OPTION(self, "-g", NULL, "have the compiler add debugging information"),                      \
+    {"options", 0, "STRING", "any options for clBuildProgram", .list = &(self)->options},                  \
+    {"link", 0, NULL, "compile the files one by one, and link them into one program",                      \
+     .flag = &(self)->link},                                                                               \
+    {"link-options", 0, "STRING", "options for clLinkProgram; implies --link", .text = &(self)->link_options}
+
+#define PLAN_SIZE_OPTION(self)                                                                             \
+    {"local-size", 0, "[KERNEL=]X[,Y[,Z]]", "also compile faster code for launches of this local size",    \
+     .list = &(self)->sizes}
+// clang-format on
 
 /* Loads the devices and plans the files and folders, a list ended by NULL. Returns an exit status, having
  * said what is wrong. Free the plan either way. */

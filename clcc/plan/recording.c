@@ -73,6 +73,11 @@ static bool read_programs(const char *path, reader in, buffer *programs, reason 
                    path, count);
 }
 
+bool recording_starts(span head)
+{
+    return span_starts_with(head, MAGIC);
+}
+
 bool recording_read(const char *path, buffer *content, buffer *programs, reason *why)
 {
     int error = file_read(path, MAX_SIZE, content);
@@ -81,7 +86,7 @@ bool recording_read(const char *path, buffer *content, buffer *programs, reason 
     if (error)
         return because(why, "cannot read %s: %s", path, file_strerror(error));
     reader in = {buffer_span(content), false};
-    if (!span_is(take_bytes(&in, sizeof MAGIC - 1), MAGIC))
+    if (!recording_starts(take_bytes(&in, sizeof MAGIC - 1)))
         return because(why, "%s is not a recording; \"clcc run --record\" makes one", path);
     uint32_t version = take_u32(&in);
     if (version > VERSION)

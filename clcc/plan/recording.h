@@ -18,6 +18,9 @@ typedef struct {
 /* `programs` is a buffer of `recorded`. The file appears whole or not at all. */
 bool recording_write(const char *path, const buffer *programs, reason *why);
 
+/* Whether a file that starts like this is a recording. */
+bool recording_starts(span head);
+
 /* Checks all of the file. The programs point into `content`; free both either way. */
 bool recording_read(const char *path, buffer *content, buffer *programs, reason *why);
 

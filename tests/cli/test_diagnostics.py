@@ -1,6 +1,6 @@
 """Logs that an editor can follow, `clcc check` and `clcc explain`."""
 
-from harness import DRIVERS, kernel
+from harness import DRIVERS, kernel, outcome
 
 
 def test_errors_have_the_real_place_on_every_driver(world, driver):
@@ -70,3 +70,26 @@ def test_explain_names_what_differs_from_the_nearest_entry(quick):
     quick.write("n.h", "#define N 2\n")
     assert [each["label"] for each in differences("-DA", "-DB")] == ["header n.h"]
     assert "header n.h differs" in quick.clcc("explain", "a.cl", "-DA", "-DB").stdout
+
+
+def test_the_compilers_options_work_on_the_command_line(world):
+    world.write("a.cl", kernel("__OPENCL_C_VERSION__", "#warning mind\n"))
+    assert "warning" not in world.clcc("build", "-cl-std=CL1.1", "a.cl", "--options=-DN", "-w", "-cl-mad-enable").stderr
+    assert outcome(world.app("file", "a.cl", "--options=-cl-std=CL1.1 -DN -w -cl-mad-enable")) == ("hit", 110)
+    assert "error: mind" in world.clcc("check", "a.cl", "-Werror", status=1).stderr
+    for word in ("-cache", "-cl-", "-width"):
+        assert f"unknown option {word};" in world.clcc("build", "a.cl", word, status=2).stderr
+
+
+def test_many_failures_are_digested_and_counted(quick):
+    for i in range(40):
+        quick.write(f"k/{i}.cl", kernel(" + ".join(["absent", *(f"x{i}_{j}" for j in range(9))]), "#warning mind\n"))
+    quick.write("k/good.cl", kernel())
+    lines = quick.clcc("check", "k", status=1).stderr.splitlines()
+    assert len(lines) < 110 and lines[-1] == "ok 1, failed 40; 400 errors, 40 warnings"
+    assert {line.split(":")[0] for line in lines if ": error: " in line} == {f"k/{i}.cl" for i in range(40)}
+    assert lines[-3].split(None, 2) == ["40", "files:", "use of undeclared identifier 'absent'"]
+    assert "--all-messages" in lines[-2]
+    assert quick.clcc("check", "k", "--all-messages", status=1).stderr.count(": error: ") == 400
+    quick.write("one.cl", "#warning mind\n" * 30)
+    assert quick.clcc("check", "one.cl").stderr.count(": warning: ") == 30

@@ -1,0 +1,15 @@
+/* Whether what a command stored is still there at its end. The cache evicts to stay under its cap, and a
+ * command that stores more than fits evicts its own results. */
+#ifndef CLCC_STORAGE_CAPACITY_H
+#define CLCC_STORAGE_CAPACITY_H
+
+#include "cache/cache.h"
+
+/* Whether the cache or one of the bundles in use has the key. */
+bool capacity_kept(const clcache *cache, digest key);
+
+/* `keys` is a buffer of digest, in which a key may repeat. When some are gone, says so and returns
+ * EXIT_UNAVAILABLE. `origin` completes "the entries that were ...", as "built" does. */
+int capacity_check(const clcache *cache, const buffer *keys, const char *origin);
+
+#endif
