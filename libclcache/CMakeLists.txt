@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS base/*.c recipe/*.c driver/*.c store/*.c cache/*.c gemm/*.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c recipe/*.c driver/*.c driver/pocl/*.c driver/nvidia/*.c store/*.c cache/*.c gemm/*.c)
 set(dependencies OpenCL::OpenCL PkgConfig::CLCACHE_DEPS Threads::Threads ${CMAKE_DL_LIBS})
 
 # The matmul kernels are embedded.

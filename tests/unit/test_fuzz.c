@@ -5,7 +5,7 @@
 #include "cache/entry.h"
 #include "cli/build_log.h"
 #include "driver/image.h"
-#include "driver/pocl_binary.h"
+#include "driver/pocl/archive.h"
 #include "recipe/snapshot.h"
 
 #include <elf.h>

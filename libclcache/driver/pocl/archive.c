@@ -1,4 +1,4 @@
-#include "driver/pocl_binary.h"
+#include "driver/pocl/archive.h"
 
 #include "base/digest.h"
 

@@ -1,4 +1,4 @@
-#include "driver/bitcode.h"
+#include "driver/pocl/bitcode.h"
 
 #include "driver/host.h"
 

@@ -1,6 +1,6 @@
 /* LLVM bitcode, through the C interface of the LLVM that a driver has loaded. For workers only. */
-#ifndef DRIVER_BITCODE_H
-#define DRIVER_BITCODE_H
+#ifndef DRIVER_POCL_BITCODE_H
+#define DRIVER_POCL_BITCODE_H
 
 #include "base/buffer.h"
 #include "clcache.h"

@@ -1,7 +1,7 @@
 /* PoCL's binary: an archive of one folder of its kernel cache. Versions 9 to 11, which are PoCL 3.1 to 7.1.
  */
-#ifndef DRIVER_POCL_BINARY_H
-#define DRIVER_POCL_BINARY_H
+#ifndef DRIVER_POCL_ARCHIVE_H
+#define DRIVER_POCL_ARCHIVE_H
 
 #include "base/buffer.h"
 

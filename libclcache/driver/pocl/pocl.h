@@ -1,9 +1,9 @@
 /* What pocl.c and pocl_finish.c share. */
-#ifndef DRIVER_POCL_H
-#define DRIVER_POCL_H
+#ifndef DRIVER_POCL_POCL_H
+#define DRIVER_POCL_POCL_H
 
 #include "driver/driver.h"
-#include "driver/pocl_binary.h"
+#include "driver/pocl/archive.h"
 
 bool pocl_has_variant(const pocl_kernel *kernel, const char *name);
 

@@ -3,7 +3,7 @@
  *
  * A stored binary names a cache folder of its own, after its content. We write that folder before PoCL would:
  * PoCL syncs each file, and trusts one that is already there. We do neither, and compare instead. */
-#include "driver/pocl.h"
+#include "driver/pocl/pocl.h"
 
 #include "base/file.h"
 #include "driver/image.h"

@@ -1,6 +1,6 @@
 /* Has PoCL compile the variants that a program's launches will ask for. Runs in workers. */
-#include "driver/bitcode.h"
-#include "driver/pocl.h"
+#include "driver/pocl/bitcode.h"
+#include "driver/pocl/pocl.h"
 #include "driver/program.h"
 
 #include <stdio.h>
