@@ -37,8 +37,7 @@ static bool is_for_chosen_device(selection *self, const entry *stored)
         device absent = {.index = SIZE_MAX, .target.name.data = as_text(self, stored->device)};
         const device *owner = &absent;
         EACH (device, each, self->present)
-            if (digest_equal(each->target.digest, digest_of(stored->identity)) &&
-                device_matches(each, *which))
+            if (identity_is_of(stored->identity, &each->target) && device_matches(each, *which))
                 owner = each;
         if (device_matches(owner, *which))
             return true;

@@ -119,7 +119,7 @@ static bool load_item(void *user, const store_item *item)
         return true;
     const target *aim = NULL;
     EACH (device, each, self->devices)
-        if (digest_equal(each->target.digest, digest_of(stored.entry.identity)))
+        if (identity_is_of(stored.entry.identity, &each->target))
             aim = &each->target;
     found->tried = item->key;
     found->has_tried = true;

@@ -13,19 +13,52 @@ digest entry_key(const recipe *from, const target *device)
     return digest_of((span){(const char *)&parts, sizeof parts});
 }
 
+static bool computes_with_lost_quotes(const recipe *from, const vendor *owner)
+{
+    EACH (recipe_unit, unit, from->units)
+        for (span rest = buffer_span(&unit->options), word; options_next(&rest, &word);) {
+            bool loses = span_contains(word, "\\\"") ? owner->strips_escaped_quotes : owner->strips_quotes;
+            if (loses && span_contains(word, "\"") && recipe_computes_with(from, word))
+                return true;
+        }
+    return false;
+}
+
 static const char *why_search_differs(const recipe *from, const target *device)
 {
     const vendor *owner = device->vendor;
-    if (from->used_workdir && !owner->searches_workdir_first)
-        return "a header is in the working directory, and this driver may search elsewhere first";
-    if (from->used_quotes && owner->misreads_quoted_folders &&
-        span_contains(buffer_span(&device->identity), owner->misreads_quoted_folders))
+    unsigned unsearched = from->places & owner->unsearched;
+    if (from->dispute.text[0])
+        return from->dispute.text;
+    if (unsearched & PLACE_MEMORY_IN_BRACKETS)
+        return "this driver does not look for <name> among the headers in memory";
+    if (unsearched)
+        return "a header is only in the working directory, where this driver may not look";
+    if (from->used_quotes && owner->skips_quoted_folders &&
+        span_contains(buffer_span(&device->identity), owner->skips_quoted_folders))
         return "this driver skips an -I folder in quotes";
+    if (computes_with_lost_quotes(from, owner))
+        return "this driver removes the quotes of a -D that an #include is computed from";
+    return NULL;
+}
+
+const char *entry_why_plain(const recipe *from, const target *device)
+{
+    if (from->certainty == RECIPE_OPAQUE)
+        return from->doubt.text;
+    if (from->spelling >
+        (device->vendor->splits_definitions_at_any_space ? SPELLING_ODD_DEFINITIONS : SPELLING_PLAIN))
+        return "drivers differ on where one of these options ends; part them with spaces";
+    if (recipe_computes_with(from, buffer_span(&device->added_options)))
+        return "a variable of the driver defines a macro that an #include is computed from";
     return NULL;
 }
 
 const char *entry_why_no_key(const recipe *from, const target *device, build_rules rules)
 {
+    const char *why = entry_why_plain(from, device);
+    if (why)
+        return why;
     if (from->certainty != RECIPE_KEYED)
         return from->doubt.text;
     if (device->doubt.text[0])

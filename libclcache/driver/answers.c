@@ -40,31 +40,48 @@ void kernel_name(cl_kernel kernel, buffer *name)
     buffer_truncate(name, strlen(buffer_text(name)));
 }
 
+static void put_answer(buffer *out, question asked, cl_int error, span value)
+{
+    put_u32(out, asked.argument);
+    put_u32(out, asked.query);
+    put_u32(out, (uint32_t)error);
+    put_span(out, value);
+}
+
 static void add_answer(buffer *out, question asked)
 {
     buffer value = {0};
-    put_u32(out, asked.argument);
-    put_u32(out, asked.query);
-    put_u32(out, (uint32_t)add_value(asked, &value));
-    put_span(out, buffer_span(&value));
+    cl_int error = add_value(asked, &value);
+    put_answer(out, asked, error, buffer_span(&value));
     out->failed |= value.failed;
     buffer_free(&value);
+}
+
+/* One past the last argument stands for every index that is too large. Drivers differ on the error for it. */
+static void add_arguments(buffer *out, cl_kernel kernel, const vendor *owner)
+{
+    cl_uint count = 0;
+    clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    for (cl_uint argument = 0; argument <= count; argument++)
+        for (size_t i = 0; i < LENGTH(argument_queries); i++) {
+            question asked = {kernel, NULL, argument, argument_queries[i]};
+            if (argument == count && owner->reports_failed_calls)
+                put_answer(out, asked, CL_INVALID_ARG_INDEX, span_of(""));
+            else
+                add_answer(out, asked);
+        }
 }
 
 static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, const target *device)
 {
     buffer own = {0};
-    cl_uint count = 0;
     if (!device->driver->frees_attributes)
         add_answer(&own, (question){kernel, NULL, WHOLE_KERNEL, CL_KERNEL_ATTRIBUTES});
     /* From a binary, PoCL 7.1 answers 0 for a kernel that has local memory. */
     add_answer(&own,
                (question){kernel, device->id, WHOLE_KERNEL, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});
-    clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
-    /* One past the last argument stands for every index that is too large. */
-    for (cl_uint argument = 0; !device->driver->keeps_argument_info && argument <= count; argument++)
-        for (size_t i = 0; i < LENGTH(argument_queries); i++)
-            add_answer(&own, (question){kernel, NULL, argument, argument_queries[i]});
+    if (!device->driver->keeps_argument_info)
+        add_arguments(&own, kernel, device->vendor);
     put_span(answers, span_of(name));
     put_span(answers, buffer_span(&own));
     answers->failed |= own.failed;

@@ -5,11 +5,30 @@
 #include "base/buffer.h"
 #include "clcache.h"
 
+#include <stdint.h>
+
+/* A shared library in this process. */
+typedef struct {
+    const char *path; /* the dynamic linker's, which lasts as long as the library; NULL when it is unknown */
+    size_t number;    /* how many were loaded before it */
+} host_library;
+
 /* cl_khr_icd: every handle starts with a pointer to its driver's table of functions. */
 const void *host_driver_functions(cl_device_id device);
 
-/* Each appends one fact. The first tells apart two builds of a driver that report the same version. */
-void host_add_driver_build(cl_device_id device, buffer *facts);
+/* Finds the device's driver, and appends to `build` what tells apart two builds of one version. */
+host_library host_find_driver(cl_device_id device, buffer *build);
+
+/* Appends a fact, of its name and its build, for each compiler library that a driver links to, directly or
+ * through another, and for each loaded library whose name starts with an item of `also`. */
+void host_add_compilers(host_library driver, const char *const *also, buffer *facts);
+
+/* Appends one fact. */
 void host_add_cpu_features(buffer *facts);
+
+size_t host_count_libraries(void);
+
+/* When this process began, in nanoseconds since the epoch, rounded down. The present if that is unknown. */
+uint64_t host_process_start(void);
 
 #endif

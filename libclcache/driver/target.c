@@ -1,11 +1,11 @@
 #include "driver/target.h"
 
 #include "base/fact.h"
-#include "driver/host.h"
+#include "driver/identity.h"
+#include "driver/settings.h"
+#include "driver/variables.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const struct {
     const char *label;
@@ -22,6 +22,18 @@ static const struct {
     {"OpenCL C version", CL_DEVICE_OPENCL_C_VERSION, false, false},
     {"driver version", CL_DRIVER_VERSION, false, false},
     {"extensions", CL_DEVICE_EXTENSIONS, false, false},
+};
+
+/* A GPU's name does not always tell its generation. Each query is made only where its extension is listed. */
+static const struct {
+    const char *label;
+    const char *extension;
+    cl_device_info queries[2];
+} generations[] = {
+    {"IP version", "cl_intel_device_attribute_query", {0x4250 /* CL_DEVICE_IP_VERSION_INTEL */}},
+    {"compute capability",
+     "cl_nv_device_attribute_query",
+     {0x4000 /* its major number */, 0x4001 /* its minor */}},
 };
 
 static int add_property(cl_platform_id platform, cl_device_id device, cl_uint property, buffer *out)
@@ -62,89 +74,61 @@ bool device_takes_spirv(cl_device_id device)
     return taken;
 }
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
+static void add_generation(target *self, buffer *facts)
 {
-    for (; prefixes && *prefixes; prefixes++)
-        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
-            return true;
-    return false;
-}
-
-bool variable_concerns_devices(const char *variable)
-{
-    static const char *const of_loaders[] = {"OCL_ICD_", "OPENCL_VENDOR_PATH=", NULL};
-    bool concerns = starts_with_any(variable, of_loaders);
-    for (const vendor *const *each = vendors; *each; each++) {
-        concerns |= starts_with_any(variable, (*each)->variables);
-        for (const driver_setting *own = (*each)->driver->worker_settings; own && own->name; own++)
-            if (span_starts_with(span_of(variable), own->name) && variable[strlen(own->name)] == '=')
-                return false;
+    buffer value = {0};
+    for (size_t i = 0; i < LENGTH(generations); i++) {
+        if (!span_contains(buffer_span(&self->identity), generations[i].extension))
+            continue;
+        buffer_truncate(&value, 0);
+        cl_uint number = 0;
+        for (size_t j = 0; j < LENGTH(generations[i].queries) && generations[i].queries[j]; j++)
+            if (clGetDeviceInfo(self->id, generations[i].queries[j], sizeof number, &number, NULL) ==
+                CL_SUCCESS)
+                buffer_format(&value, "%s%u", j > 0 ? "." : "", number);
+        fact_add(facts, generations[i].label, buffer_span(&value));
     }
-    return concerns;
+    facts->failed |= value.failed;
+    buffer_free(&value);
 }
 
-static int by_text(const void *a, const void *b)
+static void set_stored_facts(target *self, cl_device_type type)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    buffer checked = {0};
+    host_add_compilers(self->library, self->vendor->loaded_compilers, &checked);
+    if (type & CL_DEVICE_TYPE_GPU)
+        add_generation(self, &checked);
+    identity_scrub(buffer_span(&self->identity), &self->stored);
+    identity_add_checked(&self->stored, buffer_span(&checked));
+    self->stored.failed |= checked.failed;
+    buffer_free(&checked);
 }
 
-/* Several vendors take more build options from a variable. */
-static bool may_name_a_header(span value)
+static int recognise(target *self, cl_device_type type)
 {
-    return span_starts_with(value, "-I") || span_starts_with(value, "-i") || span_contains(value, " -I") ||
-           span_contains(value, " -i") || span_contains(value, "-include");
-}
-
-static void add_variables(target *self)
-{
-    buffer found = {0};
-    for (char **variable = environ; variable && *variable; variable++)
-        if (starts_with_any(*variable, self->vendor->variables) &&
-            !starts_with_any(*variable, self->vendor->harmless))
-            buffer_add(&found, variable, sizeof *variable);
-    if (found.size > 0)
-        qsort(found.data, COUNT(char *, found), sizeof(char *), by_text);
-
-    buffer label = {0};
-    EACH (char *, variable, found) {
-        span value = span_of(*variable);
-        span name = {0};
-        span_split(&value, '=', &name);
-        buffer_truncate(&label, 0);
-        buffer_format(&label, "variable %.*s", SPAN_ARGS(name));
-        fact_add(&self->identity, buffer_text(&label), value);
-        if (may_name_a_header(value))
-            reason_set(&self->doubt, "%.*s makes the driver search for headers", SPAN_ARGS(name));
-    }
-    if (self->vendor->wildcard && getenv(self->vendor->wildcard))
-        reason_set(&self->doubt, "%s lets any variable change the driver's code", self->vendor->wildcard);
-    self->identity.failed |= found.failed || label.failed;
-    buffer_free(&label);
-    buffer_free(&found);
-}
-
-static const vendor *vendor_for(span platform, cl_device_type type)
-{
-    const vendor *const *each = vendors;
-    while (each[1] &&
-           (!span_contains(platform, (*each)->platform) || ((*each)->type && !((*each)->type & type))))
-        each++;
-    return *each;
+    buffer maker = {0};
+    buffer platform = {0};
+    int error = platform_text(self->id, CL_PLATFORM_VENDOR, &maker);
+    if (!error)
+        error = platform_text(self->id, CL_PLATFORM_NAME, &platform);
+    self->vendor = vendor_find(buffer_span(&maker), buffer_span(&platform), type);
+    self->driver = self->vendor->driver;
+    buffer_free(&maker);
+    buffer_free(&platform);
+    return error;
 }
 
 int target_identify(cl_device_id device, target *out)
 {
-    *out = (target){.id = device};
+    *out = (target){.id = device, .vendor = vendor_find(span_of(""), span_of(""), 0)};
+    out->driver = out->vendor->driver;
     buffer value = {0};
     cl_device_type type = 0;
     int error = clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
     if (!error)
         error = device_text(device, CL_DEVICE_NAME, &out->name);
     if (!error)
-        error = platform_text(device, CL_PLATFORM_NAME, &value);
-    out->vendor = vendor_for(buffer_span(&value), type);
-    out->driver = out->vendor->driver;
-    buffer_truncate(&value, 0);
+        error = recognise(out, type);
     if (!error)
         error = platform_text(device, CL_PLATFORM_VERSION, &value);
     bool fixed = out->vendor->has_fixed_target && out->vendor->has_fixed_target(buffer_span(&value));
@@ -157,20 +141,41 @@ int target_identify(cl_device_id device, target *out)
             fact_add(&out->identity, properties[i].label, buffer_span(&value));
     }
     if (!error) {
-        host_add_driver_build(device, &out->identity);
+        buffer_truncate(&value, 0);
+        out->library = host_find_driver(device, &value);
+        fact_add(&out->identity, "driver build", buffer_span(&value));
         if ((type & CL_DEVICE_TYPE_CPU) && !fixed)
             host_add_cpu_features(&out->identity);
-        add_variables(out);
+        variables_identify(out);
+        settings_identify(out);
         out->digest = digest_of(buffer_span(&out->identity));
+        set_stored_facts(out, type);
     }
+    bool failed = value.failed || out->identity.failed || out->stored.failed || out->added_options.failed;
     buffer_free(&value);
-    return !error && out->identity.failed ? CL_OUT_OF_HOST_MEMORY : error;
+    return !error && failed ? CL_OUT_OF_HOST_MEMORY : error;
 }
 
 void target_free(target *self)
 {
     buffer_free(&self->name);
     buffer_free(&self->identity);
+    buffer_free(&self->stored);
+    buffer_free(&self->added_options);
+}
+
+bool target_still_describes(cl_device_id device, digest identity, reason *why)
+{
+    target now;
+    bool same = !target_identify(device, &now) && digest_equal(now.digest, identity);
+    bool sound = same && !now.doubt.text[0] && !now.missed_a_variable;
+    if (!sound)
+        reason_set(why, "%s",
+                   now.doubt.text[0] ? now.doubt.text
+                   : same            ? MISSED_VARIABLE_REASON
+                                     : "the driver's variables or settings changed meanwhile");
+    target_free(&now);
+    return sound;
 }
 
 void target_shapes(const target *self, span shapes, buffer *set)

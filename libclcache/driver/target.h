@@ -3,6 +3,7 @@
 #define DRIVER_TARGET_H
 
 #include "base/digest.h"
+#include "driver/host.h"
 #include "driver/vendors.h"
 
 struct target {
@@ -10,14 +11,28 @@ struct target {
     const vendor *vendor;
     const driver *driver; /* the vendor's */
     buffer name;
-    buffer identity; /* lines of "label<tab>value" */
-    digest digest;   /* of the identity */
-    reason doubt;    /* why nothing can be keyed for it; empty as a rule */
+    host_library library;   /* the driver's */
+    buffer identity;        /* lines of "label<tab>value": the device's half of the key */
+    digest digest;          /* of the identity */
+    buffer stored;          /* the identity as an entry holds it: see identity.h */
+    reason doubt;           /* why nothing can be keyed for it; empty as a rule */
+    buffer added_options;   /* what variables add to the options of every build */
+    bool missed_a_variable; /* one was set and removed unseen, and the driver may have read it */
 };
+
+#define MISSED_VARIABLE_REASON \
+    "the process set a variable and removed it again, and the driver may have read it"
+
+/* Keeps the first reason. */
+#define target_doubt(self, ...) ((self)->doubt.text[0] ? (void)0 : reason_set(&(self)->doubt, __VA_ARGS__))
 
 /* Free the target after an error too. */
 int target_identify(cl_device_id device, target *out);
 void target_free(target *self);
+
+/* Whether what this very process has compiled for a device may be stored under the digest of an identity that
+ * was taken before. Ask after compiling. Reads the environment, as getenv() does. */
+bool target_still_describes(cl_device_id device, digest identity, reason *why);
 
 /* Adds to a set those of the shapes that matter on this device. */
 void target_shapes(const target *self, span shapes, buffer *set);

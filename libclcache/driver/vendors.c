@@ -1,62 +1,212 @@
+/* The lists come from each driver's source or strings. A variable whose effect is unknown counts. */
 #include "driver/vendors.h"
 
+#include "recipe/recipe.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define ANY_WORKDIR (PLACE_WORKDIR_OF_SOURCE | PLACE_WORKDIR)
 
-static const char *const variables[] = {"POCL_", NULL};
-static const char *const harmless[] = {"POCL_AFFINITY=",
-                                       "POCL_BINARY_SPECIALIZE_WG=",
-                                       "POCL_CACHE_DIR=",
-                                       "POCL_CPU_MAX_CU_COUNT=",
-                                       "POCL_CPU_MIN_CU_COUNT=",
-                                       "POCL_DEBUG",
-                                       "POCL_DEVICES=",
-                                       "POCL_KERNEL_CACHE=",
-                                       "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES=",
-                                       "POCL_MAX_COMPUTE_UNITS=",
-                                       "POCL_MAX_PTHREAD_COUNT=",
-                                       "POCL_MEMORY_LIMIT=",
-                                       "POCL_PTHREAD_MIN_THREADS=",
-                                       "POCL_SIG",
-                                       "POCL_STARTUP_DELAY=",
-                                       "POCL_TRACING",
-                                       NULL};
+/* ---- PoCL ---- */
+
+static const variable_rules pocl_variables = {
+    /* Its Level Zero back end compiles with Intel's compiler. */
+    .counted = LIST("POCL_", "IGC_"),
+    .harmless = LIST(
+        /* Threads, memory and the choice of devices. */
+        "POCL_AFFINITY=", "POCL_CPU_MAX_CU_COUNT=", "POCL_CPU_MIN_CU_COUNT=", "POCL_MAX_COMPUTE_UNITS=",
+        "POCL_MAX_PTHREAD_COUNT=", "POCL_PTHREAD_MIN_THREADS=", "POCL_TBB_DEV_PER_NUMA_NODE=",
+        "POCL_TBB_GRAIN_SIZE=", "POCL_TBB_PARTITIONER=", "POCL_MEMORY_LIMIT=", "POCL_DEVICES=",
+        "POCL_DISCOVERY=", "POCL_ENABLE_UNINIT=", "POCL_STARTUP_DELAY=", "POCL_SIGFPE_HANDLER=",
+        "POCL_SIGUSR2_HANDLER=", "POCL_CUDA_DISABLE_QUEUE_THREADS=", "POCL_REMOTE_DHT_",
+        "POCL_REMOTE_SEARCH_DOMAINS=",
+        /* Its own cache. */
+        "POCL_BINARY_SPECIALIZE_WG=", "POCL_CACHE_DIR=", "POCL_KERNEL_CACHE=",
+        "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES=",
+        /* Checks and reports. */
+        "POCL_DEBUG=", "POCL_DEBUG_LLVM_PASSES=", "POCL_DUMP_TASK_GRAPHS=", "POCL_LLVM_VERIFY=",
+        "POCL_VECTORIZER_REMARKS=", "POCL_TRACING=", "POCL_TRACING_FILTER=", "POCL_TRACING_OPT=",
+        "POCL_TRAFFIC_LOG_DIR=", "POCL_CUDA_DUMP_NVVM=", "POCL_CUDA_VERIFY_MODULE=", "POCL_VULKAN_VALIDATE=",
+        /* Set by container images and module systems, and read by no PoCL. */
+        "POCL_VERSION=", "POCL_ROOT=", "POCL_HOME=", "POCL_DIR=", "POCL_PREFIX="),
+    .options = LIST("POCL_EXTRA_BUILD_FLAGS="),
+    .unkeyed = LIST("POCL_BITCODE_FINALIZER=", "POCL_PATH_", "POCL_ARGS_", "POCL_BUILDING=1"),
+};
 
 /* Only a build with kernel libraries for several CPUs honours the variable. */
-static bool has_fixed_target(span platform_version)
+static bool pocl_has_fixed_target(span platform_version)
 {
     const char *name = getenv("POCL_KERNELLIB_NAME");
     return name && *name && span_contains(platform_version, "DISTRO");
 }
 
-static const vendor pocl_cpu = {"Portable Computing Language",
-                                CL_DEVICE_TYPE_CPU,
-                                &pocl_cpu_driver,
-                                variables,
-                                harmless,
-                                .misreads_quoted_folders = "PoCL 3.",
-                                .searches_workdir_first = true,
-                                .has_fixed_target = has_fixed_target};
-static const vendor pocl = {"Portable Computing Language", 0, &pocl_driver, variables, harmless,
-                            .searches_workdir_first = true};
-static const vendor nvidia = {"NVIDIA", 0, &nvidia_driver, LIST("CUDA_FORCE_", "CUDA_DISABLE_"),
-                              .searches_workdir_first = true};
-static const vendor intel_cpu = {"Intel", CL_DEVICE_TYPE_CPU, &plain_driver, LIST("CL_CONFIG_", "VOLCANO_"),
-                                 .searches_workdir_first = true};
-static const vendor intel_gpu = {"Intel",
-                                 0,
-                                 &plain_driver,
-                                 LIST("IGC_", "NEO_", "OverrideDefaultFP64Settings"),
-                                 .harmless = LIST("NEO_CACHE_"),
-                                 .wildcard = "NEOReadDebugKeys"};
-static const vendor amd = {"AMD", 0, &plain_driver, LIST("AMD_OCL_", "AMD_COMGR_", "GPU_ENABLE_"),
-                           .harmless = LIST("AMD_COMGR_CACHE")};
-static const vendor rusticl = {"rusticl", 0, &plain_driver, LIST("RUSTICL_"),
-                               .harmless = LIST("RUSTICL_ENABLE=")};
-static const vendor clover = {"Clover", 0, &plain_driver, .variables = LIST("CLOVER_")};
-static const vendor oclgrind = {"Oclgrind", 0, &oclgrind_driver, .variables = LIST("OCLGRIND_")};
-static const vendor generic = {"", .driver = &plain_driver};
+bool vendor_names_baseline(span name, span value)
+{
+    static const char *const baselines[] = {"generic",  "sse2",     "ssse3", "sse41", "avx",
+                                            "avx_f16c", "avx_fma4", "avx2",  "avx512"};
+    for (size_t i = 0; span_is(name, "POCL_KERNELLIB_NAME") && i < LENGTH(baselines); i++)
+        if (span_is(value, baselines[i]))
+            return true;
+    return false;
+}
 
-const vendor *const vendors[] = {&pocl_cpu, &pocl,   &nvidia,   &intel_cpu, &intel_gpu, &amd,
-                                 &rusticl,  &clover, &oclgrind, &generic,   NULL};
+#define POCL                                                                                    \
+    "The pocl project", "Portable Computing Language",                                          \
+        .variables = &pocl_variables, .skips_quoted_folders = "PoCL 3.", .strips_quotes = true, \
+        .strips_escaped_quotes = true, .splits_definitions_at_any_space = true
+
+static const vendor pocl_cpu = {POCL, .type = CL_DEVICE_TYPE_CPU, .driver = &pocl_cpu_driver,
+                                .has_fixed_target = pocl_has_fixed_target};
+static const vendor pocl = {POCL, .driver = &pocl_driver};
+
+/* ---- NVIDIA ---- */
+
+/* Its compiler libraries are of the driver's own version, which is in the key. */
+static const vendor nvidia = {
+    "NVIDIA", "NVIDIA", .driver = &nvidia_driver,
+    .variables = &(const variable_rules){
+        .counted =
+            LIST("CUDA_FORCE_", "CUDA_DISABLE_", "CUDA_PREFER_FAMILY_", "CUDA_TEST_", "NVCL_", "NVVM_"),
+        .harmless = LIST("CUDA_FORCE_PRELOAD_LIBRARIES=", "CUDA_DISABLE_PERF_BOOST=", "CUDA_DISABLE_MEMPOOL_",
+                         "CUDA_DISABLE_PCI_TOPOLOGY_CHECK=", "NVCL_ENABLE_CLOCK_BOOST="),
+    }};
+
+/* ---- Intel ---- */
+
+static const vendor intel_gpu = {
+    "Intel",
+    "Intel",
+    .type = CL_DEVICE_TYPE_GPU,
+    .driver = &plain_driver,
+    .variables =
+        &(const variable_rules){
+            .counted = LIST("IGC_", "NEO", "Override", "ONEAPI_PVC_SEND_WAR_WA=", "ZET_ENABLE_PROGRAM_",
+                            "ZEX_NUMBER_OF_CCS=", "EnableLEO="),
+            .harmless = LIST("NEO_CACHE_", "NEOVIM", "NEON"),
+            /* The first lets any other variable change the code. */
+            .unkeyed = LIST("NEOReadDebugKeys=", "IGC_ShaderOverride"),
+        },
+    .unkeyed_files = LIST("igdrcl.config", "neo.config", "/tmp/IntelIGC/debugFlags/Options.txt"),
+    .loaded_compilers = LIST("libigc.so", "libigdfcl.so"),
+    .unsearched = ANY_WORKDIR};
+
+/* The runtime for CPUs, which also emulates FPGAs. */
+static const vendor intel_cpu = {
+    "Intel",
+    "Intel",
+    .driver = &plain_driver,
+    .variables =
+        &(const variable_rules){
+            .counted =
+                LIST("CL_CONFIG_", "VOLCANO_", "OPENCL_PROGRAM_COMPILE_OPTIONS=", "OCLBACKEND_PLUGINS=",
+                     "DISABLE_INFER_AS=", "ICX_S2O=", "NO_OVERRIDE_CLANG_VERSION="),
+            .harmless = LIST("CL_CONFIG_CPU_TBB_NUM_WORKERS=", "CL_CONFIG_TBB_",
+                             "CL_CONFIG_USE_TRAPPING=", "CL_CONFIG_CPU_FORCE_GLOBAL_MEM_SIZE=",
+                             "CL_CONFIG_CPU_FORCE_MAX_MEM_ALLOC_SIZE=", "CL_CONFIG_ENABLE_PARALLEL_COPY=",
+                             "CL_CONFIG_LOG_FILE=", "CL_CONFIG_USER_LOGGER=", "CL_CONFIG_USE_ITT_API="),
+            .options = LIST("OPENCL_PROGRAM_COMPILE_OPTIONS="),
+            .unkeyed =
+                LIST("CL_CONFIG_REPLACE_IR_", "CL_CONFIG_FORCE_PROFILE_LIB_PATH=", "OCLBACKEND_PLUGINS="),
+            .start_decides_results = true,
+        },
+    .strips_quotes = true,
+    .settings_file = "cl.cfg",
+    .default_settings = LIST("CL_CONFIG_DUMP_BIN=False", "CL_CONFIG_DUMP_DISASSEMBLY=False",
+                             "CL_CONFIG_USE_VECTORIZER=True", "CL_CONFIG_USE_VTUNE=False",
+                             "CL_CONFIG_USE_FAST_RELAXED_MATH=False", "CL_CONFIG_CPU_STREAMING_ALWAYS=False",
+                             "CL_CONFIG_CPU_TARGET_ARCH=auto", "CL_CONFIG_CPU_VECTORIZER_MODE=0",
+                             "CL_CONFIG_CPU_RT_LOOP_UNROLL_FACTOR=1", "CL_CONFIG_CPU_EXPENSIVE_MEM_OPT=0")};
+
+/* ---- AMD ---- */
+
+static const vendor amd = {
+    "Advanced Micro Devices",
+    "AMD",
+    .driver = &plain_driver,
+    .variables =
+        &(const variable_rules){
+            .counted = LIST("AMD_OCL_", "AMD_COMGR_", "AMD_GPU_", "GPU_ENABLE_", "GPU_MAX_WORKGROUP_SIZE",
+                            "GPU_WAVE", "GPU_MIPMAP=", "GPU_FORCE_OCL20_32BIT=", "OCL_STUB_PROGRAMS=",
+                            "OPENCL_VERSION=", "CL_KHR_FP64=", "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK="),
+            .harmless = LIST("AMD_COMGR_CACHE", "AMD_COMGR_REDIRECT_LOGS=", "AMD_COMGR_TIME_STATISTICS=",
+                             "AMD_OCL_WAIT_COMMAND=", "GPU_ENABLE_HW_P2P="),
+            .options =
+                LIST("AMD_OCL_BUILD_OPTIONS", "AMD_OCL_LINK_OPTIONS", "AMD_COMGR_DRIVER_OPTIONS_APPEND="),
+            .unkeyed = LIST("AMD_OCL_SUBST_OBJFILE=", "AMD_OCL_SC_LIB="),
+            .reads_options_once = true,
+        },
+    .loaded_compilers = LIST("libamd_comgr.so"),
+    .unsearched = ANY_WORKDIR};
+
+/* ---- Mesa and Oclgrind ---- */
+
+/* Its binary is SPIR-V, so the variables of Mesa's back ends act when that is loaded, on a hit too. */
+static const vendor rusticl = {
+    "Mesa", "rusticl", .shares_maker = true, .driver = &plain_driver,
+    .variables = &(const variable_rules){.counted = LIST("RUSTICL_"), .harmless = LIST("RUSTICL_ENABLE=")},
+    /* Release 22.3 takes these from the working directory, ahead of Clang's own. */
+    .unkeyed_files = LIST("opencl-c-base.h", "opencl-c.h"), .strips_quotes = true,
+    .strips_escaped_quotes = true, .unsearched = PLACE_WORKDIR | PLACE_MEMORY_IN_BRACKETS};
+
+static const vendor clover = {"Mesa",
+                              "Clover",
+                              .shares_maker = true,
+                              .driver = &plain_driver,
+                              .variables =
+                                  &(const variable_rules){
+                                      .counted = LIST("CLOVER_", "AMD_DEBUG=", "R600_DEBUG="),
+                                      .options = LIST("CLOVER_EXTRA_"),
+                                      .reads_options_once = true,
+                                  },
+                              .unsearched = ANY_WORKDIR};
+
+static const vendor oclgrind = {
+    "Oclgrind",
+    "Oclgrind",
+    .driver = &oclgrind_driver,
+    .variables =
+        &(const variable_rules){
+            .counted = LIST("OCLGRIND_"),
+            .harmless = LIST("OCLGRIND_CHECK_API=", "OCLGRIND_COMPUTE_UNITS=", "OCLGRIND_DATA_RACES=",
+                             "OCLGRIND_GLOBAL_MEM_SIZE=", "OCLGRIND_INST_COUNTS=", "OCLGRIND_LOG=",
+                             "OCLGRIND_MAX_ERRORS=", "OCLGRIND_NUM_THREADS=", "OCLGRIND_QUICK=",
+                             "OCLGRIND_UNIFORM_WRITES=", "OCLGRIND_UNINITIALIZED="),
+            .options = LIST("OCLGRIND_BUILD_OPTIONS="),
+            .unkeyed = LIST("OCLGRIND_PCH_DIR="),
+        },
+    .reports_failed_calls = true,
+    .strips_quotes = true,
+    .strips_escaped_quotes = true,
+    .unsearched = PLACE_WORKDIR | PLACE_MEMORY_IN_BRACKETS};
+
+static const vendor unknown = {
+    .driver = &plain_driver, .variables = &(const variable_rules){0}, .unsearched = ANY_WORKDIR};
+
+const vendor *const vendors[] = {&pocl_cpu, &pocl,    &nvidia, &intel_gpu, &intel_cpu,
+                                 &amd,      &rusticl, &clover, &oclgrind,  NULL};
+
+const vendor *vendor_find(span maker, span platform, cl_device_type type)
+{
+    /* The maker decides. The platform's name counts alone only for a driver that another maker ships. */
+    const vendor *by_name = &unknown;
+    for (const vendor *const *each = vendors; *each; each++) {
+        bool named = span_contains(platform, (*each)->platform);
+        if ((*each)->type && !((*each)->type & type))
+            continue;
+        if (span_contains(maker, (*each)->maker) && (named || !(*each)->shares_maker))
+            return *each;
+        if (named && by_name == &unknown)
+            by_name = *each;
+    }
+    return by_name;
+}
+
+bool list_matches(const char *const *list, const char *text)
+{
+    for (; list && *list; list++)
+        if (**list == *text && strncmp(text, *list, strlen(*list)) == 0)
+            return true;
+    return false;
+}

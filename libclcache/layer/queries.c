@@ -115,10 +115,12 @@ static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info qu
                                            size_t *size)
 {
     static atomic_bool was_noted;
-    if (query == PROGRAM_IS_OURS) {
+    /* The library of release 1.0.0 gives this number as the query, and later ones as the room. */
+    if (query == PROGRAM_IS_OURS || (room == PROGRAM_IS_OURS && !value)) {
         program_forget(handle);
         if (!atomic_exchange(&was_noted, true))
             journal_note(EVENT_LIBRARY, span_of(""));
+        return CL_SUCCESS;
     }
     known_program *program = program_find(handle);
     if (!program)

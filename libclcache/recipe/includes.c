@@ -1,6 +1,7 @@
 #include "recipe/includes.h"
 
 #include "recipe/macros.h"
+#include "recipe/rivals.h"
 
 #include <string.h>
 
@@ -8,6 +9,8 @@
 typedef struct {
     size_t from;
     mark include;
+    resolved_include resolved; /* its name is empty until there was a search */
+    buffer computed_name;
     buffer replacement;
     buffer guard; /* for a computed include: the text of the file that tests the expansion */
     buffer predefined;
@@ -42,11 +45,11 @@ static void add_unknown_include(buffer *out)
 
 /* Searches, and writes what stands for the include: a directive without its '#', or __has_include's operand.
  */
-static void resolve(tree *files, size_t from, const mark *include, buffer *out)
+static resolved_include resolve(tree *files, size_t from, const mark *include, buffer *out)
 {
-    size_t index = 0;
     reason why;
-    header_status status = tree_find(files, from, include, &index, &why);
+    search_result found = tree_find(files, from, include, &why);
+    header_status status = found.status;
     bool is_test = include->kind == MARK_HAS_INCLUDE;
     if (status == HEADER_MISSING && span_contains(include->operand, "\""))
         status = HEADER_UNKNOWN;
@@ -64,10 +67,11 @@ static void resolve(tree *files, size_t from, const mark *include, buffer *out)
     } else {
         buffer_add_text(out, is_test ? "" : include->kind == MARK_IMPORT ? "import " : "include ");
         if (status == HEADER_FOUND)
-            add_numbered_path(out, index);
+            add_numbered_path(out, found.index);
         else
             add_path(out, MISSING_FOLDER, include->operand);
     }
+    return (resolved_include){from, include->kind, include->style, include->operand, found};
 }
 
 static void follow_literal_includes(follower *self)
@@ -82,7 +86,7 @@ static void follow_literal_includes(follower *self)
                 continue;
             *added = (rewrite){self->followed, .include = *found};
             if (found->style)
-                resolve(self->files, self->followed, found, &added->replacement);
+                added->resolved = resolve(self->files, self->followed, found, &added->replacement);
             else
                 buffer_add(&self->computed, &index, sizeof index);
         }
@@ -107,11 +111,15 @@ static void compute_include(follower *self, rewrite *target)
 {
     buffer_truncate(&target->guard, 0);
     buffer_truncate(&target->predefined, 0);
+    buffer_free(&target->computed_name);
+    target->resolved = (resolved_include){0};
     expansion expanded = {0};
     if (macros_expand(&self->macros, target->include.operand, &expanded)) {
-        mark literal = {target->include.kind, expanded.style, .operand = buffer_span(&expanded.header)};
+        target->computed_name = expanded.header;
+        expanded.header = (buffer){0};
+        mark literal = {target->include.kind, expanded.style, .operand = buffer_span(&target->computed_name)};
         buffer_format(&target->guard, "#if %s\n#", buffer_text(&expanded.condition));
-        resolve(self->files, target->from, &literal, &target->guard);
+        target->resolved = resolve(self->files, target->from, &literal, &target->guard);
         buffer_add_text(&target->guard, "\n#else\n#");
         add_unknown_include(&target->guard);
         buffer_add_text(&target->guard, "\n#endif\n");
@@ -195,6 +203,17 @@ static const rewrite *apply(const rewrite *next, const rewrite *end, buffer *tex
     return next;
 }
 
+static void check_rivals(const follower *self)
+{
+    buffer includes = {0};
+    EACH (rewrite, each, self->rewrites)
+        if (each->resolved.name.size > 0)
+            buffer_add(&includes, &each->resolved, sizeof each->resolved);
+    rivals_check(self->files, &includes);
+    self->files->nodes.failed |= includes.failed;
+    buffer_free(&includes);
+}
+
 void includes_follow(tree *files, span given, recipe_unit *unit)
 {
     follower self = {.files = files};
@@ -202,6 +221,7 @@ void includes_follow(tree *files, span given, recipe_unit *unit)
     scan_text(given, "an option", files->owner, &files->totals, &given_scan);
     follow_all(&self, &given_scan);
     scan_conclude(files->owner, &files->totals);
+    check_rivals(&self);
 
     EACH (node, each, files->nodes)
         if (buffer_add(&unit->files, &each->file, sizeof each->file))
@@ -216,6 +236,7 @@ void includes_follow(tree *files, span given, recipe_unit *unit)
     }
 
     EACH (rewrite, each, self.rewrites) {
+        buffer_free(&each->computed_name);
         buffer_free(&each->replacement);
         buffer_free(&each->guard);
         buffer_free(&each->predefined);

@@ -4,10 +4,19 @@
 
 #include "base/buffer.h"
 
+/* How far drivers agree on where one option ends and the next begins. In rising order. */
+typedef enum {
+    SPELLING_PLAIN,
+    SPELLING_ODD_DEFINITIONS, /* a tab or a line break parts -D and -I options, or quotes hide one in another
+                               */
+    SPELLING_ODD
+} options_spelling;
+
 typedef struct {
-    buffer kept;       /* all but -I, one space apart, with -D and -U joined to their names */
-    buffer folders;    /* each -I folder without its quotes, ended by a NUL */
-    span unknown;      /* the first option that might read a file */
+    buffer kept;    /* all but -I, one space apart, with -D and -U joined to their names */
+    buffer folders; /* each -I folder without its quotes, ended by a NUL */
+    span unknown;   /* the first option that might read a file */
+    options_spelling spelling;
     bool is_cplusplus; /* C++ for OpenCL */
     bool has_debug_info;
     bool has_quoted_folder;

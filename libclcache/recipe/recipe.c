@@ -1,7 +1,7 @@
 #include "recipe/recipe.h"
 
 #include "base/fact.h"
-#include "recipe/options.h"
+#include "recipe/lexer.h"
 
 void recipe_file_free(recipe_file *file)
 {
@@ -36,6 +36,8 @@ void recipe_set_link_options(recipe *self, const char *text)
     if (options.unknown.size > 0)
         recipe_doubt(self, RECIPE_OPAQUE, "the link option %.*s might read a file",
                      SPAN_ARGS(options.unknown));
+    if (options.spelling > self->spelling)
+        self->spelling = options.spelling;
     buffer_free(&self->link_options);
     self->link_options = options.kept;
     buffer_free(&options.folders);
@@ -70,6 +72,33 @@ bool recipe_seal(recipe *self)
     whole &= !summary.failed;
     buffer_free(&summary);
     return whole;
+}
+
+span input_text(const clcache_input *input)
+{
+    return input->size ? (span){input->data, input->size} : span_of(input->data);
+}
+
+bool recipe_computes_with(const recipe *self, span options)
+{
+    bool found = false;
+    buffer test = {0};
+    for (span word; options_next(&options, &word);) {
+        if (!span_starts_with(word, "-D") && !span_starts_with(word, "-U"))
+            continue;
+        span name = span_from(word, span_starts_with(span_from(word, 2), "\"") ? 3 : 2);
+        size_t size = 0;
+        while (size < name.size && is_name_char(name.data[size]))
+            size++;
+        buffer_truncate(&test, 0);
+        buffer_format(&test, " defined(%.*s)", (int)size, name.data);
+        /* The files without a name test the macros of computed includes. */
+        EACH (recipe_unit, unit, self->units)
+            EACH (recipe_file, file, unit->files)
+                found |= file->name.size == 0 && span_contains(buffer_span(&file->text), buffer_text(&test));
+    }
+    buffer_free(&test);
+    return found;
 }
 
 const char *recipe_name(const recipe *self)

@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "base/reason.h"
 #include "clcache.h"
+#include "recipe/options.h"
 
 /* For each source with its headers. Clang stops at the same depth. */
 #define RECIPE_MAX_BYTES ((size_t)256 << 20)
@@ -44,16 +45,28 @@ typedef enum {
     RECIPE_OPAQUE    /* only a plain build is right */
 } recipe_certainty;
 
+/* Where not every driver looks for a header. */
+typedef enum {
+    PLACE_WORKDIR_OF_SOURCE = 1, /* the working directory, for a name in quotes in the source itself */
+    PLACE_WORKDIR = 2,           /* the working directory, for any other include */
+    PLACE_MEMORY_IN_BRACKETS = 4 /* the headers in memory, for a name in angle brackets */
+} header_place;
+
 typedef struct {
     recipe_kind kind;
     buffer units; /* of recipe_unit */
     buffer link_options;
     digest digest;
     recipe_certainty certainty;
-    reason doubt;      /* why it is not RECIPE_KEYED */
-    bool used_workdir; /* a header came from the working directory, and is not what -I would have found */
-    bool used_quotes;  /* a header came from an -I folder, and one of those is in quotes */
-    bool has_options;  /* the last step got an options string, if only an empty one; not in the digest */
+    reason doubt; /* why it is not RECIPE_KEYED */
+
+    /* What a driver that searches and splits for itself might do otherwise. None of this is in the digest. */
+    reason dispute;   /* why it might choose another header; empty as a rule */
+    unsigned places;  /* of header_place: it must search these to find every header */
+    bool used_quotes; /* a header came from an -I folder, and one of those is in quotes */
+    options_spelling spelling;
+
+    bool has_options; /* the last step got an options string, if only an empty one; not in the digest */
     const clcache_input *headers; /* the request's, borrowed for a plain build */
     size_t num_headers;
 } recipe;
@@ -80,6 +93,12 @@ bool recipe_seal(recipe *self);
     ((self)->certainty < (level)                                                        \
          ? (void)((self)->certainty = (level), reason_set(&(self)->doubt, __VA_ARGS__)) \
          : (void)0)
+
+/* The bytes of an input that has data. */
+span input_text(const clcache_input *input);
+
+/* Whether a computed #include relies on a macro that these options define or remove. */
+bool recipe_computes_with(const recipe *self, span options);
 
 /* The first source's name. */
 const char *recipe_name(const recipe *self);

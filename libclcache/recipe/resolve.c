@@ -90,7 +90,7 @@ static int read_source(const clcache_input *input, bool is_string, recipe_file *
     file->on_disk = !input->data;
     int error = 0;
     if (input->data)
-        buffer_add_span(&file->text, input->size ? (span){input->data, input->size} : span_of(input->data));
+        buffer_add_span(&file->text, input_text(input));
     else
         error = file_read(name, RECIPE_MAX_BYTES, &file->text);
     if (error == EFBIG)
@@ -148,8 +148,14 @@ static int follow(recipe *self, recipe_unit *unit, recipe_file root, const build
     buffer given = {0};
     add_option_macros(&given, buffer_span(&options->kept));
     buffer_add_span(&given, buffer_span(&unit->prelude));
-    if (tree_add(&files, root, 0))
+    if (tree_add(&files, root, 0)) {
+        /* A plain build includes a file, so Clang has no cause to warn of #pragma once in its main file. */
+        if (!is_string && tree_node(&files, 0)->scan.has_once &&
+            span_contains(buffer_span(&options->kept), "-Werror"))
+            buffer_add_text(&unit->prelude,
+                            "#pragma clang diagnostic ignored \"-Wpragma-once-outside-header\"\n");
         includes_follow(&files, buffer_span(&given), unit);
+    }
     EACH (node, each, files.nodes)
         self->used_quotes |= options->has_quoted_folder && each->found_under > 0;
     unit->uses_names = files.totals.uses_names || options->has_debug_info;
@@ -183,6 +189,8 @@ static int resolve_unit(recipe *self, const clcache_request *request, const clca
     }
     buffer_add_span(&unit->options, buffer_span(&options.kept));
     unit->options.failed |= options.kept.failed || options.folders.failed;
+    if (options.spelling > self->spelling)
+        self->spelling = options.spelling;
     if (options.unknown.size > 0)
         recipe_doubt(self, RECIPE_OPAQUE, "the option %.*s might read a file", SPAN_ARGS(options.unknown));
 
@@ -232,6 +240,9 @@ int recipe_resolve(const clcache_request *request, const recipe_extras *extras, 
     recipe_set_link_options(out, request->link_options);
     for (size_t i = 0; !error && i < request->num_inputs; i++)
         error = resolve_unit(out, request, &request->inputs[i], extras ? extras : &none, why);
+    /* A command line and a manifest are split by our rules, on every driver. */
+    if (extras)
+        out->spelling = SPELLING_PLAIN;
     if (error == CL_OUT_OF_HOST_MEMORY || (!error && !recipe_seal(out)))
         return fail(why, CL_OUT_OF_HOST_MEMORY, "out of memory while reading the sources");
     return error;

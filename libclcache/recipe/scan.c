@@ -3,12 +3,9 @@
 #include "recipe/lexer.h"
 
 #include <string.h>
+#include <strings.h>
 
-/* Names whose value does not come from the text. A keyed one stands for the file's name. */
-static const struct {
-    const char *name;
-    recipe_certainty certainty;
-} special_names[] = {
+const special_name special_names[] = {
     {"__TIME__", RECIPE_VOLATILE},
     {"__DATE__", RECIPE_VOLATILE},
     {"__TIMESTAMP__", RECIPE_OPAQUE},
@@ -22,6 +19,7 @@ static const struct {
     {"__builtin_FILE", RECIPE_KEYED},
     {"__builtin_FILE_NAME", RECIPE_KEYED},
     {"__builtin_source_location", RECIPE_KEYED},
+    {0},
 };
 
 /* From this offset of the spliced text on, the original is `shift` bytes further along. */
@@ -106,7 +104,7 @@ static void see_name(scanner *self, span name)
     /* Every special name starts with two underscores, and so all its pieces but a tail do. */
     if (name.data[0] != '_' && name.data[name.size - 1] != '_')
         return;
-    for (size_t i = 0; i < LENGTH(special_names); i++) {
+    for (size_t i = 0; special_names[i].name; i++) {
         span special = span_of(special_names[i].name);
         if (span_equal(name, special))
             use_special_name(i, self->name, self->owner, self->totals);
@@ -119,12 +117,27 @@ static void see_name(scanner *self, span name)
     }
 }
 
+/* An assembler reads its directives in either case. */
+static bool has_assembly_directive(span literal, const char *directive)
+{
+    size_t size = strlen(directive);
+    for (size_t i = 0; i + size < literal.size; i++)
+        if (literal.data[i] == '.' && strncasecmp(literal.data + i, directive, size) == 0 &&
+            !is_name_char(literal.data[i + size]))
+            return true;
+    return false;
+}
+
 static const char *see_literal(scanner *self, const char *at)
 {
     const char *end = skip_literal(at);
     span literal = {at, (size_t)(end - at)};
-    if (span_contains(literal, ".incbin") || span_contains(literal, ".include "))
+    if (has_assembly_directive(literal, ".incbin") || has_assembly_directive(literal, ".include"))
         give_up(self, "assembly that reads a file");
+    /* The operands of _Pragma. */
+    self->out->has_once |= span_is(literal, "\"once\"");
+    if (span_contains(literal, "GCC dependency") || span_contains(literal, "clang dependency"))
+        give_up(self, "#pragma dependency, which looks at a file's time");
     bool prefixed = at > self->out->spliced.data && is_name_char(at[-1]);
     if (self->totals->is_cplusplus && prefixed && (*at == '\'' || at[-1] == 'R'))
         give_up(self, "a raw string or a digit separator");
@@ -170,8 +183,13 @@ static const char *read_header_name(scanner *self, const char *at, mark *found)
         return NULL;
     found->style = *at;
     found->operand = (span){at + 1, (size_t)(end - at - 1)};
-    if (*at == '<' && span_contains(found->operand, "/*"))
-        give_up(self, "\"/*\" in a header's name, which starts a comment in a skipped branch");
+    /* In a skipped branch, what is between the brackets is tokens like any others. */
+    bool hides_rest = span_contains(found->operand, "//") || span_contains(found->operand, "'") ||
+                      span_contains(found->operand, "\"");
+    if (*at == '<' && span_contains(hides_rest ? (span){at, strcspn(at, "\n")} : found->operand, "/*"))
+        give_up(
+            self,
+            "\"/*\" by a header's name, where it counts in a skipped branch or outside one, but not in both");
     return end + 1;
 }
 
@@ -237,6 +255,34 @@ static span name_tested_by_if(const char *at)
     return next_token(&at).kind == TOKEN_END ? name.text : span_of("");
 }
 
+/* True for a pragma that every Clang reads as tokens. Others, such as `mark`, take the rest of the line as it
+ * is. */
+static bool see_pragma(scanner *self, const char *at)
+{
+    static const char *const usual[] = {"OPENCL", "STDC", "unroll", "nounroll",
+                                        "once",   "pack", "loop",   "diagnostic"};
+    span name = next_token(&at).text;
+    if (span_is(name, "GCC") || span_is(name, "clang"))
+        name = next_token(&at).text;
+    else
+        self->out->has_once |= span_is(name, "once");
+    if (span_is(name, "dependency"))
+        give_up(self, "#pragma dependency, which looks at a file's time");
+    if (span_is(name, "module") || span_is(name, "include_alias"))
+        give_up(self, "a #pragma that changes which files are read");
+    for (size_t i = 0; i < LENGTH(usual); i++)
+        if (span_is(name, usual[i]))
+            return true;
+    return false;
+}
+
+/* Some versions of Clang take \u00a0 and its kin for a space, and others do not. */
+static void see_escape(scanner *self, const char *at)
+{
+    if (at[0] == '\\' && (at[1] == 'u' || at[1] == 'U' || at[1] == 'N'))
+        give_up(self, "a universal character name where a directive could start");
+}
+
 static const char *scan_directive(scanner *self, const char *at)
 {
     static const char *const includes[] = {
@@ -244,6 +290,7 @@ static const char *scan_directive(scanner *self, const char *at)
     span tested = self->tested;
     self->tested = span_of("");
     span name = next_token(&at).text;
+    see_escape(self, name.data);
     for (size_t kind = 0; kind < LENGTH(includes); kind++)
         if (span_is(name, includes[kind]))
             return scan_include(self, (mark_kind)kind, name.data, at);
@@ -260,13 +307,12 @@ static const char *scan_directive(scanner *self, const char *at)
     else if (span_is(name, "embed") || span_is(name, "__include_macros"))
         give_up(self, "a directive that reads a file, other than #include");
 
+    bool is_raw = span_is(name, "warning") || span_is(name, "error") ||
+                  (span_is(name, "pragma") && !see_pragma(self, at));
     const char *end = scan_rest(self, at);
-    span rest = {at, (size_t)(end - at)};
-    if (span_is(name, "pragma") && span_contains(rest, " dependency"))
-        give_up(self, "#pragma dependency, which looks at a file's time");
-    if ((span_is(name, "warning") || span_is(name, "error")) && span_contains(rest, "\n"))
-        give_up(self,
-                "a comment that starts in #warning or #error, where it counts only in a skipped branch");
+    if (is_raw && memchr(at, '\n', (size_t)(end - at)))
+        give_up(self, "a comment that starts in #warning, #error or a #pragma, where it may count only in a "
+                      "skipped branch");
     return end;
 }
 
@@ -277,6 +323,7 @@ void scan_text(span text, const char *name, recipe *owner, scan_totals *totals, 
     out->spliced.failed |= self.seams.failed;
     for (const char *at = out->spliced.failed ? "" : out->spliced.data; *at; at += *at == '\n') {
         at = skip_blanks(at);
+        see_escape(&self, at);
         if ((*at == '#' || *at == '%') && next_token(&at).kind == TOKEN_HASH)
             at = scan_directive(&self, at);
         at = scan_rest(&self, at);
@@ -293,7 +340,7 @@ void scan_free(scan *self)
 void scan_conclude(recipe *owner, scan_totals *totals)
 {
     _Static_assert(LENGTH(special_names) <= LENGTH(totals->heads), "a mask for each special name");
-    for (size_t i = 0; i < LENGTH(special_names); i++)
+    for (size_t i = 0; special_names[i].name; i++)
         if (totals->heads[i] & totals->tails[i])
             use_special_name(i, "the source, if ## joins two of its names,", owner, totals);
 }

@@ -22,9 +22,19 @@ typedef struct {
     size_t end;   /* of __has_include */
 } mark;
 
+/* A name whose value does not come from the text. A keyed one stands for the file's name. */
+typedef struct {
+    const char *name;
+    recipe_certainty certainty;
+} special_name;
+
+/* Ends with a NULL name. */
+extern const special_name special_names[];
+
 typedef struct {
     buffer spliced;
     buffer marks;
+    bool has_once; /* #pragma once */
 } scan;
 
 /* What all the files of a unit add up to. */

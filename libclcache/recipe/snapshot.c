@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "recipe/includes.h"
 #include "recipe/text.h"
+#include "recipe/traps.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -19,13 +20,14 @@ static void add_with_folder(const snapshot *self, size_t unit, span text, buffer
 {
     for (const char *slot; text.size > 0 && (slot = memchr(text.data, '\0', text.size));) {
         buffer_add(out, text.data, (size_t)(slot - text.data));
-        buffer_format(out, "%s/%zu", buffer_text(&self->folder), unit);
+        buffer_format(out, "%s/%zu", buffer_text(&self->folder.path), unit);
         text = span_from(text, (size_t)(slot - text.data) + 1);
     }
     buffer_add_span(out, text);
 }
 
-static void add_file(const snapshot *self, const recipe *from, size_t unit, size_t index, buffer *out)
+static bool add_file(const snapshot *self, const recipe *from, size_t unit, size_t index, buffer *out,
+                     reason *why)
 {
     const recipe_unit *owner = ITEMS(recipe_unit, from->units) + unit;
     const recipe_file *file = ITEMS(recipe_file, owner->files) + index;
@@ -35,63 +37,110 @@ static void add_file(const snapshot *self, const recipe *from, size_t unit, size
     else
         buffer_format(out, "\"" NEUTRAL_NAME "%zu-%zu\"", unit, index);
     buffer_add_text(out, "\n");
-    add_with_folder(self, unit, buffer_span(&file->text), out);
+    buffer text = {0};
+    add_with_folder(self, unit, buffer_span(&file->text), &text);
+    bool is_certain = traps_add_text(buffer_text(&text), buffer_text(&self->folder.path), out);
+    out->failed |= text.failed;
+    buffer_free(&text);
+    return is_certain || because(why, "%s has what may be an #include after the end of a comment",
+                                 buffer_text(&file->name));
 }
 
-void snapshot_source(const snapshot *self, const recipe *from, size_t unit, buffer *source)
-{
-    add_with_folder(self, unit, buffer_span(&ITEMS(recipe_unit, from->units)[unit].prelude), source);
-    add_file(self, from, unit, 0, source);
-}
-
-static int write_unit(const snapshot *self, const recipe *from, size_t unit)
+static bool write_file(const snapshot *self, const recipe *from, size_t unit, size_t index, reason *why)
 {
     buffer path = {0};
     buffer text = {0};
-    buffer_format(&path, "%s/%zu", buffer_text(&self->folder), unit);
-    size_t folder_size = path.size;
-    int error = folder_make(buffer_text(&path));
-    for (size_t i = 1; !error && i < COUNT(recipe_file, ITEMS(recipe_unit, from->units)[unit].files); i++) {
-        buffer_truncate(&path, folder_size);
-        buffer_format(&path, "/%zu", i);
-        buffer_truncate(&text, 0);
-        add_file(self, from, unit, i, &text);
-        error =
-            path.failed || text.failed ? ENOMEM : file_create(buffer_text(&path), buffer_span(&text), 0600);
-    }
+    buffer_format(&path, "%s/%zu/%zu", buffer_text(&self->folder.path), unit, index);
+    bool added = add_file(self, from, unit, index, &text, why);
+    int error = !added                       ? 0
+                : path.failed || text.failed ? ENOMEM
+                                             : file_create(buffer_text(&path), buffer_span(&text), 0600);
     buffer_free(&path);
     buffer_free(&text);
-    return error;
+    return error ? because(why, "cannot write headers to %s: %s", buffer_text(&self->folder.path),
+                           strerror(error))
+                 : added;
 }
 
 static bool has_includes(const recipe_unit *unit)
 {
     const buffer *text = &ITEMS(recipe_file, unit->files)->text;
-    return !unit->is_spirv && strlen(buffer_text(text)) < text->size;
+    return strlen(buffer_text(text)) < text->size;
+}
+
+/* Such a source is included and not handed over, since #pragma once does nothing in Clang's main file. */
+static bool includes_its_source(const recipe_unit *unit)
+{
+    static const char path[] = "\0/0\"";
+    EACH (recipe_file, file, unit->files)
+        if (file->text.size > 0 && memmem(file->text.data, file->text.size, path, sizeof path - 1))
+            return true;
+    return false;
+}
+
+static void add_preamble(const snapshot *self, const recipe *from, size_t unit, buffer *out)
+{
+    const recipe_unit *owner = ITEMS(recipe_unit, from->units) + unit;
+    traps_add_preamble(from, owner, out);
+    add_with_folder(self, unit, buffer_span(&owner->prelude), out);
+}
+
+static bool make_unit_folder(snapshot *self, size_t unit, reason *why)
+{
+    /* An #include cannot spell these characters. */
+    if (self->folder.path.size == 0 &&
+        !scratch_make(&self->folder, (scratch_needs){.forbidden = "\"\\?*\r\n"}, why))
+        return false;
+    buffer path = {0};
+    buffer_format(&path, "%s/%zu", buffer_text(&self->folder.path), unit);
+    int error = path.failed ? ENOMEM : folder_make(buffer_text(&path));
+    buffer_free(&path);
+    return !error ||
+           because(why, "cannot write headers to %s: %s", buffer_text(&self->folder.path), strerror(error));
+}
+
+static bool write_unit(snapshot *self, const recipe *from, size_t unit, buffer *source, reason *why)
+{
+    const recipe_unit *owner = ITEMS(recipe_unit, from->units) + unit;
+    bool is_included = includes_its_source(owner);
+    if (has_includes(owner) && !make_unit_folder(self, unit, why))
+        return false;
+    for (size_t i = is_included ? 0 : 1; has_includes(owner) && i < COUNT(recipe_file, owner->files); i++)
+        if (!write_file(self, from, unit, i, why))
+            return false;
+    add_preamble(self, from, unit, source);
+    if (is_included)
+        buffer_format(source, "#include \"%s/%zu/0\"\n", buffer_text(&self->folder.path), unit);
+    return is_included || add_file(self, from, unit, 0, source, why);
 }
 
 bool snapshot_write(const recipe *from, snapshot *out, reason *why)
 {
     *out = (snapshot){0};
     for (size_t unit = 0; unit < COUNT(recipe_unit, from->units); unit++) {
-        if (!has_includes(ITEMS(recipe_unit, from->units) + unit))
-            continue;
-        if (out->folder.size == 0 && !folder_make_private(&out->folder, why))
+        buffer *source = PUSH(buffer, out->sources);
+        if (!source)
+            return because(why, "out of memory");
+        if (!ITEMS(recipe_unit, from->units)[unit].is_spirv && !write_unit(out, from, unit, source, why))
             return false;
-        if (strpbrk(buffer_text(&out->folder), "\"\\?\r\n"))
-            return because(why, "an #include cannot spell %s; set TMPDIR", buffer_text(&out->folder));
-        int error = write_unit(out, from, unit);
-        if (error)
-            return because(why, "cannot write headers to %s: %s", buffer_text(&out->folder), strerror(error));
     }
     return true;
 }
 
+void snapshot_source(const snapshot *self, const recipe *from, size_t unit, buffer *source)
+{
+    (void)from;
+    const buffer *text = ITEMS(buffer, self->sources) + unit;
+    buffer_add_span(source, buffer_span(text));
+    source->failed |= text->failed;
+}
+
 void snapshot_remove(snapshot *self)
 {
-    if (self->folder.size > 0)
-        folder_remove(buffer_text(&self->folder));
-    buffer_free(&self->folder);
+    scratch_remove(&self->folder);
+    EACH (buffer, source, self->sources)
+        buffer_free(source);
+    buffer_free(&self->sources);
 }
 
 /* A log that names a file as the driver read it also counts the lines that we put before its first. */
@@ -127,13 +176,21 @@ void snapshot_clean_log(const snapshot *self, const recipe *from, size_t unit, c
                         const char *log, buffer *cleaned, snapshot_verdict *verdict)
 {
     size_t added_lines = 1;
-    for (span rest = buffer_span(&ITEMS(recipe_unit, from->units)[unit].prelude), line;
-         span_split(&rest, '\n', &line);)
+    buffer preamble = {0};
+    if (source_alias && strstr(log, source_alias) && !ITEMS(recipe_unit, from->units)[unit].is_spirv)
+        add_preamble(self, from, unit, &preamble);
+    for (span rest = buffer_span(&preamble), line; span_split(&rest, '\n', &line);)
         added_lines++;
+    buffer_free(&preamble);
+    if (traps_were_sprung(log))
+        *verdict = SNAPSHOT_LACKED_ANSWER;
+    const buffer *folder = &self->folder.path;
     for (const char *at = log; *at;) {
         bool starts_word = at == log || isspace((unsigned char)at[-1]);
-        if (self->folder.size > 0 && strncmp(at, buffer_text(&self->folder), self->folder.size) == 0) {
-            at = add_neutral_path(cleaned, at + self->folder.size, verdict);
+        if (folder->size > 0 && strncmp(at, buffer_text(folder), folder->size) == 0) {
+            at = add_neutral_path(cleaned, at + folder->size, verdict);
+        } else if (strncmp(at, TRAP_DIRECTIVE, strlen(TRAP_DIRECTIVE)) == 0) {
+            at += strlen(TRAP_DIRECTIVE);
         } else if (source_alias && starts_word && strncmp(at, source_alias, strlen(source_alias)) == 0) {
             buffer_format(cleaned, NEUTRAL_NAME "%zu-0", unit);
             at = add_line_number(cleaned, at + strlen(source_alias), added_lines);

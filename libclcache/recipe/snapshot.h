@@ -2,10 +2,12 @@
 #ifndef RECIPE_SNAPSHOT_H
 #define RECIPE_SNAPSHOT_H
 
+#include "base/scratch.h"
 #include "recipe/recipe.h"
 
 typedef struct {
-    buffer folder; /* private; empty for a recipe without includes */
+    scratch_folder folder; /* none for a recipe without includes */
+    buffer sources;        /* of buffer: the text to hand the driver for each unit */
 } snapshot;
 
 /* Writes the headers. Remove the snapshot after a failure too. */

@@ -16,6 +16,21 @@ const char *text_problem(span bytes)
     return NULL;
 }
 
+bool text_has_reversed_splice(span bytes)
+{
+    if (bytes.size == 0 || !memchr(bytes.data, '\r', bytes.size))
+        return false;
+    bool after_backslash = false;
+    for (size_t i = 0; i + 1 < bytes.size; i++) {
+        char c = bytes.data[i];
+        if (after_backslash && c == '\n' && bytes.data[i + 1] == '\r')
+            return true;
+        bool is_trigraph = c == '/' && i >= 2 && bytes.data[i - 1] == '?' && bytes.data[i - 2] == '?';
+        after_backslash = c == '\\' || is_trigraph || (after_backslash && (c == ' ' || c == '\t'));
+    }
+    return false;
+}
+
 void text_normalize(buffer *text)
 {
     size_t mark = span_starts_with(buffer_span(text), "\xEF\xBB\xBF") ? 3 : 0;

@@ -11,17 +11,22 @@ typedef struct {
     size_t found_under;
     span spelled;
     buffer path;
+    bool imports;
+    bool is_in_workdir;
     size_t index;
     reason *why;
 } search;
 
-static node *node_at(const tree *self, size_t index)
+node *tree_node(const tree *self, size_t index)
 {
     return ITEMS(node, self->nodes) + index;
 }
 
 bool tree_add(tree *self, recipe_file file, size_t depth)
 {
+    if (text_has_reversed_splice(buffer_span(&file.text)))
+        recipe_doubt(self->owner, RECIPE_OPAQUE, "%s has a backslash before a line end of LF and then CR",
+                     buffer_text(&file.name));
     text_normalize(&file.text);
     file.as_read = digest_of(buffer_span(&file.text));
     node *added = file.text.failed ? NULL : PUSH(node, self->nodes);
@@ -49,7 +54,7 @@ static span folder_of(span path)
     return path;
 }
 
-static bool stat_folder(span path, struct stat *status)
+bool tree_stat_folder(span path, struct stat *status)
 {
     buffer folder = {0};
     buffer_add_span(&folder, folder_of(path));
@@ -59,21 +64,21 @@ static bool stat_folder(span path, struct stat *status)
     return found;
 }
 
-static bool in_one_folder(span a, span b)
+bool tree_in_one_folder(span a, span b)
 {
     struct stat first;
     struct stat second;
     return span_equal(folder_of(a), folder_of(b)) ||
-           (stat_folder(a, &first) && stat_folder(b, &second) && file_same(&first, &second));
+           (tree_stat_folder(a, &first) && tree_stat_folder(b, &second) && file_same(&first, &second));
 }
 
 /* One copy stands for a file however it is reached, as #pragma once needs. That holds only while its own
  * includes resolve the same way each time. */
 static header_status meet_again(tree *self, const search *wanted)
 {
-    const node *known = node_at(self, wanted->index);
+    const node *known = tree_node(self, wanted->index);
     bool moved = known->file.on_disk && known->searches &&
-                 !in_one_folder(buffer_span(&known->file.name), buffer_span(&wanted->path));
+                 !tree_in_one_folder(buffer_span(&known->file.name), buffer_span(&wanted->path));
     if (moved || (known->continues && known->found_under != wanted->found_under))
         recipe_doubt(self->owner, RECIPE_OPAQUE,
                      "%s is also reached as %s, where its includes may find other files",
@@ -108,18 +113,46 @@ static header_status admit(tree *self, search *wanted, span identity, recipe_fil
     wanted->index = COUNT(node, self->nodes);
     if (!tree_add(self, file, wanted->depth))
         return HEADER_UNKNOWN;
-    node_at(self, wanted->index)->found_under = wanted->found_under;
+    tree_node(self, wanted->index)->found_under = wanted->found_under;
     table_set(&self->seen, identity, wanted->index);
     return HEADER_FOUND;
+}
+
+void tree_add_path(buffer *out, span folder, span name)
+{
+    buffer_add_span(out, folder);
+    if (folder.size > 0 && folder.data[folder.size - 1] != '/')
+        buffer_add_text(out, "/");
+    buffer_add_span(out, name);
 }
 
 static void set_path(search *wanted, span folder)
 {
     buffer_truncate(&wanted->path, 0);
-    buffer_add_span(&wanted->path, folder);
-    if (folder.size > 0 && folder.data[folder.size - 1] != '/')
-        buffer_add_text(&wanted->path, "/");
-    buffer_add_span(&wanted->path, wanted->spelled);
+    tree_add_path(&wanted->path, folder, wanted->spelled);
+}
+
+#define FILE_IDENTITY(status) \
+    ((span){(const char *)(const uint64_t[]){(status).st_dev, (status).st_ino}, 2 * sizeof(uint64_t)})
+#define HEADER_IDENTITY(number) ((span){(const char *)&(number), sizeof(size_t)})
+
+bool tree_has_file(const tree *self, const struct stat *status, size_t *index)
+{
+    return table_get(&self->seen, FILE_IDENTITY(*status), index);
+}
+
+bool tree_has_header(const tree *self, size_t number, size_t *index)
+{
+    return table_get(&self->seen, HEADER_IDENTITY(number), index);
+}
+
+/* A source file that a header includes gets a second copy, unless it must be included once only. */
+static bool is_source_again(const tree *self, const search *wanted, const struct stat *status)
+{
+    const node *source = tree_node(self, 0);
+    struct stat own;
+    return !self->is_string && (source->scan.has_once || wanted->imports) &&
+           stat(buffer_text(&source->file.name), &own) == 0 && file_same(&own, status);
 }
 
 static header_status try_disk(tree *self, search *wanted, span folder)
@@ -132,15 +165,14 @@ static header_status try_disk(tree *self, search *wanted, span folder)
         return HEADER_MISSING;
     recipe_file file = {.on_disk = true};
     if (!error) {
-        const uint64_t numbers[] = {status.st_dev, status.st_ino};
-        span identity = {(const char *)numbers, sizeof numbers};
-        if (table_get(&self->seen, identity, &wanted->index))
+        wanted->index = 0;
+        if (is_source_again(self, wanted, &status) || tree_has_file(self, &status, &wanted->index))
             return meet_again(self, wanted);
         if (!has_room(self, wanted, (uint64_t)status.st_size))
             return HEADER_UNKNOWN;
         error = S_ISREG(status.st_mode) ? file_read(path, RECIPE_MAX_BYTES, &file.text) : FILE_NOT_REGULAR;
         if (!error)
-            return admit(self, wanted, identity, file);
+            return admit(self, wanted, FILE_IDENTITY(status), file);
     }
     recipe_file_free(&file);
     reason_set(wanted->why, "cannot read %s: %s", path, file_strerror(error));
@@ -154,40 +186,23 @@ static header_status try_memory(tree *self, search *wanted, span folder)
         const clcache_input *header = &self->owner->headers[i];
         if (strcmp(header->name, buffer_text(&wanted->path)) != 0)
             continue;
-        span identity = {(const char *)&i, sizeof i};
-        if (table_get(&self->seen, identity, &wanted->index))
+        if (tree_has_header(self, i, &wanted->index))
             return HEADER_FOUND;
-        span text = header->size ? (span){header->data, header->size} : span_of(header->data);
+        span text = input_text(header);
         if (!has_room(self, wanted, text.size))
             return HEADER_UNKNOWN;
         recipe_file file = {0};
         buffer_add_span(&file.text, text);
-        return admit(self, wanted, identity, file);
+        return admit(self, wanted, HEADER_IDENTITY(i), file);
     }
     return HEADER_MISSING;
-}
-
-/* Whether the -I folders lead to the file that was just found, so that the order of the search is no matter.
- */
-static bool folders_agree(const tree *self, const search *found)
-{
-    search other = {.spelled = found->spelled};
-    struct stat ours;
-    struct stat theirs;
-    bool exists = false;
-    for (span rest = self->folders, folder; !exists && span_split(&rest, '\0', &folder);) {
-        set_path(&other, folder);
-        exists = stat(buffer_text(&other.path), &theirs) == 0;
-    }
-    buffer_free(&other.path);
-    return exists && stat(buffer_text(&found->path), &ours) == 0 && file_same(&ours, &theirs);
 }
 
 /* Everywhere that comes before the -I folders. */
 static header_status search_nearby(tree *self, search *wanted, size_t from, char style)
 {
     header_status status = HEADER_MISSING;
-    const recipe_file *includer = &node_at(self, from)->file;
+    const recipe_file *includer = &tree_node(self, from)->file;
     span folder = folder_of(buffer_span(&includer->name));
     if (style == '"' && (includer->on_disk || (from == 0 && !self->is_string)))
         status = try_disk(self, wanted, folder.size > 0 ? folder : span_of("."));
@@ -197,34 +212,35 @@ static header_status search_nearby(tree *self, search *wanted, size_t from, char
         status = try_memory(self, wanted, span_of(""));
     if (status == HEADER_MISSING && self->is_string) {
         status = try_disk(self, wanted, span_of("."));
-        self->owner->used_workdir |= status != HEADER_MISSING && !folders_agree(self, wanted);
+        wanted->is_in_workdir = status != HEADER_MISSING;
     }
     return status;
 }
 
-header_status tree_find(tree *self, size_t from, const mark *include, size_t *index, reason *why)
+search_result tree_find(tree *self, size_t from, const mark *include, reason *why)
 {
     bool next = include->kind == MARK_INCLUDE_NEXT;
-    size_t skipped = next ? node_at(self, from)->found_under : 0;
+    size_t skipped = next ? tree_node(self, from)->found_under : 0;
     /* Versions of Clang start #include_next in different places, unless its file came from an -I folder. */
     if (include->operand.size == 0 || self->excess.text[0] || (next && skipped == 0))
-        return HEADER_UNKNOWN;
+        return (search_result){.status = HEADER_UNKNOWN};
 
-    search wanted = {node_at(self, from)->depth + 1, .spelled = include->operand, .why = why};
+    search wanted = {tree_node(self, from)->depth + 1, .spelled = include->operand,
+                     .imports = include->kind == MARK_IMPORT, .why = why};
     bool absolute = include->operand.data[0] == '/';
     header_status status = HEADER_MISSING;
     if (absolute)
         status = try_disk(self, &wanted, span_of(""));
     else if (!next)
         status = search_nearby(self, &wanted, from, include->style);
-    span folders = self->folders;
-    for (span folder; !absolute && status == HEADER_MISSING && span_split(&folders, '\0', &folder);)
+    span folder = span_of("");
+    for (span rest = self->folders;
+         !absolute && status == HEADER_MISSING && span_split(&rest, '\0', &folder);)
         if (++wanted.found_under > skipped)
             status = try_disk(self, &wanted, folder);
-    *index = wanted.index;
     self->nodes.failed |= wanted.path.failed || self->seen.failed;
     buffer_free(&wanted.path);
-    return status;
+    return (search_result){status, wanted.index, folder, wanted.is_in_workdir};
 }
 
 void tree_free(tree *self)

@@ -5,6 +5,8 @@
 #include "base/table.h"
 #include "recipe/scan.h"
 
+#include <sys/stat.h>
+
 typedef struct {
     recipe_file file; /* its text is still as it was read */
     scan scan;
@@ -32,11 +34,31 @@ typedef enum {
     HEADER_BROKEN   /* including it is an error */
 } header_status;
 
+typedef struct {
+    header_status status;
+    size_t index;       /* of a header that was found */
+    span folder;        /* its -I folder, if any */
+    bool is_in_workdir; /* it was found in the working directory, as a place of its own */
+} search_result;
+
 /* Takes over the file and scans it. False when memory ran out. */
 bool tree_add(tree *self, recipe_file file, size_t depth);
+node *tree_node(const tree *self, size_t index);
 
-/* Searches as the include in file `from` would. Sets *index for a header found and *why for a broken one. */
-header_status tree_find(tree *self, size_t from, const mark *include, size_t *index, reason *why);
+/* Searches as the include in file `from` would. Sets *why for a broken header. */
+search_result tree_find(tree *self, size_t from, const mark *include, reason *why);
+
+/* Whether the tree holds a file on disk, or the request's header of this number, and at which index. */
+bool tree_has_file(const tree *self, const struct stat *status, size_t *index);
+bool tree_has_header(const tree *self, size_t number, size_t *index);
+
+/* Appends the path of a header's name in a folder, which may be empty. */
+void tree_add_path(buffer *out, span folder, span name);
+
+/* These take the paths of files. */
+bool tree_stat_folder(span path, struct stat *status);
+bool tree_in_one_folder(span a, span b);
+
 void tree_free(tree *self);
 
 #endif

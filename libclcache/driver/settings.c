@@ -1,0 +1,113 @@
+#include "driver/settings.h"
+
+#include "base/clock.h"
+#include "base/fact.h"
+#include "base/file.h"
+#include "driver/identity.h"
+#include "driver/variables.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_SETTINGS_SIZE = 1 << 20 };
+
+static span trimmed(span text)
+{
+    while (text.size > 0 && strchr(" \t\r\f\v", text.data[0]))
+        text = span_from(text, 1);
+    while (text.size > 0 && strchr(" \t\r\f\v", text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static bool is_default(const vendor *owner, const char *setting)
+{
+    for (const char *const *each = owner->default_settings; *each; each++)
+        if (strcmp(*each, setting) == 0)
+            return true;
+    return false;
+}
+
+static void add_settings(target *device, span text)
+{
+    const vendor *owner = device->vendor;
+    size_t start = device->identity.size;
+    buffer setting = {0};
+    buffer all = {0};
+    for (span line; span_split(&text, '\n', &line);) {
+        span value = line;
+        span name = span_of("");
+        span_split(&line, '#', &value);
+        if (trimmed(value).size == 0)
+            continue;
+        span_split(&value, '=', &name);
+        buffer_truncate(&setting, 0);
+        buffer_format(&setting, "%.*s=%.*s", SPAN_ARGS(trimmed(name)), SPAN_ARGS(trimmed(value)));
+        if (list_matches(owner->variables->harmless, buffer_text(&setting)))
+            continue;
+        buffer_format(&all, "%s\n", buffer_text(&setting));
+        if (is_default(owner, buffer_text(&setting)))
+            continue;
+        identity_add_variable(&device->identity, "setting", buffer_span(&setting));
+        variable_examine(device, buffer_text(&setting));
+    }
+    /* A later line can undo a departure, so once there is one, the default lines count too. */
+    if (device->identity.size > start)
+        fact_add(&device->identity, owner->settings_file,
+                 span_of(digest_to_hex(digest_of(buffer_span(&all))).text));
+    device->identity.failed |= setting.failed || all.failed;
+    buffer_free(&setting);
+    buffer_free(&all);
+}
+
+static void check_age(target *device, const char *path, const struct stat *status)
+{
+    uint64_t changed = (uint64_t)status->st_ctim.tv_sec * 1000000000U + (uint64_t)status->st_ctim.tv_nsec;
+    /* A time in the future comes from another machine's clock, and tells nothing. */
+    if (changed > variables_start_time(device) && changed <= clock_wall())
+        target_doubt(device, "%s changed when the driver may have read it already", path);
+}
+
+/* False when there is no such file. One that is `*last` again is not read twice. */
+static bool add_file(target *device, span folder, struct stat *last)
+{
+    buffer path = {0};
+    buffer text = {0};
+    struct stat status;
+    buffer_format(&path, "%.*s%s", SPAN_ARGS(folder), device->vendor->settings_file);
+    bool exists = stat(buffer_text(&path), &status) == 0;
+    if (exists && !file_same(&status, last)) {
+        int error = file_read(buffer_text(&path), MAX_SETTINGS_SIZE, &text);
+        if (error)
+            target_doubt(device, "cannot read %s: %s", buffer_text(&path), file_strerror(error));
+        add_settings(device, buffer_span(&text));
+        check_age(device, buffer_text(&path), &status);
+        *last = status;
+    }
+    /* One that was there may have been removed. */
+    buffer_truncate(&path, folder.size);
+    if (!exists && folder.size > 0 && stat(buffer_text(&path), &status) == 0)
+        check_age(device, buffer_text(&path), &status);
+    device->identity.failed |= path.failed;
+    buffer_free(&path);
+    buffer_free(&text);
+    return exists;
+}
+
+void settings_identify(target *device)
+{
+    for (const char *const *path = device->vendor->unkeyed_files; path && *path; path++)
+        if (access(*path, F_OK) == 0)
+            target_doubt(device, "the driver may read %s%s", **path == '/' ? "" : "./", *path);
+
+    struct stat last = {0};
+    if (!device->vendor->settings_file || add_file(device, span_of(""), &last) || !device->library.path)
+        return;
+    /* Where the library is reached through a link, the driver may look beside either. */
+    add_file(device, path_folder(device->library.path), &last);
+    char *real = realpath(device->library.path, NULL);
+    if (real)
+        add_file(device, path_folder(real), &last);
+    free(real);
+}

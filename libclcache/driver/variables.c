@@ -1,0 +1,276 @@
+#include "driver/variables.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "driver/identity.h"
+#include "recipe/options.h"
+#include "recipe/recipe.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_ENVIRONMENT = 64 << 20 };
+
+/* The environment at one time. Observations are never changed or freed, so reading them takes no lock. */
+typedef struct observation {
+    const struct observation *earlier;
+    size_t libraries; /* how many were loaded: a driver with a higher number had read nothing yet */
+    uint64_t time;
+    bool is_start;    /* made by variables_observe_start() */
+    buffer variables; /* those that count for any driver, sorted, each ended by a NUL */
+    char **array;     /* `environ` itself */
+    buffer entries;   /* of char *: what it pointed to; only the addresses are used */
+} observation;
+
+static const observation *_Atomic latest;
+
+static bool counts_for(const vendor *owner, const char *variable)
+{
+    return list_matches(owner->variables->counted, variable) &&
+           !list_matches(owner->variables->harmless, variable);
+}
+
+static bool counts_for_any(const char *variable)
+{
+    for (const vendor *const *each = vendors; *each; each++)
+        if (counts_for(*each, variable))
+            return true;
+    return false;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static span name_of(span variable)
+{
+    span name = span_of("");
+    span_split(&variable, '=', &name);
+    return name;
+}
+
+/* Takes over a list of char *. */
+static void add_sorted(buffer list, buffer *out)
+{
+    if (list.size > 0)
+        qsort(list.data, COUNT(char *, list), sizeof(char *), by_text);
+    EACH (char *, variable, list)
+        buffer_add(out, *variable, strlen(*variable) + 1);
+    out->failed |= list.failed;
+    buffer_free(&list);
+}
+
+static void add_current(buffer *out)
+{
+    buffer list = {0};
+    for (char **variable = environ; variable && *variable; variable++)
+        if (counts_for_any(*variable))
+            buffer_add(&list, variable, sizeof *variable);
+    add_sorted(list, out);
+
+    /* A settings file in the working directory comes and goes with chdir(), so it is followed here too. */
+    struct stat status;
+    for (const vendor *const *each = vendors; *each; each++)
+        if ((*each)->settings_file && stat((*each)->settings_file, &status) == 0)
+            buffer_format(out, "./%s=%ju %ju%c", (*each)->settings_file, (uintmax_t)status.st_dev,
+                          (uintmax_t)status.st_ino, 0);
+}
+
+/* Those that the process started with. False where Linux does not tell. */
+static bool add_initial(buffer *out)
+{
+    buffer all = {0};
+    buffer list = {0};
+    bool known = file_read("/proc/self/environ", MAX_ENVIRONMENT, &all) == 0;
+    for (span rest = buffer_span(&all), variable; known && span_split(&rest, '\0', &variable);)
+        if (counts_for_any(variable.data))
+            buffer_add(&list, &variable.data, sizeof variable.data);
+    add_sorted(list, out);
+    buffer_free(&all);
+    return known;
+}
+
+/* NULL when memory ran out. */
+static const observation *observe(bool is_start)
+{
+    buffer variables = {0};
+    add_current(&variables);
+    const observation *last = latest;
+    bool same = !is_start && last && last->array == environ &&
+                span_equal(buffer_span(&last->variables), buffer_span(&variables));
+    observation *added = same || variables.failed ? NULL : malloc(sizeof *added);
+    if (!added) {
+        buffer_free(&variables);
+        return same ? last : NULL;
+    }
+    *added = (observation){
+        last, is_start ? 0 : host_count_libraries(), clock_wall(), is_start, variables, .array = environ};
+    for (char **variable = environ; variable && *variable; variable++)
+        buffer_add(&added->entries, variable, sizeof *variable);
+    while (!atomic_compare_exchange_weak(&latest, &added->earlier, added))
+        continue;
+    return added;
+}
+
+/* Runs before main(), or when this library is loaded. */
+__attribute__((constructor)) void variables_observe(void)
+{
+    observe(false);
+}
+
+void variables_observe_start(void)
+{
+    observe(true);
+}
+
+/* The last one from before the driver was loaded; NULL when the driver was there before us. */
+static const observation *start_of(const target *device)
+{
+    const observation *each = latest;
+    while (each && each->libraries > device->library.number)
+        each = each->earlier;
+    return each;
+}
+
+uint64_t variables_start_time(const target *device)
+{
+    const observation *start = start_of(device);
+    return start ? start->time : host_process_start();
+}
+
+static bool is_settings_file(const vendor *owner, span variable)
+{
+    return owner->settings_file && span_starts_with(variable, "./") &&
+           span_is(span_from(name_of(variable), 2), owner->settings_file);
+}
+
+static bool holds(span variables, span wanted)
+{
+    for (span each; span_split(&variables, '\0', &each);)
+        if (span_equal(each, wanted))
+            return true;
+    return false;
+}
+
+static void doubt_change(target *device, span variable)
+{
+    target_doubt(device, "%.*s changed when the driver may have read it already",
+                 SPAN_ARGS(name_of(variable)));
+}
+
+/* `sees_files` is false for an earlier state that tells of variables alone. */
+static void compare(target *device, span earlier, span now, bool sees_files)
+{
+    const vendor *owner = device->vendor;
+    /* PoCL 3.1 keeps the first value that it finds, even of a variable that it asks for at each build. */
+    for (span rest = earlier, each; span_split(&rest, '\0', &each);)
+        if ((counts_for(owner, each.data) || is_settings_file(owner, each)) && !holds(now, each))
+            doubt_change(device, each);
+    for (span rest = now, each; span_split(&rest, '\0', &each);) {
+        bool is_read_now =
+            list_matches(owner->variables->options, each.data) && !owner->variables->reads_options_once;
+        bool counts = counts_for(owner, each.data) || (sees_files && is_settings_file(owner, each));
+        if (counts && !is_read_now && !holds(earlier, each))
+            doubt_change(device, each);
+    }
+}
+
+/* The C library moves `environ` only to add a variable. If it has moved and holds nothing new, then one was
+ * added and removed between two observations, and we cannot tell which. */
+static bool lost_a_variable(const observation *start)
+{
+    if (start->is_start || start->array == environ || start->entries.size == 0)
+        return false;
+    char *const *known = ITEMS(char *, start->entries);
+    char *const *end = known + COUNT(char *, start->entries);
+    for (char **variable = environ; variable && *variable; variable++) {
+        while (known < end && *known != *variable)
+            known++;
+        if (known == end)
+            return false;
+    }
+    return true;
+}
+
+static void check_history(target *device, const observation *now)
+{
+    span current = buffer_span(&now->variables);
+    const observation *start = start_of(device);
+    for (const observation *each = now; each != start && !device->doubt.text[0];) {
+        each = each->earlier;
+        if (each)
+            compare(device, buffer_span(&each->variables), current, true);
+        else
+            break;
+    }
+    buffer initial = {0};
+    if (!start && add_initial(&initial))
+        compare(device, buffer_span(&initial), current, false);
+    buffer_free(&initial);
+
+    device->missed_a_variable = start && device->vendor->variables->counted && lost_a_variable(start);
+    if (device->missed_a_variable && device->vendor->variables->start_decides_results)
+        target_doubt(device, "%s", MISSED_VARIABLE_REASON);
+}
+
+/* The driver adds these options to every build, so they must need nothing that the recipe does not hold. */
+static void examine_options(target *device, span name, const char *value)
+{
+    build_options options = {0};
+    options_add(&options, span_of(value));
+    recipe empty;
+    const clcache_request request = {&(clcache_input){.data = ""}, 1, .options = value};
+    device->identity.failed |= recipe_resolve(&request, NULL, &empty, NULL) != 0;
+    if (options.folders.size > 0)
+        target_doubt(device, "%.*s makes the driver search for headers", SPAN_ARGS(name));
+    else if (empty.certainty != RECIPE_KEYED)
+        target_doubt(device, "in %.*s, %s", SPAN_ARGS(name), empty.doubt.text);
+    else if (options.is_cplusplus || strstr(value, "_FILE"))
+        target_doubt(device, "%.*s changes how the source is read", SPAN_ARGS(name));
+    buffer_format(&device->added_options, "%s ", buffer_text(&options.kept));
+    recipe_free(&empty);
+    options_free(&options);
+}
+
+void variable_examine(target *device, const char *variable)
+{
+    const variable_rules *rules = device->vendor->variables;
+    span name = name_of(span_of(variable));
+    const char *value = variable + name.size + (variable[name.size] == '=');
+    if (*value && list_matches(rules->unkeyed, variable))
+        target_doubt(device, "%.*s makes the driver use what no key can hold", SPAN_ARGS(name));
+    if (*value && list_matches(rules->options, variable))
+        examine_options(device, name, value);
+}
+
+void variables_identify(target *device)
+{
+    const observation *now = observe(false);
+    if (!now) {
+        device->identity.failed = true;
+        return;
+    }
+    for (span rest = buffer_span(&now->variables), each; span_split(&rest, '\0', &each);) {
+        if (!counts_for(device->vendor, each.data))
+            continue;
+        identity_add_variable(&device->identity, "variable", each);
+        variable_examine(device, each.data);
+    }
+    check_history(device, now);
+}
+
+bool variable_concerns_devices(const char *variable)
+{
+    static const char *const of_loaders[] = {"OCL_ICD_", "OPENCL_VENDOR_PATH=", NULL};
+    bool concerns = list_matches(of_loaders, variable);
+    for (const vendor *const *each = vendors; *each; each++) {
+        concerns |= list_matches((*each)->variables->counted, variable);
+        for (const driver_setting *own = (*each)->driver->worker_settings; own && own->name; own++)
+            if (span_is(name_of(span_of(variable)), own->name))
+                return false;
+    }
+    return concerns;
+}
