@@ -47,6 +47,11 @@ void *must(void *allocated)
     return allocated;
 }
 
+void add_pointer(buffer *list, const void *pointer)
+{
+    must(buffer_add(list, &pointer, sizeof pointer));
+}
+
 static void print_help(const command *self, const option *options, size_t count)
 {
     printf("usage: clcc %s [OPTION]... %s\n\n%s.\n\n", self->name, self->operands, self->summary);

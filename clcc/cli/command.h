@@ -64,6 +64,9 @@ const char *plural(size_t count);
 /* Returns its argument, or exits when that is NULL for lack of memory. */
 void *must(void *allocated) __attribute__((returns_nonnull));
 
+/* Appends to a buffer of pointers. */
+void add_pointer(buffer *list, const void *pointer);
+
 /* A JSON string. Bytes that are not UTF-8 become U+FFFD. */
 json_t *json_text(span text);
 

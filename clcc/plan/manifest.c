@@ -2,20 +2,20 @@
 
 #include "base/file.h"
 #include "driver/shape.h"
+#include "plan/identity.h"
 #include "recipe/options.h"
 #include "recipe/text.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_SIZE = 16 << 20 };
+enum { MAX_SIZE = 16 << 20, MAX_NAMES_OF_FOLDER = 8 };
 
 typedef struct {
-    const char *folder;
-    buffer path;
+    manifest *manifest;
     buffer text;
     const char *keys[4]; /* from the top down to the value being checked */
     size_t depth;
@@ -35,6 +35,11 @@ static bool check_strings(checker *self, json_t *value)
     return is_array_of_strings(value) || because(&self->mistake, "must be an array of strings");
 }
 
+static bool check_string(checker *self, json_t *value)
+{
+    return json_is_string(value) || because(&self->mistake, "must be a string");
+}
+
 static bool check_flag(checker *self, json_t *value)
 {
     return json_is_boolean(value) || because(&self->mistake, "must be true or false");
@@ -42,8 +47,8 @@ static bool check_flag(checker *self, json_t *value)
 
 static bool check_options(checker *self, json_t *value)
 {
-    if (!json_is_string(value))
-        return because(&self->mistake, "must be a string");
+    if (!check_string(self, value))
+        return false;
     span rest = span_of(json_string_value(value));
     for (span word; options_next(&rest, &word);)
         if (span_starts_with(word, "-I"))
@@ -57,6 +62,7 @@ static bool check_sizes(checker *self, json_t *value)
     bool sound = check_strings(self, value);
     for (size_t i = 0; sound && i < json_array_size(value); i++) {
         const char *text = json_string_value(json_array_get(value, i));
+        buffer_truncate(&shapes, 0);
         if (!shapes_add_local_size(&shapes, span_of(text)))
             sound = because(&self->mistake, "has \"%s\", which is not [KERNEL=]X[,Y[,Z]]", text);
     }
@@ -88,16 +94,42 @@ static bool check_variants(checker *self, json_t *value)
 
 static bool check_files(checker *self, json_t *value);
 
+/* How deep a key is: one of the top level, or one of the settings for a key of "files". */
+enum { ANYWHERE = 0, AT_TOP = 1, FOR_FILE = 3 };
+
+/* clcc.schema.json says the same to editors. */
 static const struct {
     const char *name;
     bool (*check)(checker *self, json_t *value);
-    size_t only_at_depth; /* 0: both at the top and for a file */
+    size_t depth;
 } keys[] = {
-    {"options", check_options, 0},      {"include", check_strings, 0},      {"local_sizes", check_sizes, 0},
-    {"devices", check_strings, 0},      {"variants", check_variants, 0},    {"skip", check_flag, 0},
-    {"link", check_strings, 3},         {"link_options", check_options, 3}, {"files", check_files, 1},
-    {"skip_kernels", check_strings, 0},
+    {"options", check_options, ANYWHERE},
+    {"include", check_strings, ANYWHERE},
+    {"local_sizes", check_sizes, ANYWHERE},
+    {"devices", check_strings, ANYWHERE},
+    {"variants", check_variants, ANYWHERE},
+    {"skip", check_flag, ANYWHERE},
+    {"skip_kernels", check_strings, ANYWHERE},
+    {"link", check_strings, FOR_FILE},
+    {"link_options", check_options, FOR_FILE},
+    {"files", check_files, AT_TOP},
+    {"root", check_flag, AT_TOP},
+    {"$schema", check_string, AT_TOP},
 };
+
+static bool check_setting(checker *self, const char *name, json_t *value)
+{
+    for (size_t i = 0; i < LENGTH(keys); i++)
+        if (strcmp(name, keys[i].name) == 0 && (keys[i].depth == ANYWHERE || keys[i].depth == self->depth))
+            return keys[i].check(self, value);
+    buffer known = {0};
+    for (size_t i = 0; i < LENGTH(keys); i++)
+        if (keys[i].depth == ANYWHERE || keys[i].depth == self->depth)
+            buffer_format(&known, "%s%s", known.size > 0 ? ", " : "", keys[i].name);
+    reason_set(&self->mistake, "is not a key here; those are %s", buffer_text(&known));
+    buffer_free(&known);
+    return false;
+}
 
 static bool check_settings(checker *self, json_t *settings)
 {
@@ -107,58 +139,132 @@ static bool check_settings(checker *self, json_t *settings)
     json_t *value;
     json_object_foreach (settings, name, value) {
         self->keys[self->depth++] = name;
-        buffer known = {0};
-        size_t found = LENGTH(keys);
-        for (size_t i = 0; i < LENGTH(keys); i++)
-            if (!keys[i].only_at_depth || keys[i].only_at_depth == self->depth) {
-                buffer_format(&known, "%s%s", known.size > 0 ? ", " : "", keys[i].name);
-                found = strcmp(name, keys[i].name) == 0 ? i : found;
-            }
-        reason_set(&self->mistake, "is not a key here; those are %s", buffer_text(&known));
-        buffer_free(&known);
-        if (found == LENGTH(keys) || !keys[found].check(self, value))
+        if (!check_setting(self, name, value))
             return false;
         self->depth--;
     }
     return true;
 }
 
-static bool matches(const char *pattern, const char *name)
+static void add_rule(manifest *self, const char *key, json_t *settings)
 {
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+    *(rule *)must(PUSH(rule, self->rules)) = (rule){self, key, settings, false, false};
+    patterns_add(&self->keys, key);
+    self->unskips |= json_is_false(json_object_get(settings, "skip")) && strchr(key, '/');
+    json_t *links = json_object_get(settings, "link");
+    for (size_t i = 0; i < json_array_size(links); i++) {
+        buffer path = {0};
+        path_add_tidy(&path, json_string_value(json_array_get(links, i)));
+        table_set(&self->linked, buffer_span(&path), 0);
+        buffer_free(&path);
+    }
 }
 
-static void add_name(void *user, const char *path, const char *name)
+/* Looks through the tree below a manifest until each key has matched something. */
+typedef struct {
+    const manifest *manifest;
+    size_t start; /* of the part of a path that is relative to the manifest */
+    bool *has_matched;
+    size_t unmatched;
+    size_t levels_left;
+    table folders;
+} key_search;
+
+static void try_keys(void *user, const char *path, const char *name)
 {
-    (void)path;
-    json_object_set_new_nocheck(user, name, json_true());
+    (void)name;
+    key_search *self = user;
+    if (self->unmatched == 0)
+        return;
+    buffer numbers = {0};
+    patterns_match(&self->manifest->keys, span_of(path + self->start), &numbers);
+    EACH (size_t, number, numbers) {
+        self->unmatched -= !self->has_matched[*number];
+        self->has_matched[*number] = true;
+    }
+    buffer_free(&numbers);
+
+    struct stat status;
+    if (self->levels_left == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return;
+    /* Links may lead to a folder by several names, and round in a loop. */
+    file_identity identity = identity_of(&status);
+    size_t visits = 0;
+    table_get(&self->folders, identity_span(&identity), &visits);
+    table_set(&self->folders, identity_span(&identity), visits + 1);
+    self->levels_left--;
+    if (visits < MAX_NAMES_OF_FOLDER)
+        folder_each(path, try_keys, self);
+    self->levels_left++;
 }
 
-static bool matches_any(const char *pattern, json_t *names)
+/* A key that is a plain path needs no search. Of another, this gives the levels of folders to search. */
+static bool is_plain_match(const manifest *self, const char *key, size_t *levels)
 {
-    if (json_object_get(names, pattern))
-        return true;
-    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
-        if (matches(pattern, json_object_iter_key(at)))
-            return true;
-    return false;
+    buffer path = {0};
+    struct stat status;
+    buffer_format(&path, "%s%s", buffer_text(&self->folder), key);
+    bool exists = lstat(buffer_text(&path), &status) == 0;
+    buffer_free(&path);
+    size_t slashes = strstr(key, "**") ? MAX_FOLDER_DEPTH : 0;
+    for (const char *at = key; *at && slashes < MAX_FOLDER_DEPTH; at++)
+        slashes += *at == '/';
+    *levels = !exists && slashes > *levels ? slashes : *levels;
+    return exists;
+}
+
+/* The first key that matches nothing, or NULL. */
+static const char *find_unmatched_key(const manifest *self)
+{
+    const rule *rules = ITEMS(rule, self->rules);
+    size_t count = COUNT(rule, self->rules);
+    const char *top = self->folder.size > 0 ? buffer_text(&self->folder) : "./";
+    key_search search = {self, strlen(top), must(calloc(count + 1, sizeof(bool))), .unmatched = count};
+    for (size_t i = 0; i < count; i++) {
+        search.has_matched[i] = is_plain_match(self, rules[i].key, &search.levels_left);
+        search.unmatched -= search.has_matched[i];
+    }
+    if (search.unmatched > 0)
+        folder_each(top, try_keys, &search);
+    size_t first = 0;
+    while (search.has_matched[first])
+        first++;
+    free(search.has_matched);
+    table_free(&search.folders);
+    return first < count ? rules[first].key : NULL;
+}
+
+static bool check_key(checker *self, const char *key)
+{
+    buffer path = {0};
+    buffer_add_text(&path, "/");
+    path_add_tidy(&path, key);
+    buffer_add_text(&path, "/");
+    bool is_below = !span_starts_with(buffer_span(&path), "//") && !span_contains(buffer_span(&path), "/../");
+    buffer_free(&path);
+    return is_below || because(&self->mistake, "must be a path below this file's folder");
 }
 
 static bool check_files(checker *self, json_t *value)
 {
-    json_t *names = json_object();
-    folder_each(*self->folder ? self->folder : ".", add_name, names);
-    bool sound = json_is_object(value) ||
-                 because(&self->mistake, "must be an object, with a file name or a pattern for each key");
-    for (void *at = json_object_iter(value); sound && at; at = json_object_iter_next(value, at)) {
-        self->keys[self->depth++] = json_object_iter_key(at);
-        sound = matches_any(json_object_iter_key(at), names)
-                    ? check_settings(self, json_object_iter_value(at))
-                    : because(&self->mistake, "matches nothing in this folder");
-        self->depth -= sound;
+    if (!json_is_object(value))
+        return because(&self->mistake, "must be an object, with a path or a pattern for each key");
+    const char *key;
+    json_t *settings;
+    json_object_foreach (value, key, settings) {
+        self->keys[self->depth++] = key;
+        if (!check_key(self, key) || !check_settings(self, settings))
+            return false;
+        add_rule(self->manifest, key, settings);
+        self->depth--;
     }
-    json_decref(names);
-    return sound;
+    patterns_index(&self->manifest->keys);
+    key = find_unmatched_key(self->manifest);
+    if (!key)
+        return true;
+    self->keys[self->depth++] = key;
+    return because(&self->mistake, "matches nothing; a key is a path from this file's folder, with / between "
+                                   "names, and **/ for any folders");
 }
 
 /* Jansson keeps no places, so the keys are searched for in turn. */
@@ -185,18 +291,17 @@ static void report_mistake(const checker *self)
             line++;
             line_start = at + 1;
         }
-    fprintf(stderr, "%s:%zu:%td: error: %s %s\n", buffer_text(&self->path), line, place - line_start + 1,
-            self->depth > 0 ? buffer_text(&trail) : "the manifest", self->mistake.text);
+    fprintf(stderr, "%s:%zu:%td: error: %s %s\n", buffer_text(&self->manifest->path), line,
+            place - line_start + 1, self->depth > 0 ? buffer_text(&trail) : "the manifest",
+            self->mistake.text);
     buffer_free(&quoted);
     buffer_free(&trail);
 }
 
-static bool parse(checker *self, json_t **manifest)
+static bool parse(checker *self)
 {
-    const char *path = buffer_text(&self->path);
+    const char *path = buffer_text(&self->manifest->path);
     int error = file_read(path, MAX_SIZE, &self->text);
-    if (error == ENOENT || error == ENOTDIR)
-        return true;
     if (error == EFBIG)
         return complain(false, "%s is past the limit of %d MiB", path, MAX_SIZE >> 20);
     if (error)
@@ -206,80 +311,56 @@ static bool parse(checker *self, json_t **manifest)
         return complain(false, "%s %s", path, problem);
     text_normalize(&self->text);
     json_error_t syntax;
-    *manifest = json_loadb(buffer_text(&self->text), self->text.size, JSON_REJECT_DUPLICATES, &syntax);
-    if (!*manifest)
+    json_t *json = self->manifest->json =
+        json_loadb(buffer_text(&self->text), self->text.size, JSON_REJECT_DUPLICATES, &syntax);
+    if (!json)
         fprintf(stderr, "%s:%d:%d: error: %s\n", path, syntax.line, syntax.column, syntax.text);
-    else if (check_settings(self, *manifest))
+    else if (check_settings(self, json))
         return true;
     else
         report_mistake(self);
     return false;
 }
 
-int manifest_load(const char *folder, json_t **manifest)
+/* Anyone can put a manifest in a folder such as /tmp, and it would add code to every build below that. */
+static bool is_planted(const char *folder, const struct stat *file)
 {
-    checker self = {.folder = folder};
-    buffer_format(&self.path, "%s" MANIFEST_NAME, folder);
-    *manifest = NULL;
-    bool sound = parse(&self, manifest);
-    if (!sound) {
-        json_decref(*manifest);
-        *manifest = NULL;
-    }
-    buffer_free(&self.path);
-    buffer_free(&self.text);
+    struct stat place;
+    return file->st_uid != geteuid() && file->st_uid != 0 && stat(*folder ? folder : ".", &place) == 0 &&
+           place.st_mode & S_IWOTH && place.st_uid != file->st_uid;
+}
+
+int manifest_load(const char *folder, manifest **out)
+{
+    manifest *self = must(calloc(1, sizeof *self));
+    buffer_add_text(&self->folder, folder);
+    buffer_format(&self->path, "%s" MANIFEST_NAME, folder);
+    struct stat status;
+    bool exists = lstat(buffer_text(&self->path), &status) == 0;
+    if (exists && is_planted(folder, &status))
+        exists = complain(false,
+                          "warning: %s is not used: it is another user's, in a folder that anyone can write",
+                          buffer_text(&self->path));
+    checker check = {.manifest = self};
+    bool sound = !exists || parse(&check);
+    buffer_free(&check.text);
+    self->top = (rule){self, NULL, self->json, false, false};
+    self->is_root = json_is_true(json_object_get(self->json, "root"));
+    *out = exists && sound ? self : NULL;
+    if (!*out)
+        manifest_free(self);
     return sound ? EXIT_DONE : EXIT_USAGE;
 }
 
-static void add_strings(buffer *list, json_t *array)
+void manifest_free(manifest *self)
 {
-    for (size_t i = 0; i < json_array_size(array); i++)
-        *(const char **)must(PUSH(const char *, *list)) = json_string_value(json_array_get(array, i));
-}
-
-static void apply(json_t *settings, file_settings *out)
-{
-    const char *options = NULL;
-    json_t *folders = NULL;
-    json_t *links = NULL;
-    json_t *sizes = NULL;
-    int skip = out->skip;
-    json_unpack(settings, "{s?s, s?o, s?o, s?o, s?s, s?o, s?o, s?b}", "options", &options, "include",
-                &folders, "link", &links, "local_sizes", &sizes, "link_options", &out->link_options,
-                "devices", &out->devices, "variants", &out->variants, "skip", &skip);
-    out->skip = skip;
-    if (options)
-        buffer_format(&out->options, "%s ", options);
-    add_strings(&out->folders, folders);
-    add_strings(&out->links, links);
-    add_strings(&out->skipped_kernels, json_object_get(settings, "skip_kernels"));
-    for (size_t i = 0; i < json_array_size(sizes); i++)
-        shapes_add_local_size(&out->shapes, span_of(json_string_value(json_array_get(sizes, i))));
-}
-
-void manifest_settings(json_t *manifest, const char *name, file_settings *out)
-{
-    *out = (file_settings){0};
-    if (!manifest)
+    if (!self)
         return;
-    apply(manifest, out);
-    const char *pattern;
-    json_t *settings;
-    json_object_foreach (json_object_get(manifest, "files"), pattern, settings) {
-        if (matches(pattern, name))
-            apply(settings, out);
-        /* What is linked into another file is no program of its own. */
-        json_t *links = json_object_get(settings, "link");
-        for (size_t i = 0; i < json_array_size(links); i++)
-            out->skip |= strcmp(json_string_value(json_array_get(links, i)), name) == 0;
-    }
-}
-
-void file_settings_free(file_settings *self)
-{
-    buffer_free(&self->options);
-    buffer_free(&self->folders);
-    buffer_free(&self->links);
-    buffer_free(&self->shapes);
-    buffer_free(&self->skipped_kernels);
+    buffer_free(&self->folder);
+    buffer_free(&self->path);
+    buffer_free(&self->rules);
+    patterns_free(&self->keys);
+    table_free(&self->linked);
+    json_decref(self->json);
+    free(self);
 }

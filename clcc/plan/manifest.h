@@ -1,31 +1,40 @@
-/* clcc.json: how the files of one folder are built. */
+/* Reads and checks one clcc.json. settings.h applies manifests to files. */
 #ifndef CLCC_PLAN_MANIFEST_H
 #define CLCC_PLAN_MANIFEST_H
 
 #include "cli/command.h"
+#include "plan/patterns.h"
 
 #define MANIFEST_NAME "clcc.json"
-enum { MANIFEST_MAX_VARIANTS = 4096 };
+enum { MANIFEST_MAX_VARIANTS = 65536, MAX_FOLDER_DEPTH = 200 };
 
-/* The strings belong to the manifest. */
+/* The settings of a manifest's top level, or of one key of its "files". */
 typedef struct {
-    buffer options;
-    buffer folders; /* of const char *: relative to the manifest's folder */
-    buffer links;   /* of const char *: the same */
-    buffer shapes;
-    buffer skipped_kernels;   /* of const char * */
-    const char *link_options; /* or NULL */
-    json_t *devices;          /* an array of --device values, or NULL */
-    json_t *variants;         /* an object of arrays of definitions, the string "gemm", or NULL */
-    bool skip;
-} file_settings;
+    struct manifest *owner;
+    const char *key; /* NULL for the top level */
+    json_t *settings;
 
-/* Reads and checks the manifest of `folder`, which is empty or ends with a slash. *manifest is NULL when
- * there is none. After a mistake, reports its place and returns EXIT_USAGE. */
-int manifest_load(const char *folder, json_t **manifest);
+    /* Kept for the warnings about settings that do nothing. */
+    bool is_used;
+    bool was_warned_of;
+} rule;
 
-/* Applies the top level and then each pattern that matches, in order. `manifest` may be NULL. */
-void manifest_settings(json_t *manifest, const char *name, file_settings *out);
-void file_settings_free(file_settings *self);
+typedef struct manifest {
+    buffer folder; /* empty, or ends with a slash */
+    buffer path;
+    json_t *json;
+    rule top;
+    buffer rules;     /* of rule: one for each key of "files" */
+    pattern_set keys; /* numbered as those are */
+    table linked;     /* the files that some rule links into another, as path_add_tidy() spells them */
+    bool is_root;     /* the manifests above it do not apply */
+    bool unskips;     /* a rule may bring back a file that is in a skipped folder */
+    bool was_walked;  /* every file below it was considered */
+} manifest;
+
+/* *out is NULL when `folder`, which is empty or ends with a slash, has no manifest. After a mistake, reports
+ * its place and returns EXIT_USAGE. */
+int manifest_load(const char *folder, manifest **out);
+void manifest_free(manifest *self);
 
 #endif

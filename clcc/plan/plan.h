@@ -3,6 +3,7 @@
 #define CLCC_PLAN_PLAN_H
 
 #include "plan/device_list.h"
+#include "plan/settings.h"
 #include "recipe/recipe.h"
 
 typedef struct {
@@ -34,7 +35,7 @@ typedef struct {
     buffer dependencies; /* of const char *: the manifests and folders that were read */
     buffer left_out;     /* for the end of a count: "; left out 2 headers", or empty */
     buffer strings;      /* of char * */
-    json_t *manifests;   /* by folder */
+    manifest_tree manifests;
 } plan;
 
 // clang-format off

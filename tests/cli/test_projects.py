@@ -41,11 +41,14 @@ def test_a_manifest_gives_options_variants_filters_and_shapes(world):
         ('{"options": "-I inc"}', 'list folders under "include"'),
         ('{"variants": {"v": ["-DN=1"]}}', '"variants"."v" must hold NAME'),
         ('{"skip": true, "skip": false}', "duplicate"),
-        (json.dumps({"variants": {str(i): [] for i in range(4097)}}), "past the limit of 4096"),
+        (json.dumps({"variants": {str(i): [] for i in range(65537)}}), "past the limit of 65536"),
+        ('{"files": {"../k/a.cl": {}}}', "must be a path below"),
+        ('{"files": {"*/a.cl": {}}}', "matches nothing"),
+        ('{"variants": "gemm"}', "only for the files of the matmul library"),
         ("[]", "the manifest must be an object"),
         ("{}".encode("utf-16"), "UTF-16"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_mistake_in_a_manifest_has_its_place(quick, text, message):
     quick.write("k/a.cl", kernel())

@@ -1,0 +1,171 @@
+#include "plan/source.h"
+
+#include "base/file.h"
+#include "clcache_gemm.h"
+#include "gemm/sources.h"
+
+#include <string.h>
+
+static void add_input(source *self, span path, span options)
+{
+    plan *whole = self->plan;
+    clcache_input input = {.name = plan_keep(whole, path)};
+    if (whole->unsaved && span_is(path, whole->unsaved->name))
+        input = *whole->unsaved;
+    input.options = options.size > 0 ? plan_keep(whole, options) : NULL;
+    must(buffer_add(&self->inputs, &input, sizeof input));
+}
+
+static void add_folders(source *self, const file_settings *from)
+{
+    for (span rest = buffer_span(&from->folders), folder; span_split(&rest, '\0', &folder);)
+        add_pointer(&self->folders, plan_keep(self->plan, folder));
+}
+
+static bool has_rule(const file_rules *rules, const rule *wanted)
+{
+    EACH (rule *, each, rules->rules)
+        if (*each == wanted)
+            return true;
+    return false;
+}
+
+void source_link(source *self, const char *path)
+{
+    static const char *const honoured[] = {
+        "options", "include", "local_sizes", "skip_kernels", "skip", "files", "root", "$schema", NULL};
+    file_rules rules;
+    file_settings own = {0};
+    rules_find(&self->plan->manifests, path, &rules);
+    EACH (rule *, each, rules.rules) {
+        if (has_rule(&self->rules, *each))
+            continue;
+        settings_add(&own, *each);
+        if (!self->is_trial)
+            rule_warn_of_others(*each, honoured, path, "is linked into another file");
+    }
+    if (!self->is_trial)
+        rules_mark_used(&rules);
+    add_input(self, span_of(path), buffer_span(&own.options));
+    add_folders(self, &own);
+    shapes_merge(&self->settings.shapes, buffer_span(&own.shapes));
+    buffer_add_span(&self->settings.skipped_kernels, buffer_span(&own.skipped_kernels));
+    settings_free(&own);
+    rules_free(&rules);
+}
+
+void source_open(source *self)
+{
+    plan *whole = self->plan;
+    self->path = plan_keep(whole, span_of(self->path));
+    rules_find(&whole->manifests, self->path, &self->rules);
+    EACH (rule *, each, self->rules.rules)
+        settings_add(&self->settings, *each);
+    add_input(self, span_of(self->path), span_of(""));
+    add_folders(self, &self->settings);
+    for (span rest = buffer_span(&self->settings.links), path; span_split(&rest, '\0', &path);)
+        source_link(self, path.data);
+}
+
+void source_close(source *self)
+{
+    rules_free(&self->rules);
+    settings_free(&self->settings);
+    buffer_free(&self->inputs);
+    buffer_free(&self->folders);
+    buffer_free(&self->devices);
+}
+
+planned *source_add_bare_program(const source *from, const char *variant)
+{
+    planned *program = must(PUSH(planned, *from->programs));
+    *program = (planned){from->path, variant, .extras.in_place = true};
+    buffer_add_span(&program->shapes, buffer_span(&from->settings.shapes));
+    shapes_merge(&program->shapes, from->shapes);
+    buffer_add_span(&program->skipped_kernels, buffer_span(&from->settings.skipped_kernels));
+    buffer_add_span(&program->devices, buffer_span(&from->devices));
+    return program;
+}
+
+static void add_program(const source *from, const char *variant, json_t *definitions,
+                        const char *variant_options)
+{
+    plan *whole = from->plan;
+    const file_settings *settings = &from->settings;
+    planned *program = source_add_bare_program(from, variant);
+    buffer_add_span(&program->inputs, buffer_span(&from->inputs));
+    program->link_options = whole->link_options ? whole->link_options : settings->link_options;
+
+    for (size_t i = 0; i < json_array_size(definitions); i++)
+        add_pointer(&program->extras.defines, json_string_value(json_array_get(definitions, i)));
+    buffer_add_span(&program->extras.defines, buffer_span(&whole->extras.defines));
+    buffer_add_span(&program->extras.folders, buffer_span(&from->folders));
+    buffer_add_span(&program->extras.folders, buffer_span(&whole->extras.folders));
+
+    buffer options = {0};
+    buffer_format(&options, "%s%s", buffer_text(&settings->options), variant_options);
+    EACH (const char *, text, whole->options)
+        buffer_format(&options, " %s", *text);
+    program->options = plan_keep(whole, buffer_span(&options));
+    buffer_free(&options);
+}
+
+void source_choose_devices(source *self, bool is_spirv)
+{
+    const buffer *all = &self->plan->devices;
+    buffer_truncate(&self->devices, 0);
+    /* SPIR-V goes to the devices that take it. When none does, each gets to say so. */
+    bool only_spirv = false;
+    EACH (device, each, *all)
+        only_spirv |= is_spirv && device_takes_spirv(each->target.id);
+    EACH (device, each, *all) {
+        bool chosen = !self->settings.devices;
+        for (size_t i = 0; i < json_array_size(self->settings.devices); i++)
+            chosen |= device_matches(each, json_string_value(json_array_get(self->settings.devices, i)));
+        if (chosen && (!only_spirv || device_takes_spirv(each->target.id)))
+            add_pointer(&self->devices, each);
+    }
+}
+
+static void add_gemm_program(void *user, const char *file, const char *options)
+{
+    const source *from = user;
+    if (strcmp(file, path_name(from->path)) == 0)
+        add_program(from, plan_keep(from->plan, span_of(options)), NULL, options);
+}
+
+/* The library says what each device needs. Identical devices share their programs. */
+static void add_gemm_variants(source *from)
+{
+    if (sources_request(path_name(from->path), NULL).num_inputs == 0)
+        from->status = complain(
+            EXIT_USAGE, "%s has \"variants\": \"gemm\", which is only for the files of the matmul library",
+            from->path);
+    EACH (const device *, each, from->devices) {
+        source twins = *from;
+        twins.devices = (buffer){0};
+        EACH (const device *, other, from->devices)
+            if (digest_equal((*other)->target.digest, (*each)->target.digest))
+                add_pointer(&twins.devices, *other);
+        int error = 0;
+        if (twins.devices.size > 0 && *ITEMS(const device *, twins.devices) == *each)
+            error = clcache_gemm_programs(from->cache, (*each)->target.id, add_gemm_program, &twins);
+        if (error)
+            from->status = complain(EXIT_UNAVAILABLE, "device %zu does not answer queries: %s",
+                                    (*each)->index, clcache_strerror(error));
+        buffer_free(&twins.devices);
+    }
+}
+
+void source_add_programs(source *from)
+{
+    json_t *variants = from->settings.variants;
+    const char *name;
+    json_t *definitions;
+    if (json_is_string(variants) && !from->is_trial)
+        add_gemm_variants(from);
+    else if (!json_is_object(variants))
+        add_program(from, "", NULL, "");
+    json_object_foreach (variants, name, definitions)
+        add_program(from, name, definitions, "");
+}
