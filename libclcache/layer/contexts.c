@@ -5,50 +5,35 @@
 #include "driver/variables.h"
 #include "layer/layer.h"
 
-#include <search.h>
-#include <stdlib.h>
-#include <string.h>
-
 typedef void(CL_CALLBACK *error_callback)(const char *text, const void *detail, size_t size, void *user);
-
-typedef struct {
-    error_callback notify;
-    void *user;
-} listener;
 
 _Thread_local unsigned own_calls;
 
-/* A driver may call back until a context is gone, and does not always say when that is. So listeners are
- * kept, and contexts with the same callback and data share one. Under the lock of the handles. */
-static void *listeners;
+/* The driver gets one of these functions in place of each of the application's, with the application's own
+ * data. That data cannot lead to the callback, because Oclgrind 21.10 passes it in the wrong argument. */
+static _Atomic error_callback callbacks[8];
 
-static int by_bytes(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(listener));
-}
+#define FILTER(slot)                                                                                     \
+    static void CL_CALLBACK filter_##slot(const char *text, const void *detail, size_t size, void *user) \
+    {                                                                                                    \
+        if (own_calls == 0)                                                                              \
+            atomic_load (&callbacks[slot])(text, detail, size, user);                                    \
+    }
+// clang-format off
+FILTER(0) FILTER(1) FILTER(2) FILTER(3) FILTER(4) FILTER(5) FILTER(6) FILTER(7)
 
-static void CL_CALLBACK forward_error(const char *text, const void *detail, size_t size, void *user)
-{
-    const listener *application = user;
-    if (own_calls == 0)
-        application->notify(text, detail, size, application->user);
-}
+static const error_callback filters[] = {filter_0, filter_1, filter_2, filter_3, filter_4, filter_5, filter_6, filter_7};
+// clang-format on
 
-/* What to give the driver in place of the application's callback and its data. */
-static listener filtered(error_callback notify, void *user)
+/* An application with more different callbacks than there are filters hears the layer through the rest. */
+static error_callback filtered(error_callback notify)
 {
-    listener given = {notify, user};
-    listener *copy = notify ? malloc(sizeof *copy) : NULL;
-    if (!copy)
-        return given;
-    *copy = given;
-    handles_lock();
-    listener **slot = tsearch(copy, &listeners, by_bytes);
-    listener *kept = slot ? *slot : NULL;
-    handles_unlock();
-    if (kept != copy)
-        free(copy);
-    return kept ? (listener){forward_error, kept} : given;
+    for (size_t i = 0; notify && i < LENGTH(filters); i++) {
+        error_callback held = NULL;
+        if (atomic_compare_exchange_strong(&callbacks[i], &held, notify) || held == notify)
+            return filters[i];
+    }
+    return notify;
 }
 
 static cl_int CL_API_CALL get_devices(cl_platform_id platform, cl_device_type type, cl_uint room,
@@ -64,8 +49,7 @@ static cl_context CL_API_CALL create_context(const cl_context_properties *proper
 {
     for (cl_uint i = 0; ids && i < count; i++)
         clcache_prepare(NULL, ids[i]);
-    listener ours = filtered(notify, user);
-    return below.clCreateContext(properties, count, ids, ours.notify, ours.user, error);
+    return below.clCreateContext(properties, count, ids, filtered(notify), user, error);
 }
 
 static cl_context CL_API_CALL create_from_type(const cl_context_properties *properties, cl_device_type type,
@@ -78,8 +62,7 @@ static cl_context CL_API_CALL create_from_type(const cl_context_properties *prop
     cl_device_id first;
     if (get_devices(platform, type, 1, &first, NULL) == CL_SUCCESS)
         clcache_prepare(NULL, first);
-    listener ours = filtered(notify, user);
-    return below.clCreateContextFromType(properties, type, ours.notify, ours.user, error);
+    return below.clCreateContextFromType(properties, type, filtered(notify), user, error);
 }
 
 void intercept_contexts(cl_icd_dispatch *calls)
