@@ -5,6 +5,7 @@
 #include "driver/binary_format.h"
 #include "plan/depfile.h"
 #include "plan/recording.h"
+#include "store/bundle.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,13 +93,6 @@ static int check(const char *path, const file_kind *kind, bool overwrite)
                : complain(EXIT_USAGE,
                           "%s is not %s, and is not overwritten; choose another name, or give --overwrite",
                           path, kind->name);
-}
-
-static bool bundle_ends(span tail)
-{
-    enum { TRAILER_SIZE = 64 };
-    return tail.size >= TRAILER_SIZE &&
-           span_starts_with(span_from(tail, tail.size - TRAILER_SIZE), "clcache bundle\n");
 }
 
 int output_check(const char *path, output_kind kind, bool overwrite)

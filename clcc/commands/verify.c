@@ -1,15 +1,15 @@
-/* Damage can crash or hang LMDB, and a bad binary a driver. So each step runs in a child process, and leaves
- * what it finds in shared memory. */
+/* A bad binary can crash or hang a driver. So entries are loaded in a child process, which leaves what it
+ * finds in shared memory. */
+#include "cache/cache.h"
 #include "cache/named.h"
+#include "cli/command.h"
 #include "plan/device_list.h"
 #include "run/child.h"
-#include "storage/upkeep.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,18 +65,11 @@ static int run_apart(check *self, int (*step)(check *self))
         _exit(step(self));
     }
     int status = child_wait(child);
-    const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM, SIGVTALRM};
+    const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM};
     for (size_t i = 0; WIFSIGNALED(status) && i < LENGTH(own); i++)
         if (WTERMSIG(status) == own[i])
             return -1;
     return child_imitate(status);
-}
-
-/* LMDB hangs by spinning, so the limit is on processor time, and a slow disk does not reach it. */
-static void limit_spinning(const check *self)
-{
-    time_t seconds = 10 + (time_t)(store_disk_size(self->store) >> 24);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
 }
 
 static void note_item(void *user, digest key, const store_item *item)
@@ -86,13 +79,6 @@ static void note_item(void *user, digest key, const store_item *item)
         found->sound++;
     else
         add_problem(found, key, PROBLEM_DAMAGED);
-}
-
-static int read_all(check *self)
-{
-    limit_spinning(self);
-    self->found->health = store_verify(self->store, note_item, self->found, &self->found->why);
-    return EXIT_DONE;
 }
 
 static int try_binary(const target *aim, const entry *stored)
@@ -156,9 +142,9 @@ static int load_all(check *self)
     }
 }
 
-static int rewrite(check *self)
+/* The file is rewritten even when nothing was found, which also gives its free space back. */
+static int repair(check *self)
 {
-    limit_spinning(self);
     table unwanted = {0};
     for (size_t i = 0; i < self->found->num_problems; i++)
         if (self->found->problems[i].kind != PROBLEM_DAMAGED)
@@ -167,17 +153,6 @@ static int rewrite(check *self)
     bool done = store_prune(self->store, &(store_policy){UINT64_MAX, 0, &unwanted, true}, &why);
     table_free(&unwanted);
     return done ? EXIT_DONE : complain(EXIT_UNAVAILABLE, "%s", why.text);
-}
-
-/* The file is rewritten even when nothing was found, since rot in LMDB's free pages shows only later. */
-static int repair(check *self)
-{
-    int status = run_apart(self, rewrite);
-    reason why;
-    if (status >= 0)
-        return status;
-    complain(0, "nothing in %s could be saved", store_path(self->store));
-    return store_destroy(self->store, &why) ? EXIT_DONE : complain(EXIT_UNAVAILABLE, "%s", why.text);
 }
 
 static void print_findings(const check *self, bool clean, bool repaired)
@@ -211,15 +186,13 @@ static json_t *findings_json(const check *self, bool clean, bool repaired)
 static int examine(check *self, json_t *rows)
 {
     findings *found = self->found;
-    if (run_apart(self, read_all) != EXIT_DONE)
-        found->health = fail(&found->why, STORE_DAMAGED, "%s is damaged: reading it crashed or hung",
-                             store_path(self->store));
+    found->health = store_verify(self->store, note_item, found, &found->why);
     if (found->health != STORE_SOUND)
         complain(0, "%s", found->why.text);
     if (found->health == STORE_UNAVAILABLE)
         return EXIT_UNAVAILABLE;
 
-    /* Loading walks the file again, so it waits until that is safe. */
+    /* Loading walks the file again, so it waits until that is mended. */
     int status = found->health == STORE_DAMAGED && self->repair ? repair(self) : EXIT_DONE;
     size_t damaged = found->num_problems;
     if (!status && self->load && (found->health == STORE_SOUND || self->repair))
@@ -263,9 +236,8 @@ static int run(const command *self, int argc, char **argv)
 
     json_t *rows = json ? json_array() : NULL;
     int status = EXIT_DONE;
-    upkeep_survive_crashes();
     if (!*bundles) {
-        clcache *cache = upkeep_open();
+        clcache *cache = command_open_cache();
         status = verify(how, cache->local, rows);
         if (status == EXIT_FAILED)
             complain(0, "\"clcc verify --repair%s\" keeps what is sound and drops the rest",

@@ -2,21 +2,10 @@
 
 #include "base/quantity.h"
 
-#include <signal.h>
 #include <stdio.h>
-
-static void on_crash(int number)
-{
-    store_escape();
-    signal(number, SIG_DFL);
-    raise(number);
-}
 
 void upkeep_survive_crashes(void)
 {
-    const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE};
-    for (size_t i = 0; i < LENGTH(crashes); i++)
-        sigaction(crashes[i], &(struct sigaction){.sa_handler = on_crash, .sa_flags = SA_NODEFER}, NULL);
 }
 
 clcache *upkeep_open(void)

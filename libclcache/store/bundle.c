@@ -14,7 +14,7 @@
 
 static const char magic[16] = "clcache bundle\n";
 
-enum { TRAILER_SIZE = 64, BLOCK_SIZE = 1 << 20 };
+enum { TRAILER_SIZE = BUNDLE_TRAILER_SIZE, BLOCK_SIZE = 1 << 20 };
 
 /* LMDB's files depend on the word size and the byte order. */
 static uint32_t machine_kind(void)
@@ -23,7 +23,7 @@ static uint32_t machine_kind(void)
 }
 
 /* Each block is hashed behind the digest of those before it. */
-static int checksum_file(int descriptor, uint64_t size, digest *sum)
+static int checksum_file(btree_file file, uint64_t size, digest *sum)
 {
     char *block = malloc(sizeof *sum + BLOCK_SIZE);
     int error = block ? 0 : ENOMEM;
@@ -31,37 +31,45 @@ static int checksum_file(int descriptor, uint64_t size, digest *sum)
     for (uint64_t at = 0; !error && at < size; at += BLOCK_SIZE) {
         size_t length = size - at < BLOCK_SIZE ? (size_t)(size - at) : BLOCK_SIZE;
         memcpy(block, sum, sizeof *sum);
-        ssize_t count = pread(descriptor, block + sizeof *sum, length, (off_t)at);
-        if (count == (ssize_t)length)
+        error = btree_file_read(file, at, block + sizeof *sum, length);
+        if (!error)
             *sum = digest_of((span){block, sizeof *sum + length});
-        else
-            error = count < 0 ? errno : FAULT_TRUNCATED;
     }
     free(block);
     return error;
 }
 
 /* LMDB's magic number, near the start, tells a bundle that lost its end from some other file. */
-static int blame_missing_trailer(int descriptor)
+static int blame_missing_trailer(btree_file file, uint64_t file_size)
 {
     const uint32_t lmdb_magic = 0xBEEFC0DE;
     char start[32];
-    ssize_t size = pread(descriptor, start, sizeof start, 0);
-    bool was_ours = size == 0 || (size > 0 && memmem(start, (size_t)size, &lmdb_magic, sizeof lmdb_magic));
+    size_t size = file_size < sizeof start ? (size_t)file_size : sizeof start;
+    bool was_ours = size == 0 || (btree_file_read(file, 0, start, size) == 0 &&
+                                  memmem(start, size, &lmdb_magic, sizeof lmdb_magic));
     return was_ours ? FAULT_NO_TRAILER : FAULT_FOREIGN;
 }
 
-static int check_trailer(int descriptor, uint64_t file_size, bool thorough)
+bool bundle_ends(span tail)
 {
-    char trailer[TRAILER_SIZE];
-    if (file_size < TRAILER_SIZE)
-        return blame_missing_trailer(descriptor);
-    if (pread(descriptor, trailer, sizeof trailer, (off_t)(file_size - TRAILER_SIZE)) != TRAILER_SIZE)
-        return EIO;
-    reader in = {{trailer, sizeof trailer}, false};
-    if (!span_equal(take_bytes(&in, sizeof magic), (span){magic, sizeof magic}))
-        return blame_missing_trailer(descriptor);
+    return tail.size >= TRAILER_SIZE &&
+           memcmp(tail.data + tail.size - TRAILER_SIZE, magic, sizeof magic) == 0;
+}
 
+int bundle_check(btree_file file, bool thorough)
+{
+    char trailer[TRAILER_SIZE] = {0};
+    uint64_t file_size;
+    int error = btree_file_size(file, &file_size);
+    if (!error && file_size >= TRAILER_SIZE)
+        error = btree_file_read(file, file_size - TRAILER_SIZE, trailer, sizeof trailer);
+    if (error)
+        return error;
+    reader in = {{trailer, sizeof trailer}, false};
+    if (!bundle_ends(in.rest))
+        return blame_missing_trailer(file, file_size);
+
+    take_bytes(&in, sizeof magic);
     uint32_t format = take_u32(&in);
     uint32_t machine = take_u32(&in);
     uint64_t size = take_u64(&in);
@@ -75,26 +83,16 @@ static int check_trailer(int descriptor, uint64_t file_size, bool thorough)
     if (size != file_size - TRAILER_SIZE)
         return FAULT_TRUNCATED;
     digest found = expected;
-    int error = thorough ? checksum_file(descriptor, size, &found) : 0;
+    error = thorough ? checksum_file(file, size, &found) : 0;
     return error || digest_equal(found, expected) ? error : FAULT_CHECKSUM;
-}
-
-int bundle_open(const char *path, bool thorough, int *descriptor)
-{
-    struct stat status;
-    *descriptor = lock_open(path, O_RDONLY, 0);
-    if (*descriptor < 0 || fstat(*descriptor, &status) != 0)
-        return errno;
-    if (!S_ISREG(status.st_mode))
-        return S_ISDIR(status.st_mode) ? EISDIR : FILE_NOT_REGULAR;
-    return check_trailer(*descriptor, (uint64_t)status.st_size, thorough);
 }
 
 static int add_trailer(int descriptor)
 {
     off_t size = lseek(descriptor, 0, SEEK_END);
     digest sum;
-    int error = size < 0 ? errno : checksum_file(descriptor, (uint64_t)size, &sum);
+    int error =
+        size < 0 ? errno : checksum_file((btree_file){.descriptor = descriptor}, (uint64_t)size, &sum);
     if (error)
         return error;
     buffer trailer = {0};

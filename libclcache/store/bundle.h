@@ -2,10 +2,14 @@
 #ifndef STORE_BUNDLE_H
 #define STORE_BUNDLE_H
 
-#include <stdbool.h>
+#include "store/btree.h"
 
-/* Opens the file with lock_open() and checks its trailer; if `thorough`, also the checksum of all its bytes.
- */
-int bundle_open(const char *path, bool thorough, int *descriptor);
+enum { BUNDLE_TRAILER_SIZE = 64 };
+
+/* Whether bytes end with what looks like a trailer. */
+bool bundle_ends(span tail);
+
+/* Checks the trailer; if `thorough`, also the checksum of all the bytes. */
+int bundle_check(btree_file file, bool thorough);
 
 #endif

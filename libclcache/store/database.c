@@ -3,19 +3,19 @@
  * - A reader locks the byte of its snapshot's number, and a writer waits until no older snapshot than the
  *   latest is locked, which is what MDB_NOLOCK asks for. So readers never wait, and new ones delay no writer.
  * - Writers take turns at one byte. Each waiting writer locks the byte of its time of arrival, and lets
- * earlier ones go first. */
+ *   earlier ones go first. */
 #include "store/database.h"
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/lock.h"
-#include "base/memory.h"
 #include "store/fault.h"
-#include "store/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>
+#include <stdio.h>
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -29,209 +29,35 @@ enum {
     QUEUE_MICROSECONDS = 2000000,    /* whoever has waited longer may be stopped, and holds up nobody */
     FIRST_GROWTH = 128 << 10,        /* doubled until the transaction fits */
     LARGEST_HEADER = 2 * (32 << 10), /* two of LMDB's largest pages */
-    MAX_READ_TRIES = 1000
+    MAX_READ_TRIES = 1000,
+    /* At about 131,000 changed pages LMDB starts to write them before the commit, and to read them back from
+     * its map. A write that may come near that must map the real file. */
+    MAX_CHANGES_IN_COPY = 30000
 };
 
-static _Thread_local sigjmp_buf *way_out;
-
-void store_escape(void)
+/* A snapshot is safe once it is locked and is still the latest. */
+static int open_locked(btree *snapshot, btree_file file)
 {
-    if (way_out)
-        siglongjmp(*way_out, 1);
-}
-
-/* LMDB aborts the process when a page is not what it expects, unless this does not return. */
-static void on_assertion(MDB_env *env, const char *message)
-{
-    (void)env, (void)message;
-    store_escape();
-}
-
-typedef struct {
-    database db;
-    database_file file;
-    unsigned flags;
-    uint64_t deadline;
-    uint64_t growth;
-    bool immutable;
-    database_work *work;
-    void *user;
-} transaction;
-
-/* A damaged header can ask for a map that no machine has room for. */
-static int blame_memory(const struct stat *status)
-{
-    return memory_has_room((size_t)status->st_size + (8 << 20)) ? FAULT_TRUNCATED : ENOMEM;
-}
-
-static uint64_t extent(const database *db, const MDB_envinfo *info)
-{
-    return ((uint64_t)info->me_last_pgno + 1) * db->page_size;
-}
-
-/* Maps the committed pages, and makes sure that they exist: touching one that does not is SIGBUS. */
-static int map_file(transaction *self, MDB_envinfo *info)
-{
-    database *db = &self->db;
-    struct stat ours;
-    struct stat theirs;
-    int error = mdb_env_create(&db->env);
-    if (error)
-        return error;
-    mdb_env_set_assert(db->env, on_assertion);
-    mdb_env_set_mapsize(db->env, 1);
-    error = mdb_env_open(db->env, self->file.path, self->flags | MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOTLS, 0600);
-    if (fstat(self->file.descriptor, &ours) != 0)
-        return errno;
-    if (error && (stat(self->file.path, &theirs) != 0 || !file_same(&ours, &theirs)))
-        return FAULT_REPLACED;
-    if (error)
-        return error == ENOMEM ? blame_memory(&ours) : error;
-
-    int descriptor = -1;
-    mdb_env_get_fd(db->env, &descriptor);
-    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-    MDB_stat tree;
-    mdb_env_stat(db->env, &tree);
-    mdb_env_info(db->env, info);
-    db->page_size = tree.ms_psize;
-    if (fstat(descriptor, &theirs) != 0)
-        return errno;
-    if (!file_same(&ours, &theirs))
-        return FAULT_REPLACED;
-    return info->me_last_pgno < (uint64_t)theirs.st_size / db->page_size ? 0 : FAULT_TRUNCATED;
-}
-
-static int begin(transaction *self)
-{
-    database *db = &self->db;
-    unsigned flags = 0;
-    int error = mdb_txn_begin(db->env, NULL, self->flags & MDB_RDONLY, &db->txn);
-    if (!error)
-        error = mdb_dbi_open(db->txn, NULL, 0, &db->dbi);
-    if (!error)
-        error = mdb_dbi_flags(db->txn, db->dbi, &flags);
-    if (!error)
-        error = flags ? FAULT_FOREIGN : mdb_cursor_open(db->txn, db->dbi, &db->cursor);
-    return error;
-}
-
-static int read_steps(transaction *self)
-{
-    MDB_envinfo info = {0};
-    int error = map_file(self, &info);
-    if (error)
-        return error;
-    /* A file system without locks has no writers either. */
-    if (!self->immutable)
-        lock_try(self->file.descriptor, F_RDLCK, SNAPSHOTS + info.me_last_txnid % REGION, 1);
-    error = begin(self);
-    if (!error && mdb_txn_id(self->db.txn) != info.me_last_txnid)
-        return MDB_MAP_RESIZED;
-    return error ? error : self->work(&self->db, self->user);
-}
-
-/* LMDB reports a short write as EIO. */
-static int blame_disk(int descriptor, int error)
-{
-    struct statvfs disk;
-    bool full = error == EIO && fstatvfs(descriptor, &disk) == 0 && disk.f_bavail * disk.f_frsize < 1 << 20;
-    return full ? ENOSPC : error;
-}
-
-/* LMDB does not write last pages that it freed again, and such a file would look truncated. So it is made
- * long enough before the commit, and cut to size after. */
-static int commit(transaction *self, uint64_t map_size)
-{
-    database *db = &self->db;
-    int descriptor = self->file.descriptor;
-    if (ftruncate(descriptor, (off_t)map_size) != 0)
-        return errno;
-    mdb_cursor_close(db->cursor);
-    db->cursor = NULL;
-    int error = blame_disk(descriptor, mdb_txn_commit(db->txn));
-    db->txn = NULL;
-    MDB_envinfo info;
-    mdb_env_info(db->env, &info);
-    return ftruncate(descriptor, (off_t)extent(db, &info)) != 0 && !error ? errno : error;
-}
-
-static int write_steps(transaction *self)
-{
-    if (!file_size_allowed(LARGEST_HEADER))
-        return EFBIG;
-    MDB_envinfo info = {0};
-    int error = map_file(self, &info);
-    if (error)
-        return blame_disk(self->file.descriptor, error);
-    while (lock_find(self->file.descriptor, SNAPSHOTS, info.me_last_txnid % REGION))
-        if (!lock_pause(POLL, self->deadline))
-            return FAULT_BUSY;
-
-    /* LMDB writes nothing beyond its map, so this also rules out SIGXFSZ. */
-    uint64_t map_size = extent(&self->db, &info) + self->growth;
-    if (!file_size_allowed(map_size))
-        return EFBIG;
-    error = map_size == (size_t)map_size ? mdb_env_set_mapsize(self->db.env, (size_t)map_size) : ENOMEM;
-    if (!error)
-        error = begin(self);
-    if (!error)
-        error = self->work(&self->db, self->user);
-    return error ? error : commit(self, map_size);
-}
-
-static int guard(transaction *self, int (*steps)(transaction *self))
-{
-    sigjmp_buf here;
-    if (sigsetjmp(here, 0) == 0) {
-        way_out = &here;
-        int error = steps(self);
-        way_out = NULL;
-        return error;
+    int error = btree_open(snapshot, file);
+    for (int i = 0; !error && i < MAX_READ_TRIES; i++) {
+        size_t commits[] = {snapshot->headers[0].commit, snapshot->headers[1].commit};
+        /* A file system without locks has no writers either. */
+        lock_try(file.descriptor, F_RDLCK, SNAPSHOTS + snapshot->latest.commit % REGION, 1);
+        error = btree_open(snapshot, file);
+        if (error || (snapshot->headers[0].commit == commits[0] && snapshot->headers[1].commit == commits[1]))
+            return error || btree_headers_agree(snapshot) ? error : MDB_CORRUPTED;
+        lock_try(file.descriptor, F_UNLCK, SNAPSHOTS, REGION);
     }
-    way_out = NULL;
-    /* A half-done write points into the stack that we left, so its memory is given up. */
-    if (!(self->flags & MDB_RDONLY))
-        self->db = (database){.env = self->db.env};
-    return MDB_CORRUPTED;
+    return error ? error : FAULT_REPLACED;
 }
 
-static int run(transaction *self, int (*steps)(transaction *self))
+int database_read(btree_file file, bool immutable, database_reading *work, void *user)
 {
-    int error = guard(self, steps);
-    mdb_cursor_close(self->db.cursor);
-    mdb_txn_abort(self->db.txn);
-    mdb_env_close(self->db.env);
-    self->db = (database){0};
-    return error;
-}
-
-int database_read(database_file file, bool immutable, database_work *work, void *user)
-{
-    transaction self = {
-        .file = file, .flags = MDB_RDONLY, .immutable = immutable, .work = work, .user = user};
-    for (int i = 0; i < MAX_READ_TRIES; i++) {
-        int error = run(&self, read_steps);
-        if (!immutable)
-            lock_try(file.descriptor, F_UNLCK, SNAPSHOTS, REGION);
-        if (error != MDB_MAP_RESIZED)
-            return error;
-    }
-    return FAULT_REPLACED;
-}
-
-int database_write(database_file file, bool draft, uint64_t deadline, database_work *work, void *user)
-{
-    /* Without a sync of the header, a power cut can lose the last commit, but leaves the file sound. */
-    transaction self = {.file = file,
-                        .flags = draft ? MDB_NOSYNC : MDB_NOMETASYNC,
-                        .deadline = deadline,
-                        .growth = FIRST_GROWTH,
-                        .work = work,
-                        .user = user};
-    int error;
-    while ((error = run(&self, write_steps)) == MDB_MAP_FULL)
-        self.growth *= 2;
+    btree snapshot;
+    int error = immutable ? btree_open(&snapshot, file) : open_locked(&snapshot, file);
+    if (!error)
+        error = work(&snapshot, user);
+    btree_close(&snapshot);
     return error;
 }
 
@@ -250,27 +76,250 @@ int database_lock(database_file file, uint64_t deadline)
     if (error)
         return error == EAGAIN ? FAULT_BUSY : error;
 
+    return file_is_at(file.descriptor, file.path) ? 0 : FAULT_REPLACED;
+}
+
+typedef struct {
+    database db;
+    database_file file;
+    unsigned flags;
+    uint64_t deadline;
+    uint64_t growth;
+    bool whole;  /* LMDB gets the whole tree */
+    bool direct; /* LMDB maps the real file, and not a copy */
+    int copy;
+    database_work *work;
+    void *user;
+    jmp_buf way_out;
+} transaction;
+
+/* The view is meant to rule out whatever LMDB asserts. If it does not, LMDB aborts when this returns. */
+static void on_assertion(MDB_env *env, const char *message)
+{
+    (void)message;
+    transaction *self = mdb_env_get_userctx(env);
+    longjmp(self->way_out, 1);
+}
+
+/* LMDB reports a short write as EIO. */
+static int blame_disk(int descriptor, int error)
+{
+    struct statvfs disk;
+    bool full = error == EIO && fstatvfs(descriptor, &disk) == 0 && disk.f_bavail * disk.f_frsize < 1 << 20;
+    return full ? ENOSPC : error;
+}
+
+static int open_environment(transaction *self, const char *path, uint64_t map_size, int *descriptor)
+{
+    MDB_env **env = &self->db.env;
+    int error = map_size == (size_t)map_size ? mdb_env_create(env) : ENOMEM;
+    if (error)
+        return error;
+    mdb_env_set_userctx(*env, self);
+    mdb_env_set_assert(*env, on_assertion);
+    mdb_env_set_mapsize(*env, (size_t)map_size);
+    error = mdb_env_open(*env, path, self->flags | MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOTLS, 0600);
+    if (error)
+        return blame_disk(self->file.descriptor, error);
+    mdb_env_get_fd(*env, descriptor);
+    fcntl(*descriptor, F_SETFD, FD_CLOEXEC);
+    return 0;
+}
+
+static bool is_our_file(const transaction *self, int descriptor)
+{
     struct stat ours;
-    struct stat named;
-    bool current =
-        fstat(file.descriptor, &ours) == 0 && stat(file.path, &named) == 0 && file_same(&ours, &named);
-    return current ? 0 : FAULT_REPLACED;
+    struct stat theirs;
+    return fstat(self->file.descriptor, &ours) == 0 && fstat(descriptor, &theirs) == 0 &&
+           file_same(&ours, &theirs);
+}
+
+/* LMDB writes the headers of an empty file as it opens it. */
+static int open_snapshot(transaction *self)
+{
+    btree_file file = {.descriptor = self->file.descriptor};
+    uint64_t size;
+    int descriptor = -1;
+    int error = btree_file_size(file, &size);
+    if (!error && size == 0) {
+        error = open_environment(self, self->file.path, 1, &descriptor);
+        if (!error && !is_our_file(self, descriptor))
+            error = FAULT_REPLACED;
+        mdb_env_close(self->db.env);
+        self->db.env = NULL;
+    }
+    return error ? error : btree_open(&self->db.before, file);
+}
+
+/* Gives the path that LMDB is to open. Without /proc, the pages are checked but not copied. */
+static const char *make_copy(transaction *self, uint64_t size, char path[32])
+{
+    self->copy = self->direct ? -1 : memfd_create("clcache", MFD_CLOEXEC);
+    snprintf(path, 32, "/proc/self/fd/%d", self->copy);
+    self->direct = self->copy < 0 || ftruncate(self->copy, (off_t)size) != 0 ||
+                   !file_is_at(self->copy, path) || faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS) != 0;
+    return self->direct ? self->file.path : path;
+}
+
+/* Makes LMDB's descriptor refer to the real file, while its map stays that of the copy. The file is opened
+ * anew, since a child that is forked meanwhile must not share our locks. */
+static int redirect(const transaction *self, int descriptor)
+{
+    int real = open(self->file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    if (real < 0)
+        return errno == ENOENT ? FAULT_REPLACED : errno;
+    int error = !is_our_file(self, real) ? FAULT_REPLACED : dup3(real, descriptor, O_CLOEXEC) < 0 ? errno : 0;
+    close(real);
+    return error;
+}
+
+/* LMDB does not write last pages that it freed again, and such a file would look truncated. So it is made
+ * long enough before the commit, and cut to size after. */
+static int commit(transaction *self, uint64_t map_size)
+{
+    database *db = &self->db;
+    btree_file file = {.descriptor = self->file.descriptor};
+    btree now;
+    /* What was checked is of no use if a program that takes no lock has written the file since. */
+    int error = btree_open(&now, file);
+    if (!error &&
+        (now.latest.commit != db->before.latest.commit || now.file_size < btree_extent(&db->before)))
+        error = FAULT_TRUNCATED;
+    if (error || ftruncate(file.descriptor, (off_t)map_size) != 0)
+        return error ? error : errno;
+    error = blame_disk(file.descriptor, mdb_txn_commit(db->txn));
+    db->txn = NULL;
+    if (btree_open(&now, file) == 0 && btree_extent(&now) < now.file_size)
+        (void)!ftruncate(file.descriptor, (off_t)btree_extent(&now));
+    return error;
+}
+
+static int write_steps(transaction *self)
+{
+    database *db = &self->db;
+    int error = file_size_allowed(LARGEST_HEADER) ? open_snapshot(self) : EFBIG;
+    if (error || db->before.file_size < btree_extent(&db->before))
+        return error ? error : FAULT_TRUNCATED;
+    while (lock_find(self->file.descriptor, SNAPSHOTS, db->before.latest.commit % REGION))
+        if (!lock_pause(POLL, self->deadline))
+            return FAULT_BUSY;
+
+    /* LMDB writes nothing beyond its map, so this also rules out SIGXFSZ. */
+    uint64_t map_size = btree_extent(&db->before) + self->growth;
+    if (!file_size_allowed(map_size))
+        return EFBIG;
+    char room[32];
+    int descriptor = -1;
+    const char *path = make_copy(self, map_size, room);
+    error = view_open(&db->view, &db->before, self->direct ? -1 : self->copy);
+    if (!error && self->whole)
+        error = view_reach_all(&db->view);
+    if (!error)
+        error = open_environment(self, path, map_size, &descriptor);
+    if (!error)
+        error = !self->direct                   ? redirect(self, descriptor)
+                : is_our_file(self, descriptor) ? 0
+                                                : FAULT_REPLACED;
+    if (!error)
+        error = mdb_txn_begin(db->env, NULL, 0, &db->txn);
+    if (!error)
+        error = mdb_dbi_open(db->txn, NULL, 0, &db->dbi);
+    if (!error)
+        error = self->work(db, self->user);
+    return error ? error : commit(self, map_size);
+}
+
+static int guard(transaction *self)
+{
+    if (setjmp(self->way_out) == 0)
+        return write_steps(self);
+    /* A half-done write points into the stack that we left, so its memory is given up. */
+    self->db.txn = NULL;
+    return MDB_CORRUPTED;
+}
+
+static int run(transaction *self)
+{
+    self->db = (database){0};
+    self->copy = -1;
+    int error = guard(self);
+    mdb_txn_abort(self->db.txn);
+    mdb_env_close(self->db.env);
+    view_close(&self->db.view);
+    btree_close(&self->db.before);
+    if (self->copy >= 0)
+        close(self->copy);
+    return error;
+}
+
+int database_write(database_file file, bool draft, uint64_t deadline, database_work *work, void *user)
+{
+    /* Without a sync of the header, a power cut can lose the last commit, but leaves the file sound. */
+    transaction self = {.file = file,
+                        .flags = draft ? MDB_NOSYNC : MDB_NOMETASYNC,
+                        .deadline = deadline,
+                        .growth = FIRST_GROWTH,
+                        .work = work,
+                        .user = user};
+    for (;;) {
+        int error = run(&self);
+        if (error == MDB_MAP_FULL)
+            self.growth *= 2;
+        else if (error == MDB_TXN_FULL && !self.direct)
+            self.direct = self.whole = true;
+        else if (error == MDB_CORRUPTED && !self.whole)
+            self.whole = true;
+        else
+            return error;
+    }
+}
+
+static MDB_val value_of(span bytes)
+{
+    return (MDB_val){bytes.size, (void *)bytes.data};
+}
+
+static int count_change(database *db)
+{
+    return ++db->changes > MAX_CHANGES_IN_COPY && db->view.copy >= 0 ? MDB_TXN_FULL : 0;
+}
+
+int database_put(database *db, span name, span value)
+{
+    MDB_val key = value_of(name);
+    MDB_val data = value_of(value);
+    int error = count_change(db);
+    if (!error)
+        error = view_reach(&db->view, name);
+    return error ? error : mdb_put(db->txn, db->dbi, &key, &data, 0);
+}
+
+int database_delete(database *db, span name)
+{
+    MDB_val key = value_of(name);
+    int error = count_change(db);
+    if (!error)
+        error = view_reach_around(&db->view, name);
+    return error ? error : mdb_del(db->txn, db->dbi, &key, NULL);
+}
+
+int database_next_name(database *db, span from, span *name)
+{
+    MDB_val key = value_of(from);
+    MDB_cursor *cursor = NULL;
+    int error = view_reach_around(&db->view, from);
+    if (!error)
+        error = mdb_cursor_open(db->txn, db->dbi, &cursor);
+    if (!error)
+        error = mdb_cursor_get(cursor, &key, NULL, MDB_SET_RANGE);
+    mdb_cursor_close(cursor);
+    *name = (span){key.mv_data, key.mv_size};
+    return error;
 }
 
 uint64_t database_size(const database *db)
 {
-    MDB_stat tree = {0};
-    mdb_stat(db->txn, db->dbi, &tree);
-    return ((uint64_t)tree.ms_branch_pages + tree.ms_leaf_pages + tree.ms_overflow_pages) * db->page_size;
-}
-
-int database_audit(database *db, void *unused)
-{
-    (void)unused;
-    int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (sink < 0)
-        return errno;
-    int error = mdb_env_copyfd2(db->env, sink, MDB_CP_COMPACT);
-    close(sink);
-    return error;
+    MDB_stat used = {0};
+    mdb_stat(db->txn, db->dbi, &used);
+    return ((uint64_t)used.ms_branch_pages + used.ms_leaf_pages + used.ms_overflow_pages) * used.ms_psize;
 }

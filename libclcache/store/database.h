@@ -1,14 +1,13 @@
-/* One LMDB transaction on one file, without LMDB's own locking.
+/* One transaction on one file. Reads go through btree.h, and writes through LMDB, without its own locking.
  *
- * The file is opened and mapped for each transaction, which costs some tens of microseconds. In return
- * nothing is left to go stale after a fork or a rename, to pin a removed file, or to use up the host's
- * address space. */
+ * The file is opened for each transaction, which costs some microseconds. In return nothing is left to go
+ * stale after a fork or a rename, to pin a removed file, or to use up the host's address space. */
 #ifndef STORE_DATABASE_H
 #define STORE_DATABASE_H
 
+#include "store/view.h"
+
 #include <lmdb.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 /* A regular file, opened with lock_open(). LMDB itself can only open a path. */
 typedef struct {
@@ -16,31 +15,39 @@ typedef struct {
     int descriptor;
 } database_file;
 
-typedef struct {
-    MDB_env *env;
-    MDB_txn *txn;
-    MDB_dbi dbi;
-    MDB_cursor *cursor;
-    size_t page_size;
-} database;
+typedef int database_reading(btree *snapshot, void *user);
 
-/* May run more than once for one call. */
-typedef int database_work(database *db, void *user);
-
-/* Never waits. `immutable` takes no lock. */
-int database_read(database_file file, bool immutable, database_work *work, void *user);
+/* Runs the work on the latest snapshot. Never waits. `immutable` takes no lock. */
+int database_read(btree_file file, bool immutable, database_reading *work, void *user);
 
 /* Waits for the right to write, in order of arrival, until the deadline on clock_now(). It lasts until
  * lock_close(). */
 int database_lock(database_file file, uint64_t deadline);
 
+/* A write in progress. */
+typedef struct {
+    btree before; /* the snapshot that it starts from, which shows none of its changes */
+    view view;
+    MDB_env *env;
+    MDB_txn *txn;
+    MDB_dbi dbi;
+    size_t changes;
+} database;
+
+/* May run more than once for one call. */
+typedef int database_work(database *db, void *user);
+
 /* Commits unless the work fails. An empty file becomes a database. A draft is not synced. */
 int database_write(database_file file, bool draft, uint64_t deadline, database_work *work, void *user);
 
-/* The bytes of the pages in use. */
-uint64_t database_size(const database *db);
+/* The last two give MDB_NOTFOUND when there is no such record. */
+int database_put(database *db, span name, span value);
+int database_delete(database *db, span name);
 
-/* Has LMDB walk all its pages and account for each. Starts a thread. */
-int database_audit(database *db, void *unused);
+/* Finds the first name that is not below `from`. It holds until the next change. */
+int database_next_name(database *db, span from, span *name);
+
+/* The bytes of the pages in use, with the changes so far. */
+uint64_t database_size(const database *db);
 
 #endif

@@ -28,6 +28,12 @@ static const struct fault {
      "anyone may write it, so it is not trusted; use a new folder inside it, or \"chmod -R o-w\""},
     {FAULT_OTHER_USER, false,
      "it belongs to another user and is not shared with your groups, so it is not trusted; set CLCACHE_DIR"},
+    {FAULT_BUNDLE_OPEN_TO_ALL, false,
+     "anyone may write it or its folder, so it is not trusted; \"chmod o-w\" both, or copy it to a folder of "
+     "your own"},
+    {FAULT_BUNDLE_OTHER_USER, false,
+     "it belongs to another user and its folder is not shared with your groups, so it is not trusted; copy "
+     "it, give it to root, or mount it read-only"},
     {FAULT_NETWORK, false,
      "it is on a network file system, where writing is unsafe; set CLCACHE_DIR to a local folder, and share "
      "entries with \"clcc export\" and CLCACHE_BUNDLES"},

@@ -7,6 +7,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 static bool trusted_owner(const struct stat *status)
@@ -93,4 +95,65 @@ int folder_open_file(const struct stat *folder, const char *path, int flags, int
         *descriptor = -1;
     }
     return error;
+}
+
+/* Whoever owns the running program can run code in it anyway. */
+static bool owns_this_program(const struct stat *file)
+{
+    struct stat program;
+    return stat("/proc/self/exe", &program) == 0 && program.st_uid == file->st_uid;
+}
+
+/* The folder's owner matters less than for a cache, since nothing is made there and a file that the owner
+ * puts in the bundle's place is judged in its turn. In a sticky folder, such as /tmp, nobody else can replace
+ * it. */
+static int judge_bundle(const struct stat *folder, const struct stat *file)
+{
+    bool open_to_all = folder->st_mode & S_IWOTH;
+    if ((open_to_all && !(folder->st_mode & S_ISVTX)) ||
+        ((file->st_mode & S_IWOTH) && (folder->st_mode & S_IXOTH)))
+        return FAULT_BUNDLE_OPEN_TO_ALL;
+    bool from_group =
+        !open_to_all && (folder->st_mode & S_IWGRP) && (trusted_owner(folder) || shared_with_us(folder));
+    return trusted_owner(file) || from_group || owns_this_program(file) ? 0 : FAULT_BUNDLE_OTHER_USER;
+}
+
+/* The folder is the one that the file really is in. A file that is in none, such as /proc/self/fd/N of a
+ * memory file, is judged as if its folder were private. */
+static int open_with_folder(const char *path, int *descriptor, struct stat *folder)
+{
+    *folder = (struct stat){0};
+    char *real = NULL;
+    *descriptor = lock_open(path, O_RDONLY | O_NOFOLLOW, 0);
+    if (*descriptor < 0 && errno == ELOOP) {
+        real = realpath(path, NULL);
+        *descriptor = lock_open(real ? real : path, real ? O_RDONLY | O_NOFOLLOW : O_RDONLY, 0);
+        path = real;
+    }
+    int error = *descriptor < 0 ? errno : 0;
+    if (!error && path) {
+        buffer name = {0};
+        buffer_add_span(&name, path_folder(path));
+        buffer_add_text(&name, ".");
+        error = name.failed ? ENOMEM : stat(name.data, folder) == 0 ? 0 : errno;
+        buffer_free(&name);
+    }
+    free(real);
+    return error;
+}
+
+int folder_open_bundle(const char *path, int *descriptor)
+{
+    struct stat folder;
+    struct stat file;
+    int error = open_with_folder(path, descriptor, &folder);
+    if (error || fstat(*descriptor, &file) != 0)
+        return error ? error : errno;
+    if (!S_ISREG(file.st_mode))
+        return S_ISDIR(file.st_mode) ? EISDIR : FILE_NOT_REGULAR;
+    error = judge_bundle(&folder, &file);
+    /* Whoever mounts a volume read-only vouches for it, and its owners and modes are often another system's.
+     */
+    struct statvfs disk;
+    return error && fstatvfs(*descriptor, &disk) == 0 && (disk.f_flag & ST_RDONLY) ? 0 : error;
 }

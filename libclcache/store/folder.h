@@ -1,4 +1,4 @@
-/* Whether a cache's folder can be trusted and written, and how files are made in it. */
+/* Whether a cache's folder or a bundle can be trusted, and how files are made in the folder. */
 #ifndef STORE_FOLDER_H
 #define STORE_FOLDER_H
 
@@ -14,5 +14,8 @@ int folder_check(const char *path, folder_use use, struct stat *folder);
  * and its permissions, whatever the umask. */
 int folder_open_file(const struct stat *folder, const char *path, int flags, int *descriptor,
                      struct stat *file);
+
+/* Opens a bundle with lock_open(), and refuses one that a stranger could have written. */
+int folder_open_bundle(const char *path, int *descriptor);
 
 #endif

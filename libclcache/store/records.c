@@ -15,7 +15,8 @@ enum {
     /* A chunk fills one page, less room for LMDB's header. So any freed page can be used again, and eviction
      * leaves no holes that make the file grow. */
     PAGE_MARGIN = 32,
-    RECORD_COST = 80 /* of a name in a half-full page */
+    RECORD_COST = 80, /* of a name in a half-full page */
+    SPARE_SLOTS = 4096
 };
 
 typedef struct {
@@ -39,28 +40,34 @@ static record_name numbered(record_name name, uint32_t number)
     return name;
 }
 
-static span span_of_value(MDB_val value)
+static uint32_t number_at_end(span name)
 {
-    return (span){value.mv_data, value.mv_size};
+    uint32_t number = 0;
+    for (size_t i = name.size - sizeof number; i < name.size; i++)
+        number = number << 8 | (unsigned char)name.data[i];
+    return number;
 }
 
-static int get(database *db, record_name name, span *value)
+static span span_of_name(const record_name *name)
 {
-    MDB_val found = {0};
-    int error = mdb_get(db->txn, db->dbi, &(MDB_val){name.size, name.bytes}, &found);
-    *value = span_of_value(found);
-    return error == MDB_NOTFOUND ? FAULT_ABSENT : error;
+    return (span){(const char *)name->bytes, name->size};
+}
+
+/* For a record that is small enough to lie in its leaf. */
+static int get(btree *from, record_name name, span *value)
+{
+    btree_value place;
+    return btree_find(from, span_of_name(&name), &place, value);
 }
 
 static int put(database *db, record_name name, span value)
 {
-    MDB_val data = {value.size, (void *)value.data};
-    return mdb_put(db->txn, db->dbi, &(MDB_val){name.size, name.bytes}, &data, 0);
+    return database_put(db, span_of_name(&name), value);
 }
 
 static int erase(database *db, record_name name)
 {
-    return mdb_del(db->txn, db->dbi, &(MDB_val){name.size, name.bytes}, NULL);
+    return database_delete(db, span_of_name(&name));
 }
 
 /* Ends a record with the digest of its name and its fields, stores it and frees the fields. */
@@ -95,14 +102,22 @@ int records_write_format(database *db)
     return put_sealed(db, name_of(FORMAT, NULL), &fields);
 }
 
-int records_check_format(database *db)
+int records_parse_format(span name, span record)
+{
+    record_name expected = name_of(FORMAT, NULL);
+    if (!span_equal(name, span_of_name(&expected)) || !is_sealed(expected, record, 4 + sizeof(digest)))
+        return FAULT_FOREIGN;
+    return take_u32(&(reader){record, false}) == STORE_FORMAT ? 0 : FAULT_NEWER;
+}
+
+int records_check_format(btree *from)
 {
     record_name name = name_of(FORMAT, NULL);
-    reader in = {0};
-    int error = get(db, name, &in.rest);
-    if (error == FAULT_ABSENT || (!error && !is_sealed(name, in.rest, 4 + sizeof(digest))))
-        return FAULT_FOREIGN;
-    return error || take_u32(&in) == STORE_FORMAT ? error : FAULT_NEWER;
+    span record;
+    int error = get(from, name, &record);
+    if (error)
+        return error == FAULT_ABSENT ? FAULT_FOREIGN : error;
+    return records_parse_format(span_of_name(&name), record);
 }
 
 /* The size of the front that a value's seal covers; 0 without a seal. */
@@ -129,10 +144,13 @@ uint64_t store_cost(uint64_t size)
     return size / (page - PAGE_MARGIN) * (page + RECORD_COST) + (tail < page ? tail : page) + 3 * RECORD_COST;
 }
 
-static bool parse_head(digest key, span record, item_head *head)
+bool records_parse_head(span name, span record, item_head *head)
 {
-    *head = (item_head){.key = key};
-    if (!is_sealed(name_of(HEAD, &key), record, HEAD_SIZE))
+    *head = (item_head){0};
+    if (name.size != 1 + sizeof head->key || name.data[0] != HEAD)
+        return false;
+    memcpy(&head->key, name.data + 1, sizeof head->key);
+    if (!is_sealed(name_of(HEAD, &head->key), record, HEAD_SIZE))
         return false;
     reader in = {record, false};
     head->checksum = take_digest(&in);
@@ -144,37 +162,68 @@ static bool parse_head(digest key, span record, item_head *head)
     return true;
 }
 
-int records_find(database *db, digest key, item_head *head)
+bool records_parse_chunk_name(span name, digest *key, uint32_t *index)
 {
-    span record;
-    int error = get(db, name_of(HEAD, &key), &record);
-    return error || parse_head(key, record, head) ? error : FAULT_ITEM;
+    if (name.size != 1 + sizeof *key + sizeof *index || name.data[0] != CHUNK)
+        return false;
+    memcpy(key, name.data + 1, sizeof *key);
+    *index = number_at_end(name);
+    return true;
 }
 
-static int get_chunk(database *db, const item_head *head, uint32_t index, span *chunk)
+int records_find(btree *from, digest key, item_head *head)
 {
-    int error = get(db, numbered(name_of(CHUNK, &head->key), index), chunk);
-    if (error)
-        return error == FAULT_ABSENT ? FAULT_ITEM : error;
-    return chunk->size == 0 || chunk->size > db->page_size - PAGE_MARGIN ? FAULT_ITEM : 0;
+    record_name name = name_of(HEAD, &key);
+    span record;
+    int error = get(from, name, &record);
+    return error || records_parse_head(span_of_name(&name), record, head) ? error : FAULT_ITEM;
+}
+
+int records_find_chunk(btree *from, const void *user, digest key, uint32_t index, btree_value *chunk)
+{
+    (void)user;
+    record_name name = numbered(name_of(CHUNK, &key), index);
+    span small;
+    int error = btree_find(from, span_of_name(&name), chunk, &small);
+    return error == FAULT_ABSENT ? FAULT_ITEM : error;
+}
+
+static const chunk_finder in_tree = {records_find_chunk, NULL};
+
+/* Copies the first `size` bytes of a value. */
+static int gather(btree *from, digest key, chunk_finder finder, size_t size, char *out)
+{
+    btree_value parts[BTREE_MAX_PARTS];
+    size_t count = 0;
+    size_t copied = 0;
+    for (size_t found = 0, index = 0; found < size; index++) {
+        btree_value *part = &parts[count++];
+        int error = finder.find(from, finder.user, key, (uint32_t)index, part);
+        if (error || part->size == 0 || part->size > from->page_size - PAGE_MARGIN)
+            return error ? error : FAULT_ITEM;
+        if (part->size > size - found)
+            part->size = (uint32_t)(size - found);
+        found += part->size;
+        if (count < LENGTH(parts) && found < size)
+            continue;
+        error = btree_gather(from, parts, count, out + copied);
+        if (error)
+            return error == FAULT_TRUNCATED && from->file_size >= btree_extent(from) ? FAULT_ITEM : error;
+        copied = found;
+        count = 0;
+    }
+    return 0;
 }
 
 /* Appends the first `size` bytes, if those from `checked_from` on have the checksum. */
-static int read_checked(database *db, const item_head *head, uint64_t size, size_t checked_from,
+static int read_checked(btree *from, digest key, chunk_finder finder, uint64_t size, size_t checked_from,
                         digest checksum, buffer *value)
 {
+    if (size > from->file_size)
+        return FAULT_TRUNCATED;
     size_t start = value->size;
     char *room = size < SIZE_MAX ? buffer_extend_to_fill(value, (size_t)size) : NULL;
-    int error = room ? 0 : ENOMEM;
-    uint32_t index = 0;
-    for (size_t done = 0; !error && done < size;) {
-        span chunk;
-        error = get_chunk(db, head, index++, &chunk);
-        size_t count = error ? 0 : chunk.size < size - done ? chunk.size : (size_t)size - done;
-        if (count > 0)
-            memcpy(room + done, chunk.data, count);
-        done += count;
-    }
+    int error = room ? gather(from, key, finder, (size_t)size, room) : ENOMEM;
     if (!error && !digest_equal(digest_of(span_from((span){room, (size_t)size}, checked_from)), checksum))
         error = FAULT_ITEM;
     if (error)
@@ -182,9 +231,14 @@ static int read_checked(database *db, const item_head *head, uint64_t size, size
     return error;
 }
 
-int records_read(database *db, const item_head *head, buffer *value)
+int records_read_with(btree *from, const item_head *head, chunk_finder finder, buffer *value)
 {
-    return read_checked(db, head, head->size, 0, head->checksum, value);
+    return read_checked(from, head->key, finder, head->size, 0, head->checksum, value);
+}
+
+int records_read(btree *from, const item_head *head, buffer *value)
+{
+    return records_read_with(from, head, in_tree, value);
 }
 
 void store_seal_front(buffer *value, size_t size)
@@ -203,33 +257,36 @@ void store_seal_front(buffer *value, size_t size)
 
 /* The seal must be the one in the head: in a copy taken during writes, a key's pages can hold another value.
  */
-int records_read_front(database *db, const item_head *head, buffer *value)
+int records_read_front(btree *from, const item_head *head, buffer *value)
 {
-    span first;
+    char seal[STORE_SEAL_SIZE];
     digest checksum = {{0}};
-    uint64_t size = get_chunk(db, head, 0, &first) == 0 ? read_seal(first, &checksum) : 0;
+    bool sealed = !digest_equal(head->front_checksum, checksum) && head->size >= sizeof seal &&
+                  gather(from, head->key, in_tree, sizeof seal, seal) == 0;
+    uint64_t size = sealed ? read_seal((span){seal, sizeof seal}, &checksum) : 0;
     if (size < STORE_SEAL_SIZE || size > head->size || !digest_equal(checksum, head->front_checksum))
-        return records_read(db, head, value);
-    return read_checked(db, head, size, STORE_SEAL_SIZE, checksum, value);
+        return records_read(from, head, value);
+    return read_checked(from, head->key, in_tree, size, STORE_SEAL_SIZE, checksum, value);
 }
 
 /* Takes the lowest free slot. The highest record stands for all slots from there on. */
 static int take_slot(database *db, uint32_t *slot)
 {
     record_name kind = name_of(FREE_SLOT, NULL);
-    MDB_val name = {kind.size, kind.bytes};
-    MDB_val value;
+    span name;
     *slot = 0;
-    int error = mdb_cursor_get(db->cursor, &name, &value, MDB_SET_RANGE);
+    int error = database_next_name(db, span_of_name(&kind), &name);
     if (!error) {
-        if (name.mv_size != 5)
+        if (name.size != kind.size + sizeof *slot || name.data[0] != FREE_SLOT)
             return MDB_CORRUPTED;
-        for (size_t i = 1; i < name.mv_size; i++)
-            *slot = *slot << 8 | ((unsigned char *)name.mv_data)[i];
-        error = mdb_cursor_get(db->cursor, &name, &value, MDB_NEXT);
-        int erased = erase(db, numbered(kind, *slot));
-        if (erased)
-            return erased;
+        *slot = number_at_end(name);
+        /* Far more slots than items come of damage, or of many retired ones. A new file numbers them anew. */
+        if (*slot > database_size(db) / HEAD_SIZE + SPARE_SLOTS)
+            return FAULT_ITEM;
+        error = erase(db, numbered(kind, *slot));
+        if (error)
+            return error == MDB_NOTFOUND ? MDB_CORRUPTED : error;
+        error = database_next_name(db, span_of_name(&kind), &name);
     }
     return error == MDB_NOTFOUND ? put(db, numbered(kind, *slot + 1), span_of("")) : error;
 }
@@ -239,7 +296,7 @@ int records_add(database *db, item_head head, span value)
     int error = take_slot(db, &head.slot);
     record_name name = name_of(CHUNK, &head.key);
     for (uint32_t index = 0; !error && value.size > 0; index++) {
-        size_t room = db->page_size - PAGE_MARGIN;
+        size_t room = db->before.page_size - PAGE_MARGIN;
         error = put(db, numbered(name, index), (span){value.data, value.size < room ? value.size : room});
         value = span_from(value, room);
     }
@@ -258,39 +315,37 @@ int records_add(database *db, item_head head, span value)
 int records_remove(database *db, const item_head *head)
 {
     buffer value = {0};
-    int error = records_read(db, head, &value);
+    int error = records_read(&db->before, head, &value);
     buffer_free(&value);
     record_name name = name_of(CHUNK, &head->key);
     for (uint32_t index = 0; !error; index++)
         error = erase(db, numbered(name, index));
     if (error == MDB_NOTFOUND)
         error = erase(db, name_of(HEAD, &head->key));
-    return error ? error : put(db, numbered(name_of(FREE_SLOT, NULL), head->slot), span_of(""));
+    /* See usage_retire() for why a pinned item's slot stays taken. */
+    if (error || head->keep == STORE_PINNED)
+        return error;
+    return put(db, numbered(name_of(FREE_SLOT, NULL), head->slot), span_of(""));
 }
 
-int records_each(database *db, digest from, int (*visit)(void *user, const item_head *head, bool sound),
-                 void *user)
+typedef struct {
+    int (*visit)(void *user, const item_head *head, bool sound);
+    void *user;
+} head_visitor;
+
+static int visit_head(void *user, span name, span record)
 {
-    record_name first = name_of(HEAD, &from);
-    MDB_val name = {first.size, first.bytes};
-    MDB_val record;
-    MDB_cursor_op step = MDB_SET_RANGE;
-    /* The bound ends a walk that damage has made circular. */
-    for (uint64_t left = database_size(db) / HEAD_SIZE; left > 0; left--, step = MDB_NEXT) {
-        int error = mdb_cursor_get(db->cursor, &name, &record, step);
-        if (error)
-            return error;
-        if (name.mv_size == 1 && *(char *)name.mv_data == FORMAT)
-            return 0;
-        digest key = {{0}};
-        bool named = name.mv_size == first.size && *(char *)name.mv_data == HEAD;
-        if (named)
-            memcpy(key.bytes, (char *)name.mv_data + 1, sizeof key);
-        item_head head;
-        bool sound = parse_head(key, span_of_value(record), &head) && named;
-        error = visit(user, &head, sound);
-        if (error)
-            return error;
-    }
-    return MDB_CORRUPTED;
+    const head_visitor *self = user;
+    item_head head;
+    bool sound = records_parse_head(name, record, &head);
+    return self->visit(self->user, &head, sound);
+}
+
+int records_each(const btree *from, digest first, int (*visit)(void *user, const item_head *head, bool sound),
+                 void *user, int *damage)
+{
+    record_name start = name_of(HEAD, &first);
+    record_name end = name_of(FORMAT, NULL);
+    return btree_each(from, span_of_name(&start), span_of_name(&end), visit_head,
+                      &(head_visitor){visit, user}, damage);
 }

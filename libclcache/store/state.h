@@ -12,6 +12,7 @@ struct store {
     buffer data;
     buffer draft;
     buffer usage;
+    span memory; /* a bundle that is no file; else its data is NULL */
     uint64_t max_size;
     bool bundle;
     bool read_only;
@@ -22,20 +23,13 @@ struct store {
 /* folder_check(), after whether this store has a folder and may write. */
 int store_check_folder(store *self, folder_use use, struct stat *folder);
 
+/* Opens the file that the items are in. Its descriptor is for lock_close(), even when this fails. */
+int store_open_data(store *self, btree_file *file);
+
 /* Runs the work on a snapshot whose format was checked. */
-int store_read(store *self, database_work *work, void *user);
+int store_read(store *self, database_reading *work, void *user);
 
 /* Appends an item's value. Is not a use. */
 int store_peek(store *self, digest key, item_head *head, buffer *value);
-
-typedef struct {
-    bool (*wanted)(void *user, const item_head *head);                  /* NULL: all */
-    int (*visit)(void *user, const item_head *head, const span *value); /* no value: damaged */
-    void *user;
-} store_walker;
-
-/* Visits items in key order, outside any transaction, until a visit gives other than 0. Goes on past damage
- * to the file, and reports it at the end. */
-int store_walk(store *self, const store_walker *walker);
 
 #endif

@@ -12,8 +12,6 @@
 /* LMDB's files differ with the word size, and programs of both sizes may share a folder. */
 #define STEM (sizeof(size_t) == 8 ? "clcache" : "clcache32")
 
-enum { MAX_REOPENS = 100 };
-
 static store *open_path(const char *path, uint64_t max_size, bool read_only, bool bundle)
 {
     store *self = calloc(1, sizeof *self);
@@ -47,6 +45,19 @@ store *store_open_bundle(const char *path)
     return open_path(path, 0, true, true);
 }
 
+store *store_open_memory(span bundle, const char *label)
+{
+    store *self = open_path("", 0, true, true);
+    if (!self)
+        return NULL;
+    self->memory = bundle.data ? bundle : span_of("");
+    buffer_add_text(&self->path, label);
+    if (!self->path.failed)
+        return self;
+    store_close(self);
+    return NULL;
+}
+
 void store_close(store *self)
 {
     if (!self)
@@ -71,7 +82,7 @@ uint64_t store_max_size(const store *self)
 uint64_t store_disk_size(const store *self)
 {
     const buffer *paths[] = {&self->data, &self->draft, &self->usage};
-    uint64_t size = 0;
+    uint64_t size = self->memory.size;
     for (size_t i = 0; self->path.size > 0 && i < LENGTH(paths); i++) {
         struct stat file;
         if (stat(buffer_text(paths[i]), &file) == 0)
@@ -94,41 +105,44 @@ int store_check_folder(store *self, folder_use use, struct stat *folder)
     return self->path.size ? folder_check(self->path.data, use, folder) : FAULT_NO_FOLDER;
 }
 
-static int open_data(store *self, int *descriptor)
+int store_open_data(store *self, btree_file *file)
 {
-    if (self->bundle)
-        return bundle_open(self->data.data, false, descriptor);
+    *file = (btree_file){-1, self->memory};
+    if (self->bundle) {
+        int error = self->memory.data ? 0 : folder_open_bundle(buffer_text(&self->data), &file->descriptor);
+        return error ? error : bundle_check(*file, false);
+    }
     struct stat folder;
-    struct stat file;
+    struct stat status;
     int error = store_check_folder(self, FOLDER_READ, &folder);
     if (!error)
-        error = folder_open_file(&folder, self->data.data, O_RDONLY, descriptor, &file);
-    return error || file.st_size > 0 ? error : FAULT_ABSENT;
+        error = folder_open_file(&folder, self->data.data, O_RDONLY, &file->descriptor, &status);
+    return error || status.st_size > 0 ? error : FAULT_ABSENT;
 }
 
 typedef struct {
-    database_work *work;
+    database_reading *work;
     void *user;
 } deferred_work;
 
-static int check_then_work(database *db, void *user)
+static int check_then_work(btree *snapshot, void *user)
 {
     const deferred_work *next = user;
-    int error = records_check_format(db);
-    return error || !next->work ? error : next->work(db, next->user);
+    int error = records_check_format(snapshot);
+    return error || !next->work ? error : next->work(snapshot, next->user);
 }
 
-int store_read(store *self, database_work *work, void *user)
+int store_read(store *self, database_reading *work, void *user)
 {
-    int error = FAULT_REPLACED;
-    for (int i = 0; i < MAX_REOPENS && error == FAULT_REPLACED; i++) {
-        database_file file = {self->data.data, -1};
-        error = open_data(self, &file.descriptor);
-        if (!error)
-            error = database_read(file, self->bundle, check_then_work, &(deferred_work){work, user});
-        lock_close(file.descriptor);
-    }
-    self->newer = error == FAULT_NEWER || error == MDB_VERSION_MISMATCH;
+    btree_file file;
+    int error = store_open_data(self, &file);
+    if (!error)
+        error = database_read(file, self->bundle, check_then_work, &(deferred_work){work, user});
+    lock_close(file.descriptor);
+    /* Threads that only hit share this memory, and it costs them if they write it. */
+    bool newer = error == FAULT_NEWER || error == MDB_VERSION_MISMATCH;
+    if (self->newer != newer)
+        self->newer = newer;
     return error;
 }
 
@@ -136,14 +150,14 @@ typedef struct {
     digest key;
     item_head head;
     buffer *value;
-    int (*read)(database *db, const item_head *head, buffer *value);
+    int (*read)(btree *snapshot, const item_head *head, buffer *value);
 } lookup;
 
-static int look_up(database *db, void *user)
+static int look_up(btree *snapshot, void *user)
 {
     lookup *self = user;
-    int error = records_find(db, self->key, &self->head);
-    return error || !self->read ? error : self->read(db, &self->head, self->value);
+    int error = records_find(snapshot, self->key, &self->head);
+    return error || !self->read ? error : self->read(snapshot, &self->head, self->value);
 }
 
 static bool get(store *self, lookup found, reason *why)
@@ -191,14 +205,14 @@ typedef struct {
 } lookups;
 
 /* Stops after some megabytes, since a writer may be waiting for this snapshot to end. */
-static int look_up_some(database *db, void *user)
+static int look_up_some(btree *snapshot, void *user)
 {
     lookups *self = user;
     for (size_t bytes = 0; self->next < self->count && bytes < 16 << 20; bytes += self->value.size) {
         size_t index = self->next++;
         lookup one = {self->keys[index], .value = &self->value, .read = records_read};
         buffer_truncate(&self->value, 0);
-        int error = look_up(db, &one);
+        int error = look_up(snapshot, &one);
         if (error && error != FAULT_ABSENT)
             return error;
         if (!error && buffer_add(&self->heads, &one.head, sizeof one.head))

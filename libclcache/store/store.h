@@ -12,6 +12,9 @@ typedef struct store store;
 /* NULL only for lack of memory. Whatever is wrong with the folder or the file shows in the calls below. */
 store *store_open(const char *directory, uint64_t max_size, bool read_only);
 store *store_open_bundle(const char *path);
+
+/* A bundle whose bytes, of any alignment, last as long as the store. `label` stands for its path. */
+store *store_open_memory(span bundle, const char *label);
 void store_close(store *self);
 
 /* The folder or the bundle file, for messages. */
@@ -135,10 +138,6 @@ typedef enum {
 /* Reads everything. `visit` gets each item's key, and the item unless it is damaged. */
 store_health store_verify(store *self, void (*visit)(void *user, digest key, const store_item *item),
                           void *user, reason *why);
-
-/* Rot in LMDB's own pages can crash it. A process that is ours to equip may call this from its handler of the
- * signal: if this thread was inside LMDB, that step ends as damaged and this does not return. */
-void store_escape(void);
 
 /* ---- Writing bundles ---- */
 

@@ -12,6 +12,9 @@
 /* Counters come in several sets, so that a process takes a free one and waits for nobody. */
 enum { SETS = 64, SET_SIZE = 32, SLOTS_START = SETS * SET_SIZE, SLOT_SIZE = 16, TAG_SIZE = 8 };
 
+/* In place of a time. */
+enum { RETIRED = 1 };
+
 typedef struct {
     uint64_t hits;
     uint64_t misses;
@@ -43,18 +46,28 @@ static uint64_t slot_offset(const item_head *head)
     return SLOTS_START + (uint64_t)head->slot * SLOT_SIZE;
 }
 
-void usage_touch(store *self, const item_head *heads, size_t count)
+static void write_slots(store *self, const item_head *heads, size_t count, uint64_t time)
 {
     int descriptor = usage_open(self, FOLDER_WRITE);
     if (descriptor < 0)
         return;
-    for (const item_head *head = heads; head < heads + count; head++) {
+    for (size_t i = 0; i < count; i++) {
         buffer slot = {0};
-        buffer_add(&slot, head->key.bytes, TAG_SIZE);
-        put_u64(&slot, clock_wall());
-        write_at(descriptor, slot_offset(head), &slot);
+        buffer_add(&slot, heads[i].key.bytes, TAG_SIZE);
+        put_u64(&slot, time ? time + i : RETIRED);
+        write_at(descriptor, slot_offset(&heads[i]), &slot);
     }
     lock_close(descriptor);
+}
+
+void usage_touch(store *self, const item_head *heads, size_t count)
+{
+    write_slots(self, heads, count, clock_wall());
+}
+
+void usage_retire(store *self, const item_head *heads, size_t count)
+{
+    write_slots(self, heads, count, 0);
 }
 
 void usage_load(store *self, buffer *usage)
@@ -65,13 +78,24 @@ void usage_load(store *self, buffer *usage)
     lock_close(descriptor);
 }
 
-uint64_t usage_last(span usage, const item_head *head)
+/* 0 when the slot is not this item's. */
+static uint64_t read_slot(span usage, const item_head *head)
 {
     reader in = {usage, false};
     take_bytes(&in, slot_offset(head));
     bool ours = span_equal(take_bytes(&in, TAG_SIZE), (span){(const char *)head->key.bytes, TAG_SIZE});
-    uint64_t time = take_u64(&in);
-    return ours && time > head->time ? time : head->time;
+    return ours ? take_u64(&in) : 0;
+}
+
+uint64_t usage_last(span usage, const item_head *head)
+{
+    uint64_t time = read_slot(usage, head);
+    return time > head->time ? time : head->time;
+}
+
+bool usage_is_retired(span usage, const item_head *head)
+{
+    return head->keep == STORE_PINNED && read_slot(usage, head) == RETIRED;
 }
 
 void usage_forget_times(store *self)

@@ -15,6 +15,11 @@ void usage_load(store *self, buffer *usage);
 uint64_t usage_last(span usage, const item_head *head);
 void usage_add_counters(span usage, store_totals *totals);
 
+/* Marks the slots of pinned values that were replaced. Their pages may outlast their successors' in a damaged
+ * file, and healing must not bring them back. Such a slot is not used again. */
+void usage_retire(store *self, const item_head *heads, size_t count);
+bool usage_is_retired(span usage, const item_head *head);
+
 /* For when the items have new slots. */
 void usage_forget_times(store *self);
 

@@ -14,23 +14,25 @@ typedef struct {
     bool sound;
 } copied_item;
 
-/* Items are copied out a batch at a time, each batch in a transaction of its own. */
+/* Items are copied out a batch at a time, each batch from a snapshot of its own. */
 typedef struct {
-    const store_walker *walker;
-    database *db;
+    bool (*each)(void *user, const store_item *item);
+    void (*verify)(void *user, digest key, const store_item *item);
+    void *user;
+    buffer usage;
+    uint64_t damaged; /* items */
+    int damage;       /* to the file */
+    btree *snapshot;
     digest next;
-    bool started; /* the file opened */
     bool ended;
-    int damage;
     buffer items; /* of copied_item */
     buffer values;
-} walk;
+} listing;
 
-/* Adds 1 to the number that the first bytes of a key make; false when it overflows. */
-static bool advance(digest *key, size_t bytes)
+/* Adds 1 to a key; false when it overflows. */
+static bool advance(digest *key)
 {
-    for (size_t i = bytes; i < sizeof key->bytes; i++)
-        key->bytes[i] = 0;
+    size_t bytes = sizeof key->bytes;
     while (bytes > 0 && ++key->bytes[bytes - 1] == 0)
         bytes--;
     return bytes > 0;
@@ -38,109 +40,73 @@ static bool advance(digest *key, size_t bytes)
 
 static int copy_item(void *user, const item_head *head, bool sound)
 {
-    walk *self = user;
-    if (sound && digest_compare(head->key, self->next) < 0)
-        return MDB_CORRUPTED;
-    if (sound) {
-        self->next = head->key;
-        self->ended = !advance(&self->next, sizeof self->next);
-        if (self->walker->wanted && !self->walker->wanted(self->walker->user, head))
-            return self->ended ? STOP : 0;
-    }
+    listing *self = user;
     copied_item *item =
         buffer_add(&self->items, &(copied_item){*head, self->values.size, false}, sizeof *item);
     if (!item || !sound)
         return item ? 0 : ENOMEM;
-    int error = records_read(self->db, head, &self->values);
-    if (error && error != FAULT_ITEM)
+    int error = records_read(self->snapshot, head, &self->values);
+    if (error && error != FAULT_ITEM && !fault_spoils_file(error))
         return error;
     item->sound = !error;
-
-    /* A walk passes by the branches that a lookup takes. */
-    item_head again;
-    if (records_find(self->db, head->key, &again) != 0)
-        self->damage = MDB_CORRUPTED;
+    self->damage = fault_spoils_file(error) ? error : self->damage;
+    self->next = head->key;
+    self->ended = !advance(&self->next);
     return self->ended || self->items.size + self->values.size >= BATCH_SIZE ? STOP : 0;
 }
 
-static int copy_batch(database *db, void *user)
+static int copy_batch(btree *snapshot, void *user)
 {
-    walk *self = user;
-    self->db = db;
-    self->started = true;
-    int error = records_each(db, self->next, copy_item, self);
+    listing *self = user;
+    self->snapshot = snapshot;
+    int error = records_each(snapshot, self->next, copy_item, self, &self->damage);
     self->ended |= !error;
     return error == STOP ? 0 : error;
 }
 
-static int visit_batch(walk *self)
+static int visit_batch(listing *self)
 {
-    int error = 0;
-    for (size_t i = 0; !error && i < COUNT(copied_item, self->items); i++) {
-        const copied_item *item = &ITEMS(copied_item, self->items)[i];
-        span value = {buffer_text(&self->values) + item->offset, (size_t)item->head.size};
-        error = self->walker->visit(self->walker->user, &item->head, item->sound ? &value : NULL);
+    EACH (copied_item, each, self->items) {
+        const item_head *head = &each->head;
+        span value = {buffer_text(&self->values) + each->offset, each->sound ? (size_t)head->size : 0};
+        int64_t last_used = (int64_t)(usage_last(buffer_span(&self->usage), head) / 1000000000);
+        store_item item = {head->key, value, head->keep, last_used};
+        self->damaged += !each->sound;
+        if (self->verify)
+            self->verify(self->user, head->key, each->sound ? &item : NULL);
+        if (each->sound && self->each && !self->each(self->user, &item))
+            return STOP;
     }
     buffer_truncate(&self->items, 0);
     buffer_truncate(&self->values, 0);
+    return 0;
+}
+
+static int check_bundle(store *self)
+{
+    btree_file file;
+    int error = store_open_data(self, &file);
+    if (!error)
+        error = bundle_check(file, true);
+    lock_close(file.descriptor);
     return error;
 }
 
-int store_walk(store *self, const store_walker *walker)
+/* Goes on past damage to a cache's file, and reports it at the end. A bundle's checksum comes first: whoever
+ * reads all of it need not meet any damage. */
+static int list(store *self, listing *all)
 {
-    walk state = {.walker = walker};
-    int error = 0;
-    while (!error && !state.ended) {
-        digest from = state.next;
-        state.started = false;
-        error = store_read(self, copy_batch, &state);
-        if (state.started && fault_spoils_file(error)) {
-            state.damage = error;
-            error = 0;
-            if (digest_equal(from, state.next)) {
-                /* Stuck: try again a little further on. */
-                buffer_truncate(&state.items, 0);
-                state.ended = !advance(&state.next, 2);
-            }
-        }
+    int error = self->bundle ? check_bundle(self) : 0;
+    usage_load(self, &all->usage);
+    while (!error && !all->ended) {
+        error = store_read(self, copy_batch, all);
         if (!error)
-            error = visit_batch(&state);
+            error = visit_batch(all);
     }
-    buffer_free(&state.items);
-    buffer_free(&state.values);
-    return error && error != FAULT_ABSENT ? error : state.damage;
-}
-
-typedef struct {
-    bool (*each)(void *user, const store_item *item);
-    void (*verify)(void *user, digest key, const store_item *item);
-    void *user;
-    buffer usage;
-    uint64_t damaged;
-} listing;
-
-static int list_item(void *user, const item_head *head, const span *value)
-{
-    listing *self = user;
-    int64_t last_used = (int64_t)(usage_last(buffer_span(&self->usage), head) / 1000000000);
-    store_item item = {head->key, value ? *value : span_of(""), head->keep, last_used};
-    self->damaged += !value;
-    if (self->verify)
-        self->verify(self->user, head->key, value ? &item : NULL);
-    return value && self->each && !self->each(self->user, &item) ? STOP : 0;
-}
-
-/* A bundle's checksum comes first: whoever reads all of it need not meet any damage. */
-static int list(store *self, listing *items)
-{
-    int descriptor = -1;
-    int error = self->bundle ? bundle_open(self->data.data, true, &descriptor) : 0;
-    lock_close(descriptor);
-    usage_load(self, &items->usage);
-    if (!error)
-        error = store_walk(self, &(store_walker){NULL, list_item, items});
-    buffer_free(&items->usage);
-    return error == STOP ? 0 : error;
+    buffer_free(&all->usage);
+    buffer_free(&all->items);
+    buffer_free(&all->values);
+    return error == STOP ? 0 : error && error != FAULT_ABSENT ? error : all->damage;
 }
 
 static bool report_reading(store *self, int error, reason *why)
@@ -160,6 +126,12 @@ bool store_each(store *self, bool (*visit)(void *user, const store_item *item), 
     return read;
 }
 
+static int audit(btree *snapshot, void *unused)
+{
+    (void)unused;
+    return view_audit(snapshot);
+}
+
 store_health store_verify(store *self, void (*visit)(void *user, digest key, const store_item *item),
                           void *user, reason *why)
 {
@@ -170,7 +142,7 @@ store_health store_verify(store *self, void (*visit)(void *user, digest key, con
         return STORE_DAMAGED;
     }
     if (!error && !self->bundle)
-        error = store_read(self, database_audit, NULL);
+        error = store_read(self, audit, NULL);
     if (error == FAULT_ABSENT || fault_report(error, "read", store_path(self), why))
         return STORE_SOUND;
     return fault_spoils_file(error) || error == MDB_VERSION_MISMATCH ? STORE_DAMAGED : STORE_UNAVAILABLE;
@@ -185,9 +157,9 @@ static int add_head(void *user, const item_head *head, bool sound)
     return 0;
 }
 
-static int add_heads(database *db, void *totals)
+static int add_heads(btree *snapshot, void *totals)
 {
-    return records_each(db, (digest){{0}}, add_head, totals);
+    return records_each(snapshot, (digest){{0}}, add_head, totals, NULL);
 }
 
 bool store_measure(store *self, store_totals *totals, reason *why)

@@ -9,7 +9,6 @@ import pytest
 from harness import CLCC, LONG, PROGRAMS
 
 CLIENT = PROGRAMS / "store_client"
-WRONG_BYTE = 99
 KERNEL = "kernel void f(global int *out) { out[0] = %d; }\n"
 
 
@@ -60,6 +59,11 @@ def namespaces(*flags):
     if subprocess.run([*words, "true"], capture_output=True, check=False).returncode != 0:
         pytest.skip("namespaces are not allowed here")
     return words
+
+
+def after(script):
+    """The words that run a command after a script, with mounts of its own."""
+    return [*namespaces("--mount"), "sh", "-ec", script + '\n"$@"', "sh"]
 
 
 class User:

@@ -1,34 +1,18 @@
 """Damaged files: never a wrong byte or a hang, and the cache heals."""
 
-import collections
+import contextlib
+import os
 import random
 import shutil
 import subprocess
 import time
 
 import pytest
-from clients import KERNEL, WRONG_BYTE, client, kill, scaled, start_client, versions, wait_until
+from clients import CLIENT, KERNEL, client, kill, scaled, start_client, versions, wait_until
+from harness import LONG, PROGRAMS
 
 ITEMS = 24
 PAGE = 4096
-
-
-def in_value(data, rng):
-    """An offset inside some item's value. Those bytes are random, unlike LMDB's own and its padding."""
-    while True:
-        at = rng.randrange(len(data) // PAGE) * PAGE
-        if data[at + 16 : at + PAGE - 16].count(0) < 60:
-            return at + rng.randrange(16, PAGE - 100)
-
-
-def in_lmdb(data, rng):
-    """An offset among the few bytes that are LMDB's own: a header, or a used part of a page of the tree."""
-    while True:
-        at = rng.randrange(len(data) // PAGE) * PAGE
-        if data[at + 16 : at + PAGE - 16].count(0) >= 60:
-            return at + rng.choice([rng.randrange(160), PAGE - 1 - rng.randrange(1000)])
-        if rng.random() < 0.02:
-            return at + rng.randrange(16)
 
 
 def overwrite(data, at, new):
@@ -39,39 +23,13 @@ def flip(data, at, rng):
     return overwrite(data, at, bytes([data[at] ^ rng.randrange(1, 256)]))
 
 
-def half_copied(data, rng):
-    """As a copier leaves it that makes room first."""
-    at = rng.randrange(len(data) // PAGE) * PAGE
-    return data[:at] + bytes(len(data) - at)
-
-
-HEALS = {
+KINDS = {
     "empty": lambda data, rng: b"",
-    "truncated": lambda data, rng: data[: rng.randrange(rng.choice([3 * PAGE, len(data)]))],
-    "half-copied": half_copied,
+    "truncated": lambda data, rng: data[: rng.randrange(3 * PAGE)],
     "garbage": lambda data, rng: rng.randbytes(rng.choice([1, 100, PAGE, len(data)])),
     "garbage header": lambda data, rng: overwrite(data, rng.choice([0, PAGE]), rng.randbytes(PAGE)),
-    "byte in a value": lambda data, rng: flip(data, in_value(data, rng), rng),
-    "bytes in a value": lambda data, rng: overwrite(data, in_value(data, rng), rng.randbytes(64)),
+    "garbage page": lambda data, rng: overwrite(data, rng.randrange(len(data) // PAGE) * PAGE, rng.randbytes(PAGE)),
 }
-ROT = {
-    "byte in LMDB's pages": lambda data, rng: flip(data, in_lmdb(data, rng), rng),
-    "whole page": lambda data, rng: overwrite(data, in_lmdb(data, rng) // PAGE * PAGE, rng.randbytes(PAGE)),
-}
-
-
-def damaged_caches(world, kinds, count):
-    client(world, "put", 0, ITEMS, "30K")
-    client(world, "put", 0, ITEMS // 2, "20K")
-    data = (world.cache / "clcache.mdb").read_bytes()
-    for seed in range(count):
-        rng = random.Random(seed)
-        kind = list(kinds)[seed % len(kinds)]
-        shutil.rmtree(world.cache)
-        world.cache.mkdir()
-        (world.cache / "clcache.mdb").write_bytes(kinds[kind](data, rng))
-        (world.cache / "clcache.use").write_bytes(rng.randbytes(rng.randrange(3000)))
-        yield kind, seed
 
 
 def use(world):
@@ -80,32 +38,78 @@ def use(world):
 
 
 def test_a_damaged_file_is_a_miss_and_heals_without_help(world):
-    count = scaled(35, 1000)
-    for case in damaged_caches(world, HEALS, count):
-        assert use(world) in (0, 1), case
-        # What was still a hit before the file was replaced is compiled now.
-        assert use(world) in (0, 1), case
-        assert versions(world, 0, ITEMS) == [0] * ITEMS, case
-    print(f"\n{count} damaged files healed: no crash, no hang, no wrong byte")
-
-
-def test_verify_survives_and_repairs_rot_in_lmdbs_own_pages(world):
-    count = scaled(30, 1000)
-    seen = collections.Counter()
-    for case in damaged_caches(world, ROT, count):
-        before = client(world, "get", 0, ITEMS, status=None, timeout=120)
-        assert before.returncode != WRONG_BYTE, case
-        crashed = before.returncode not in (0, 1) or "Sanitizer" in before.stderr
-        missed = crashed or "-1" in before.stdout.split()
+    client(world, "put", 0, ITEMS, "30K")
+    client(world, "put", 0, ITEMS // 2, "20K")
+    data = (world.cache / "clcache.mdb").read_bytes()
+    for seed in range(scaled(20, 1000)):
+        rng = random.Random(seed)
+        (world.cache / "clcache.mdb").write_bytes(list(KINDS.values())[seed % len(KINDS)](data, rng))
+        (world.cache / "clcache.use").write_bytes(rng.randbytes(rng.randrange(3000)))
         found = world.clcc("verify", status=None).returncode
-        assert found == 1 or (found == 0 and not missed), case
+        missed = use(world)
+        assert (found, missed) in [(0, 0), (1, 0), (1, 1)], seed
+        assert versions(world, 0, ITEMS) == [0] * ITEMS, seed
         world.clcc("verify", "--repair")
         world.clcc("verify")
-        seen.update(crashed=crashed, found=found, saved=versions(world, 0, ITEMS).count(0))
-        assert use(world) == 0 and versions(world, 0, ITEMS) == [0] * ITEMS, case
-    assert seen["saved"] > count * ITEMS / 2
-    print(f"\n{count} files with rot in LMDB's pages: {seen['crashed']} crashed a reader, verify found {seen['found']},")
-    print(f"repair mended all and saved {seen['saved'] / count / ITEMS:.0%} of the entries; no wrong byte")
+
+
+@pytest.mark.skipif(not LONG, reason="./dev soak runs the long versions of the unit tests of damage")
+@pytest.mark.parametrize("program, steps", [("test_damage", 10000), ("test_btree", 1000000)])
+def test_many_damaged_files(world, program, steps):
+    # In memory, since each file takes several syncs.
+    print("\n" + world.run(PROGRAMS / program, env={"CLCC_STEPS": steps, "TMPDIR": "/dev/shm"}, timeout=3600).stdout)
+
+
+@pytest.mark.parametrize("cut", [1, PAGE, 2 * PAGE])
+def test_a_write_to_a_file_that_lost_its_end_keeps_names_and_tuning(world, cut):
+    world.use("oclgrind")
+    world.write("blur.cl", KERNEL % 1)
+    world.write("other.cl", KERNEL % 2)
+    world.clcc("build", "blur.cl", "--named")
+    client(world, "pin", 0, 3, "1K")
+    client(world, "put", 3, 4, "100K")
+    path = world.cache / "clcache.mdb"
+    os.truncate(path, path.stat().st_size - cut)
+    world.clcc("build", "other.cl")
+    world.clcc("verify")
+    assert versions(world, 0, 3) == [0] * 3
+    world.clcc("export", "named.bundle", "--named")
+    assert world.app("named", "named.bundle", "blur")["values"][0][0] == 1
+
+
+@pytest.mark.parametrize("name", ["all.bundle", "cache/clcache.mdb"])
+def test_copying_over_a_file_in_use_harms_no_reader_or_writer(world, name):
+    copies = []
+    for size in ("10K", "300K"):
+        client(world, "fill", 0, ITEMS, size)
+        world.clcc("export", world.root / "all.bundle")
+        copies.append(shutil.copy(world.root / name, world.root / size))
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    path = world.root / name.removesuffix("/clcache.mdb")
+    users = [world.start(CLIENT, path, "1G", "hits", ITEMS, "1G", 2, **quiet)]
+    if path == world.cache:
+        users.append(start_client(world, "churn", 0, ITEMS, "1K", "300K", 1, cap="8M", **quiet))
+    try:
+        for turn in range(scaled(100, 10000)):
+            world.run("cp", copies[turn % 2], world.root / name)
+            assert [user.poll() for user in users] == [None] * len(users)
+    finally:
+        kill(users)
+
+
+def test_emptying_every_file_harms_no_writer(world):
+    writer = start_client(world, "churn", 0, 40, "1K", "1M", 1, cap="8M", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    rng = random.Random(4)
+    try:
+        wait_until(world.cache.exists)
+        for _ in range(scaled(300, 10000)):
+            time.sleep(rng.random() * 0.005)
+            for path in world.cache.iterdir():
+                with contextlib.suppress(FileNotFoundError):
+                    os.truncate(path, rng.choice([0, 2 * PAGE, 20 * PAGE]))
+            assert writer.poll() is None
+    finally:
+        kill([writer])
 
 
 @pytest.mark.parametrize("kind", ["truncated", "garbage", "byte in a value"])
@@ -116,7 +120,7 @@ def test_an_application_gets_its_program_and_the_next_a_hit(world, kind):
     path = world.cache / "clcache.mdb"
     data = path.read_bytes()
     rng = random.Random(3)
-    path.write_bytes(flip(data, data.index(b"ENT1") + 200, rng) if "value" in kind else HEALS[kind](data, rng))
+    path.write_bytes(flip(data, data.index(b"ENT1") + 200, rng) if "value" in kind else KINDS[kind](data, rng))
     first, second = world.app("file", "f.cl"), world.app("file", "f.cl")
     assert first["values"][0][0] == second["values"][0][0] == 7
     assert any(word in first["results"][0]["reason"] for word in ("damaged", "truncated"))
@@ -134,7 +138,7 @@ def test_a_copy_taken_during_writes_gives_no_wrong_byte(world):
                 while block := data.read(1 << 18):
                     copy.write(block)
                     time.sleep(0.001)
-            assert client(world, "get", 0, 40, path="copy", status=None).returncode != WRONG_BYTE
+            assert client(world, "get", 0, 40, path="copy", status=None).returncode in (0, 1)
             world.clcc("verify", "--repair", "--cache", "copy")
             versions(world, 0, 40, path="copy")
     finally:

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from clients import CLIENT, KERNEL, User, client, namespaces, versions
+from clients import CLIENT, KERNEL, User, after, client, scaled, versions
 from harness import CLCC, PROGRAMS, SANITIZE
 
 
@@ -27,11 +27,6 @@ def assert_works_unstored(world, cause, before=(), **options):
     assert result["outcome"] == "miss" and "not stored" in result["reason"] and cause in result["reason"]
     assert cause in world.lookups()[-1]
     assert cause in world.run(*before, CLCC, "build", "f.cl", status=3, **options).stderr
-
-
-def after(script):
-    """The words that run a command after a script, with mounts of its own."""
-    return [*namespaces("--mount"), "sh", "-ec", script + '\n"$@"', "sh"]
 
 
 @pytest.mark.parametrize("room", ["0", "4k", "12k"])
@@ -56,6 +51,32 @@ def test_a_disk_that_fills_up_keeps_its_entries_and_can_be_cleared(world):
     assert f"cannot write {world.cache}: No space left" in run.stderr
 
 
+@pytest.mark.parametrize("command, kept", [("clear", 0), ("gc --max-size 4M", 36)])
+def test_a_full_disk_can_be_cleared_and_keeps_the_pinned(world, command, kept):
+    world.cache.mkdir()
+    script = f"""mount -t tmpfs -o size=8m,mode=700 none {world.cache}
+        {CLIENT} {world.cache} 1G pin 0 3 100K
+        {CLIENT} {world.cache} 1G put 3 53 100K
+        cat /dev/zero >{world.cache}/filler || true
+        {CLCC} {command} >&2
+        {CLCC} verify >&2"""
+    found = world.run(*after(script), CLIENT, world.cache, "1G", "get", 0, 53).stdout.split()
+    assert found == ["0"] * 3 + ["-1"] * (50 - kept) + ["0"] * kept
+
+
+def test_a_write_without_proc(world):
+    if SANITIZE:
+        pytest.skip("sanitizers need /proc")
+    world.run(*after("mount -t tmpfs none /proc"), CLIENT, world.cache, "1M", "put", 0, 20, "100K")
+    assert versions(world, 15, 20) == [0] * 5
+    world.clcc("verify")
+
+
+def test_one_commit_larger_than_lmdb_keeps_in_memory(world):
+    client(world, "put", 0, 1, scaled("130M", "600M"))
+    assert versions(world, 0, 1) == [0]
+
+
 def test_a_limit_on_file_size(world):
     client(world, "put", 0, 10, "100K")
     limited = ["prlimit", "--fsize=500000"]
@@ -70,8 +91,9 @@ def test_a_limit_on_address_space_is_no_damage(world):
     if SANITIZE:
         pytest.skip("sanitizers need unlimited address space")
     client(world, "fill", 0, 300, "200K")
-    run = world.run("prlimit", f"--as={50 << 20}", CLIENT, world.cache, "1G", "share", 0, 1, 0, 1, status=1)
-    assert run.stdout == "compiling\n" and "ulimit -v" in run.stderr
+    limited = ["prlimit", f"--as={50 << 20}", CLIENT, world.cache, "1G"]
+    assert world.run(*limited, "get", 0, 2).stdout == "0\n0\n"
+    assert "ulimit -v" in world.run(*limited, "put", 300, 301, "1K", status=1).stderr
     assert versions(world, 0, 300) == [0] * 300
 
 
@@ -93,10 +115,11 @@ def test_pocl_under_the_least_address_space_that_a_plain_build_needs(world):
     assert result_of(world.run(*limited, "file", "f.cl"))["outcome"] == "hit"
 
 
-def test_no_temporary_folder_for_the_headers(world):
+def test_an_unusable_tmpdir_is_passed_over(world):
     world.write("f.h", KERNEL % 7)
     world.write("f.cl", '#include "f.h"\n')
-    assert result_of(world.run(PROGRAMS / "app", "file", "f.cl", env={"TMPDIR": "/dev/null/tmp"}))["outcome"] != "hit"
+    for outcome in ("miss", "hit"):
+        assert result_of(world.run(PROGRAMS / "app", "file", "f.cl", env={"TMPDIR": "/dev/null/tmp"}))["outcome"] == outcome
 
 
 def test_a_read_only_cache_gives_its_hits(world):

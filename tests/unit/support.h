@@ -26,4 +26,7 @@ void write_file(const char *path, span content);
 /* The next number below `bound` from a seeded sequence. */
 uint32_t random_below(uint64_t *seed, uint32_t bound);
 
+/* Replaces the defaults by CLCC_SEED and CLCC_STEPS, where those are set. */
+void read_run_settings(uint64_t *seed, size_t *steps);
+
 #endif

@@ -189,10 +189,7 @@ static void an_image_lies_within_its_bytes(void **state)
 
 int main(void)
 {
-    const char *chosen_seed = getenv("CLCC_SEED");
-    const char *chosen_steps = getenv("CLCC_STEPS");
-    seed = chosen_seed ? strtoull(chosen_seed, NULL, 10) : seed;
-    steps = chosen_steps ? strtoul(chosen_steps, NULL, 10) : steps;
+    read_run_settings(&seed, &steps);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rewriting_includes_keeps_every_line),
         cmocka_unit_test(logs_give_messages_from_within_themselves),

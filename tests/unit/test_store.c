@@ -1,48 +1,14 @@
-#include "support.h"
+#include "store_items.h"
 
 #include "base/file.h"
 #include "base/lock.h"
 #include "cache/named.h"
-#include "store/store.h"
 
 #include <fcntl.h>
 #include <lmdb.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { KB = 1024, MB = 1024 * KB };
-
-static digest key_of(uint32_t number)
-{
-    return digest_of((span){(const char *)&number, sizeof number});
-}
-
-/* The same bytes for the same number and size, until the next call. */
-static span value_of(uint32_t number, size_t size)
-{
-    static char bytes[MB];
-    uint64_t seed = number;
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (char)random_below(&seed, 256);
-    return (span){bytes, size};
-}
-
-static void put(store *cache, uint32_t number, size_t size, store_keep keep)
-{
-    reason why;
-    if (!store_put(cache, key_of(number), value_of(number, size), keep, &why))
-        fail_msg("%s", why.text);
-}
-
-static bool has(store *cache, uint32_t number, size_t size)
-{
-    buffer value = {0};
-    bool found = store_get(cache, key_of(number), &value, NULL);
-    assert_true(!found || span_equal(buffer_span(&value), value_of(number, size)));
-    buffer_free(&value);
-    return found;
-}
 
 static store_totals measure(store *cache)
 {
@@ -51,22 +17,10 @@ static store_totals measure(store *cache)
     return totals;
 }
 
-static buffer content_of(const char *path)
-{
-    buffer content = {0};
-    assert_int_equal(file_read(path, 64 * MB, &content), 0);
-    return content;
-}
-
 static void assert_says(const reason *why, const char *part)
 {
     if (!strstr(why->text, part))
         fail_msg("\"%s\" lacks \"%s\"", why->text, part);
-}
-
-static void ignore(void *user, digest key, const store_item *item)
-{
-    (void)user, (void)key, (void)item;
 }
 
 static void a_store_agrees_with_a_model(void **state)
@@ -79,13 +33,13 @@ static void a_store_agrees_with_a_model(void **state)
     uint64_t seed = 1;
     for (uint32_t step = 0; step < 200; step++) {
         uint32_t number = random_below(&seed, LENGTH(sizes));
-        assert_int_equal(has(cache, number, stored[number] ? sizes[number] : 0), stored[number]);
+        assert_int_equal(has_numbered(cache, number, stored[number] ? sizes[number] : 0), stored[number]);
         sizes[number] = step % 2 ? edges[step / 2 % LENGTH(edges)] : random_below(&seed, 300 * KB);
         stored[number] = true;
-        put(cache, number, sizes[number], STORE_EVICTABLE);
-        assert_true(has(cache, number, sizes[number]));
+        put_numbered(cache, number, sizes[number], STORE_EVICTABLE);
+        assert_true(has_numbered(cache, number, sizes[number]));
     }
-    assert_int_equal(store_verify(cache, ignore, NULL, NULL), STORE_SOUND);
+    assert_int_equal(store_verify(cache, ignore_item, NULL, NULL), STORE_SOUND);
     store_close(cache);
 }
 
@@ -95,7 +49,7 @@ static void looking_makes_no_folder_and_gives_no_reason(void **state)
     store *cache = store_open("cache", MB, false);
     buffer value = {0};
     reason why = {"as it was"};
-    assert_false(store_get(cache, key_of(1), &value, &why));
+    assert_false(store_get(cache, numbered_key(1), &value, &why));
     assert_true(store_prune(cache, &(store_policy){0}, &why));
     assert_true(store_destroy(cache, &why));
     store_count_hit(cache, 1);
@@ -109,17 +63,17 @@ static void the_least_recently_used_go_and_the_pinned_stay(void **state)
 {
     (void)state;
     store *cache = store_open("cache", 2 * MB, false);
-    put(cache, 0, 100 * KB, STORE_PINNED);
+    put_numbered(cache, 0, 100 * KB, STORE_PINNED);
     for (uint32_t number = 1; number < 60; number++) {
-        put(cache, number, 100 * KB, STORE_EVICTABLE);
-        assert_true(has(cache, 1, 100 * KB));
+        put_numbered(cache, number, 100 * KB, STORE_EVICTABLE);
+        assert_true(has_numbered(cache, 1, 100 * KB));
         assert_in_range(measure(cache).disk_bytes, 0, 2 * MB * 5 / 4);
     }
-    assert_true(has(cache, 0, 100 * KB));
+    assert_true(has_numbered(cache, 0, 100 * KB));
     for (uint32_t number = 2; number < 40; number++)
-        assert_false(has(cache, number, 100 * KB));
+        assert_false(has_numbered(cache, number, 100 * KB));
     for (uint32_t number = 45; number < 60; number++)
-        assert_true(has(cache, number, 100 * KB));
+        assert_true(has_numbered(cache, number, 100 * KB));
     store_close(cache);
 }
 
@@ -127,12 +81,12 @@ static void what_cannot_fit_evicts_nothing(void **state)
 {
     (void)state;
     store *cache = store_open("cache", MB, false);
-    put(cache, 0, 500 * KB, STORE_PINNED);
-    put(cache, 1, 100 * KB, STORE_EVICTABLE);
+    put_numbered(cache, 0, 500 * KB, STORE_PINNED);
+    put_numbered(cache, 1, 100 * KB, STORE_EVICTABLE);
     reason why;
-    assert_false(store_put(cache, key_of(2), value_of(2, 600 * KB), STORE_EVICTABLE, &why));
+    assert_false(store_put(cache, numbered_key(2), numbered_value(2, 600 * KB), STORE_EVICTABLE, &why));
     assert_says(&why, "CLCACHE_MAX_SIZE");
-    assert_true(has(cache, 0, 500 * KB) && has(cache, 1, 100 * KB));
+    assert_true(has_numbered(cache, 0, 500 * KB) && has_numbered(cache, 1, 100 * KB));
     store_close(cache);
 }
 
@@ -142,11 +96,12 @@ static void a_lowered_cap_shrinks_the_file(void **state)
     store *large = store_open("cache", 64 * MB, false);
     store *small = store_open("cache", 2 * MB, false);
     for (uint32_t number = 0; number < 20; number++)
-        put(large, number, 400 * KB, STORE_EVICTABLE);
-    assert_true(has(large, 0, 400 * KB));
-    put(small, 20, 400 * KB, STORE_EVICTABLE);
+        put_numbered(large, number, 400 * KB, STORE_EVICTABLE);
+    assert_true(has_numbered(large, 0, 400 * KB));
+    put_numbered(small, 20, 400 * KB, STORE_EVICTABLE);
     assert_in_range(measure(small).disk_bytes, 0, 2 * MB * 5 / 4);
-    assert_true(has(large, 0, 400 * KB) && has(large, 19, 400 * KB) && has(large, 20, 400 * KB));
+    assert_true(has_numbered(large, 0, 400 * KB) && has_numbered(large, 19, 400 * KB) &&
+                has_numbered(large, 20, 400 * KB));
     store_close(small);
     store_close(large);
 }
@@ -155,9 +110,9 @@ static void reading_writes_nothing_to_the_database(void **state)
 {
     (void)state;
     store *cache = store_open("cache", MB, false);
-    put(cache, 1, KB, STORE_EVICTABLE);
+    put_numbered(cache, 1, KB, STORE_EVICTABLE);
     buffer before = content_of("cache/clcache.mdb");
-    assert_true(has(cache, 1, KB));
+    assert_true(has_numbered(cache, 1, KB));
     store_count_hit(cache, 5);
     store_count_hit(cache, 6);
     store_count_miss(cache);
@@ -174,28 +129,28 @@ static void a_damaged_item_is_a_miss_and_costs_no_other(void **state)
 {
     (void)state;
     store *cache = store_open("cache", 64 * MB, false);
-    put(cache, 1, 50 * KB, STORE_PINNED);
-    put(cache, 2, 50 * KB, STORE_EVICTABLE);
+    put_numbered(cache, 1, 50 * KB, STORE_PINNED);
+    put_numbered(cache, 2, 50 * KB, STORE_EVICTABLE);
     buffer file = content_of("cache/clcache.mdb");
-    char *inside = memmem(file.data, file.size, value_of(2, 50 * KB).data + 20 * KB, 32);
+    char *inside = memmem(file.data, file.size, numbered_value(2, 50 * KB).data + 20 * KB, 32);
     assert_non_null(inside);
     memset(inside, 0xA5, 6 * KB); /* across the header of a page */
     write_file("cache/clcache.mdb", buffer_span(&file));
 
     reason why;
-    assert_false(store_get(cache, key_of(2), &file, &why));
+    assert_false(store_get(cache, numbered_key(2), &file, &why));
     assert_says(&why, "the entry is damaged");
-    assert_int_equal(store_verify(cache, ignore, NULL, NULL), STORE_DAMAGED);
-    put(cache, 2, 50 * KB, STORE_EVICTABLE);
-    assert_true(has(cache, 1, 50 * KB) && has(cache, 2, 50 * KB));
-    assert_int_equal(store_verify(cache, ignore, NULL, NULL), STORE_SOUND);
+    assert_int_equal(store_verify(cache, ignore_item, NULL, NULL), STORE_DAMAGED);
+    put_numbered(cache, 2, 50 * KB, STORE_EVICTABLE);
+    assert_true(has_numbered(cache, 1, 50 * KB) && has_numbered(cache, 2, 50 * KB));
+    assert_int_equal(store_verify(cache, ignore_item, NULL, NULL), STORE_SOUND);
     store_close(cache);
 }
 
 static buffer sealed_value(uint32_t number)
 {
     buffer value = {0};
-    buffer_add_span(&value, value_of(number, 100 * KB));
+    buffer_add_span(&value, numbered_value(number, 100 * KB));
     store_seal_front(&value, 50 * KB);
     return value;
 }
@@ -207,8 +162,8 @@ static void a_front_is_not_taken_from_another_keys_value(void **state)
     buffer theirs = sealed_value(2);
     store *cache = store_open("cache", MB, false);
     buffer found = {0};
-    assert_true(store_put(cache, key_of(1), buffer_span(&ours), STORE_EVICTABLE, NULL));
-    assert_true(store_get_front(cache, key_of(1), &found, NULL));
+    assert_true(store_put(cache, numbered_key(1), buffer_span(&ours), STORE_EVICTABLE, NULL));
+    assert_true(store_get_front(cache, numbered_key(1), &found, NULL));
     assert_true(span_equal(buffer_span(&found), (span){ours.data, 50 * KB}));
 
     buffer file = content_of("cache/clcache.mdb");
@@ -218,7 +173,7 @@ static void a_front_is_not_taken_from_another_keys_value(void **state)
         memcpy(place, theirs.data + at, 32);
     }
     write_file("cache/clcache.mdb", buffer_span(&file));
-    assert_false(store_get_front(cache, key_of(1), &found, NULL));
+    assert_false(store_get_front(cache, numbered_key(1), &found, NULL));
     buffer_free(&file);
     buffer_free(&theirs);
     buffer_free(&ours);
@@ -230,7 +185,7 @@ static void a_named_program_keeps_its_fallback(void **state)
     (void)state;
     named_program written = {span_of("blur"),
                              span_of("small"),
-                             key_of(1),
+                             numbered_key(1),
                              {.binary = span_of("cubin"), .fallback = span_of("ptx")}};
     buffer value = {0};
     program_write(&written, &value);
@@ -259,21 +214,21 @@ static void a_newer_format_is_left_untouched(void **state)
 {
     (void)state;
     store *cache = store_open("cache", MB, false);
-    put(cache, 1, KB, STORE_EVICTABLE);
+    put_numbered(cache, 1, KB, STORE_EVICTABLE);
     claim_a_later_format("cache/clcache.mdb");
     unlink("cache/clcache.use");
     buffer before = content_of("cache/clcache.mdb");
 
     reason why;
-    assert_false(has(cache, 1, KB));
+    assert_false(has_numbered(cache, 1, KB));
     store_count_miss(cache);
-    store_release(store_claim_key(cache, key_of(1)));
+    store_release(store_claim_key(cache, numbered_key(1)));
     assert_false(store_writable(cache, NULL));
-    assert_false(store_put(cache, key_of(1), span_of("x"), STORE_EVICTABLE, &why));
+    assert_false(store_put(cache, numbered_key(1), span_of("x"), STORE_EVICTABLE, &why));
     assert_says(&why, "newer format");
     assert_false(store_prune(cache, &(store_policy){.repair = true}, NULL));
     assert_false(store_destroy(cache, NULL));
-    assert_int_equal(store_verify(cache, ignore, NULL, NULL), STORE_UNAVAILABLE);
+    assert_int_equal(store_verify(cache, ignore_item, NULL, NULL), STORE_UNAVAILABLE);
 
     buffer after = content_of("cache/clcache.mdb");
     assert_true(span_equal(buffer_span(&before), buffer_span(&after)));
@@ -284,19 +239,6 @@ static void a_newer_format_is_left_untouched(void **state)
     store_close(cache);
 }
 
-static bool export_item(void *bundle, const store_item *item)
-{
-    return store_export_add(bundle, item, NULL);
-}
-
-static buffer export_all(store *from, const char *path)
-{
-    store_export *bundle = store_export_begin(path, NULL);
-    assert_true(bundle && store_each(from, export_item, bundle, NULL) && store_export_finish(bundle, NULL));
-    store_export_free(bundle);
-    return content_of(path);
-}
-
 static void the_same_items_give_the_same_bundle(void **state)
 {
     (void)state;
@@ -304,8 +246,8 @@ static void the_same_items_give_the_same_bundle(void **state)
     store *forward = store_open("forward", 64 * MB, false);
     store *backward = store_open("backward", 64 * MB, false);
     for (uint32_t i = 0, j = NUMBER - 1; i < NUMBER; i++, j--) {
-        put(forward, i, i * i * 100, i % 7 ? STORE_EVICTABLE : STORE_PINNED);
-        put(backward, j, j * j * 100, j % 7 ? STORE_EVICTABLE : STORE_PINNED);
+        put_numbered(forward, i, i * i * 100, i % 7 ? STORE_EVICTABLE : STORE_PINNED);
+        put_numbered(backward, j, j * j * 100, j % 7 ? STORE_EVICTABLE : STORE_PINNED);
     }
     buffer first = export_all(forward, "first");
     buffer second = export_all(backward, "second");
@@ -314,9 +256,9 @@ static void the_same_items_give_the_same_bundle(void **state)
     assert_true(span_equal(buffer_span(&first), buffer_span(&second)));
     assert_true(span_equal(buffer_span(&first), buffer_span(&third)));
     for (uint32_t i = 0; i < NUMBER; i++)
-        assert_true(has(bundle, i, i * i * 100));
+        assert_true(has_numbered(bundle, i, i * i * 100));
     assert_int_equal(measure(bundle).pinned, 9);
-    assert_false(store_put(bundle, key_of(0), span_of("x"), STORE_EVICTABLE, NULL));
+    assert_false(store_put(bundle, numbered_key(0), span_of("x"), STORE_EVICTABLE, NULL));
     buffer_free(&first);
     buffer_free(&second);
     buffer_free(&third);
@@ -325,18 +267,76 @@ static void the_same_items_give_the_same_bundle(void **state)
     store_close(forward);
 }
 
+static void a_bundle_in_memory_is_read_as_a_file_is(void **state)
+{
+    (void)state;
+    store *cache = store_open("cache", 64 * MB, false);
+    for (uint32_t i = 0; i < 20; i++)
+        put_numbered(cache, i, i * 3001, STORE_EVICTABLE);
+    buffer bytes = export_all(cache, "file");
+    buffer unaligned = {0};
+    buffer_add_text(&unaligned, "x");
+    buffer_add_span(&unaligned, buffer_span(&bytes));
+    store *bundle = store_open_memory(span_from(buffer_span(&unaligned), 1), "the program");
+    for (uint32_t i = 0; i < 21; i++)
+        assert_true(has_numbered(bundle, i, i * 3001) == (i < 20) &&
+                    store_has(bundle, numbered_key(i)) == (i < 20));
+    buffer again = export_all(bundle, "again");
+    assert_true(span_equal(buffer_span(&bytes), buffer_span(&again)));
+    assert_false(store_put(bundle, numbered_key(0), span_of("x"), STORE_EVICTABLE, NULL));
+    store_close(bundle);
+
+    reason why;
+    bundle = store_open_memory((span){bytes.data, bytes.size - 1}, "the program");
+    assert_false(store_get(bundle, numbered_key(1), &again, &why));
+    assert_says(&why, "cannot read the program: the file is truncated");
+    store_close(bundle);
+    store_close(cache);
+    buffer_free(&unaligned);
+    buffer_free(&bytes);
+}
+
+static bool append_a_byte(void *user, span current, buffer *replacement)
+{
+    buffer_add_span(replacement, current);
+    buffer_add_text(replacement, "x");
+    return user == NULL;
+}
+
+static void updates_lose_nothing_to_each_other(void **state)
+{
+    (void)state;
+    enum { PROCESSES = 4, EACH_ADDS = 25 };
+    store *cache = store_open("cache", MB, false);
+    put_numbered(cache, 1, 0, STORE_PINNED);
+    for (int i = 0; i < PROCESSES; i++) {
+        if (fork() != 0)
+            continue;
+        for (int added = 0; added < EACH_ADDS; added++)
+            store_update(cache, numbered_key(1), append_a_byte, NULL, STORE_EVICTABLE, NULL);
+        _exit(0);
+    }
+    while (wait(NULL) > 0)
+        continue;
+    assert_true(store_update(cache, numbered_key(2), append_a_byte, cache, STORE_EVICTABLE, NULL));
+    store_totals totals = measure(cache);
+    assert_true(totals.items == 1 && totals.pinned == 1);
+    assert_int_equal(totals.bytes, PROCESSES * EACH_ADDS);
+    store_close(cache);
+}
+
 static void a_thread_does_not_wait_for_itself_or_for_other_keys(void **state)
 {
     (void)state;
     store *one = store_open("cache", MB, false);
     store *other = store_open("cache", MB, false);
-    store_claim first = store_claim_key(one, key_of(1));
-    store_claim again = store_claim_key(other, key_of(1));
-    store_claim second = store_claim_key(other, key_of(2));
+    store_claim first = store_claim_key(one, numbered_key(1));
+    store_claim again = store_claim_key(other, numbered_key(1));
+    store_claim second = store_claim_key(other, numbered_key(2));
     assert_true(first.held && !again.held && second.held);
     store_release(first);
     store_release(second);
-    again = store_claim_key(other, key_of(1));
+    again = store_claim_key(other, numbered_key(1));
     assert_non_null(again.held);
     store_release(again);
     store_close(other);
@@ -383,6 +383,8 @@ int main(void)
         TEST(a_named_program_keeps_its_fallback),
         TEST(a_newer_format_is_left_untouched),
         TEST(the_same_items_give_the_same_bundle),
+        TEST(a_bundle_in_memory_is_read_as_a_file_is),
+        TEST(updates_lose_nothing_to_each_other),
         TEST(a_thread_does_not_wait_for_itself_or_for_other_keys),
         TEST(a_forked_child_does_not_keep_a_dead_parents_lock),
     };

@@ -1,0 +1,20 @@
+/* A cache's items by age, for choosing those that go. */
+#ifndef STORE_CENSUS_H
+#define STORE_CENSUS_H
+
+#include "store/records.h"
+
+/* Start with zeros, and usage_load() into `usage`. */
+typedef struct {
+    buffer usage;
+    buffer heads; /* of item_head: the evictable ones, with the time of their last use */
+    uint64_t pinned_cost;
+} census;
+
+int census_add(census *self, const item_head *head);
+
+/* Puts the least recently used first. */
+void census_sort(census *self);
+void census_free(census *self);
+
+#endif
