@@ -10,7 +10,7 @@ static int run(const command *self, int argc, char **argv)
         {"json", 0, NULL, "print JSON", .flag = &json},
     };
     command_parse(self, argc, argv, options, LENGTH(options));
-    clcache *cache = upkeep_open();
+    clcache *cache = command_open_cache();
     int status = upkeep_prune(cache->local, all ? NULL : &(store_policy){.max_size = 0}, json);
     if (!status)
         journal_remove_abandoned(cache->local);

@@ -1,8 +1,9 @@
 #include "base/quantity.h"
+#include "cache/cache.h"
 #include "cache/named.h"
+#include "cli/command.h"
 #include "cli/output_file.h"
 #include "plan/device_list.h"
-#include "storage/upkeep.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -123,7 +124,7 @@ static int run(const command *self, int argc, char **argv)
         OVERWRITE_OPTION(&overwrite),
     };
     const char *path = *command_parse(self, argc, argv, options, LENGTH(options));
-    clcache *cache = upkeep_open();
+    clcache *cache = command_open_cache();
     int status = output_check(path, OUTPUT_BUNDLE, overwrite);
     if (!status && chosen.devices.size > 0)
         device_list_load(NULL, &chosen.present);

@@ -41,7 +41,7 @@ static int run(const command *self, int argc, char **argv)
     if (age)
         policy.used_since = (int64_t)time(NULL) - (int64_t)seconds;
 
-    clcache *cache = upkeep_open();
+    clcache *cache = command_open_cache();
     if (!size)
         policy.max_size = store_max_size(cache->local);
     int status = upkeep_prune(cache->local, &policy, json);

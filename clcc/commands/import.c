@@ -1,7 +1,8 @@
 #include "base/quantity.h"
+#include "cache/cache.h"
+#include "cli/command.h"
 #include "storage/capacity.h"
 #include "storage/importer.h"
-#include "storage/upkeep.h"
 
 #include <stdio.h>
 
@@ -65,7 +66,7 @@ static int merge(const char *path, store *local)
 static int run(const command *self, int argc, char **argv)
 {
     char **paths = command_parse(self, argc, argv, NULL, 0);
-    clcache *cache = upkeep_open();
+    clcache *cache = command_open_cache();
     int status = EXIT_DONE;
     contents all = {0};
     for (char **path = paths; !status && *path; path++)

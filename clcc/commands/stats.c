@@ -30,7 +30,7 @@ static int run(const command *self, int argc, char **argv)
     bool json = false;
     const option options[] = {{"json", 0, NULL, "print JSON", .flag = &json}};
     command_parse(self, argc, argv, options, LENGTH(options));
-    clcache *cache = upkeep_open();
+    clcache *cache = command_open_cache();
     store_totals totals;
     reason why;
     int status = EXIT_DONE;

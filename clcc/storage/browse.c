@@ -1,6 +1,7 @@
 #include "storage/browse.h"
 
-#include "storage/upkeep.h"
+#include "cache/cache.h"
+#include "cli/command.h"
 
 typedef struct {
     entry_visitor *visit;
@@ -30,7 +31,6 @@ int browse(char **bundles, entry_visitor *visit, void *user)
 {
     walk how = {visit, user, NULL};
     bool failed = false;
-    upkeep_survive_crashes();
     clcache *cache = bundles && *bundles ? NULL : command_open_cache();
     for (size_t i = 0; cache && cache_store_at(cache, i); i++)
         failed |= browse_store(cache_store_at(cache, i), how) != EXIT_DONE;

@@ -4,16 +4,6 @@
 
 #include <stdio.h>
 
-void upkeep_survive_crashes(void)
-{
-}
-
-clcache *upkeep_open(void)
-{
-    upkeep_survive_crashes();
-    return command_open_cache();
-}
-
 static uint64_t drop(uint64_t before, uint64_t after)
 {
     return before > after ? before - after : 0;

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -114,7 +115,38 @@ struct store_export {
     draft draft;
     buffer path;
     buffer draft_path;
+    char nameless[32]; /* the way to a draft that has no name yet */
 };
+
+/* A file without a name leaves nothing behind when the process is killed. Not every file system makes them.
+ */
+static bool open_nameless(store_export *self)
+{
+    buffer folder = {0};
+    buffer_format(&folder, "%.*s.", SPAN_ARGS(path_folder(self->path.data)));
+    int descriptor = lock_open(buffer_text(&folder), O_RDWR | O_TMPFILE, 0644);
+    buffer_free(&folder);
+    snprintf(self->nameless, sizeof self->nameless, "/proc/self/fd/%d", descriptor);
+    bool usable = file_is_at(descriptor, self->nameless);
+    if (usable)
+        self->draft.file = (database_file){self->nameless, descriptor};
+    else
+        lock_close(descriptor);
+    return usable;
+}
+
+static int give_name(store_export *self)
+{
+    database_file *file = &self->draft.file;
+    if (file->path != self->nameless)
+        return 0;
+    /* The long part of the sync comes before there is a name to leave behind. */
+    if (fdatasync(file->descriptor) != 0 ||
+        linkat(AT_FDCWD, file->path, AT_FDCWD, self->draft_path.data, AT_SYMLINK_FOLLOW) != 0)
+        return errno;
+    file->path = self->draft_path.data;
+    return 0;
+}
 
 static int open_draft(store_export *self, const char *path)
 {
@@ -126,6 +158,8 @@ static int open_draft(store_export *self, const char *path)
     buffer_format(&self->draft_path, "%s.%llx.tmp", path, (unsigned long long)clock_wall());
     if (self->path.failed || self->draft_path.failed)
         return ENOMEM;
+    if (open_nameless(self))
+        return 0;
     self->draft.file.path = self->draft_path.data;
     self->draft.file.descriptor = lock_open(self->draft_path.data, O_RDWR | O_CREAT | O_EXCL, 0644);
     return self->draft.file.descriptor < 0 ? errno : 0;
@@ -154,6 +188,8 @@ bool store_export_finish(store_export *self, reason *why)
     if (!error)
         error = add_trailer(self->draft.file.descriptor);
     if (!error)
+        error = give_name(self);
+    if (!error)
         error = draft_publish(&self->draft, self->path.data);
     return fault_report(error, "write", self->path.data, why);
 }
@@ -163,7 +199,7 @@ void store_export_free(store_export *self)
     if (!self)
         return;
     if (self->draft.file.descriptor >= 0)
-        unlink(self->draft.file.path);
+        unlink(self->draft_path.data);
     lock_close(self->draft.file.descriptor);
     draft_free(&self->draft);
     buffer_free(&self->path);

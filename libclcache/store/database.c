@@ -165,7 +165,7 @@ static const char *make_copy(transaction *self, uint64_t size, char path[32])
  * anew, since a child that is forked meanwhile must not share our locks. */
 static int redirect(const transaction *self, int descriptor)
 {
-    int real = open(self->file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    int real = open(self->file.path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (real < 0)
         return errno == ENOENT ? FAULT_REPLACED : errno;
     int error = !is_our_file(self, real) ? FAULT_REPLACED : dup3(real, descriptor, O_CLOEXEC) < 0 ? errno : 0;

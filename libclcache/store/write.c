@@ -153,9 +153,14 @@ static int store_or_heal(writer *self, const batch *work)
 static int put_items(writer *self, const store_item *items, size_t count)
 {
     batch work = {self->store, items, count, .cap = self->store->max_size};
-    for (size_t i = 0; i < count; i++)
+    bool any_pinned = false;
+    for (size_t i = 0; i < count; i++) {
         work.cost += store_cost(items[i].value.size);
-    return work.cost > work.cap ? FAULT_OVER_CAP : store_or_heal(self, &work);
+        any_pinned |= items[i].keep == STORE_PINNED;
+    }
+    int error = work.cost > work.cap ? FAULT_OVER_CAP : store_or_heal(self, &work);
+    /* A power cut may take the last commit, but not one that no source can make again. */
+    return !error && any_pinned && fdatasync(self->file.descriptor) != 0 ? errno : error;
 }
 
 bool store_put_all(store *self, const store_item *items, size_t count, reason *why)

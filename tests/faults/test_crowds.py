@@ -1,10 +1,12 @@
 """Many processes and threads on one cache, and some of them killed or stopped."""
 
+import contextlib
 import fcntl
 import random
 import signal
 import struct
 import time
+from pathlib import Path
 
 import pytest
 from clients import KERNEL, client, finish, kill, namespaces, scaled, start_client, versions, wait_until
@@ -108,6 +110,19 @@ def test_a_killed_gc_loses_nothing(world):
         assert versions(world, 0, 200) == [0] * 200
         client(world, "put", 0, 1, "100K")
         assert not (world.cache / "clcache.new").exists()
+
+
+def test_a_killed_export_leaves_no_file(world):
+    client(world, "fill", 0, 300, "100K")
+    with world.start(CLCC, "export", "all.bundle") as exporter:
+
+        def is_writing():
+            with contextlib.suppress(OSError):
+                return any(path.readlink().parent == world.cwd for path in Path(f"/proc/{exporter.pid}/fd").iterdir())
+
+        wait_until(lambda: is_writing() or exporter.poll() is not None)
+        exporter.kill()
+    assert [path.name for path in world.cwd.iterdir()] in ([], ["all.bundle"])
 
 
 def test_busy_readers_see_no_wrong_byte_and_starve_no_writer(world):
