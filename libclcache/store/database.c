@@ -252,13 +252,13 @@ static int run(transaction *self)
     return error;
 }
 
-int database_write(database_file file, bool draft, uint64_t deadline, database_work *work, void *user)
+int database_write(database_file file, write_plan plan, database_work *work, void *user)
 {
     /* Without a sync of the header, a power cut can lose the last commit, but leaves the file sound. */
     transaction self = {.file = file,
-                        .flags = draft ? MDB_NOSYNC : MDB_NOMETASYNC,
-                        .deadline = deadline,
-                        .growth = FIRST_GROWTH,
+                        .flags = plan.draft ? MDB_NOSYNC : MDB_NOMETASYNC,
+                        .deadline = plan.deadline,
+                        .growth = FIRST_GROWTH * (plan.adds / FIRST_GROWTH * 2 + 1),
                         .work = work,
                         .user = user};
     for (;;) {
@@ -307,7 +307,7 @@ int database_next_name(database *db, span from, span *name)
 {
     MDB_val key = value_of(from);
     MDB_cursor *cursor = NULL;
-    int error = view_reach_around(&db->view, from);
+    int error = view_reach_next(&db->view, from);
     if (!error)
         error = mdb_cursor_open(db->txn, db->dbi, &cursor);
     if (!error)

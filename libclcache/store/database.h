@@ -37,8 +37,14 @@ typedef struct {
 /* May run more than once for one call. */
 typedef int database_work(database *db, void *user);
 
-/* Commits unless the work fails. An empty file becomes a database. A draft is not synced. */
-int database_write(database_file file, bool draft, uint64_t deadline, database_work *work, void *user);
+typedef struct {
+    bool draft;        /* is not synced */
+    uint64_t deadline; /* for readers of earlier snapshots to end, on clock_now() */
+    uint64_t adds;     /* about how many bytes; too low a guess only costs time */
+} write_plan;
+
+/* Commits unless the work fails. An empty file becomes a database. */
+int database_write(database_file file, write_plan plan, database_work *work, void *user);
 
 /* The last two give MDB_NOTFOUND when there is no such record. */
 int database_put(database *db, span name, span value);

@@ -22,7 +22,8 @@ int draft_flush(draft *self)
 {
     if (self->heads.failed || self->values.failed)
         return ENOMEM;
-    int error = database_write(self->file, true, 0, write_batch, self);
+    int error = database_write(self->file, (write_plan){true, .adds = self->values.size + self->heads.size},
+                               write_batch, self);
     buffer_truncate(&self->heads, 0);
     buffer_truncate(&self->values, 0);
     return error;

@@ -291,17 +291,27 @@ static int widen(view *self, view_page *page, int side)
     return error;
 }
 
-int view_reach_around(view *self, span name)
+static int reach_neighbours(view *self, span name, bool left_too)
 {
     view_page *page = NULL;
     int error = take_path(self, name, &page);
     for (; page && !error; page = page->parent) {
-        error = widen(self, page, LEFT);
+        error = left_too ? widen(self, page, LEFT) : 0;
         /* After a merge of branches, LMDB steps on to the next one. */
         for (int times = page->place.height > 0 ? 2 : 1; !error && times > 0; times--)
             error = widen(self, page, RIGHT);
     }
     return error;
+}
+
+int view_reach_next(view *self, span name)
+{
+    return reach_neighbours(self, name, false);
+}
+
+int view_reach_around(view *self, span name)
+{
+    return reach_neighbours(self, name, true);
 }
 
 int view_reach_all(view *self)

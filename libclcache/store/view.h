@@ -23,7 +23,10 @@ void view_close(view *self);
 /* Takes in what LMDB reads to put a record of this name. */
 int view_reach(view *self, span name);
 
-/* The same to delete it, or to step from it to the next, for which LMDB also reads neighbouring pages.
+/* The same to find the next record, for which LMDB may read the next page. */
+int view_reach_next(view *self, span name);
+
+/* The same to delete it, for which LMDB may read a page on either side.
  * After a deletion that rearranges branches, LMDB can search its way to a page that was not taken in. It then
  * fails with MDB_CORRUPTED, and the write can be done again after view_reach_all(). */
 int view_reach_around(view *self, span name);

@@ -108,7 +108,7 @@ static int make_room(writer *self, batch *work)
     if (!error && work->crowded && work->ages.pinned_cost + work->cost > work->cap)
         return FAULT_OVER_CAP;
     for (; !error && work->crowded; work->evicted = work->reached)
-        error = writer_commit(self, evict, work);
+        error = writer_commit(self, 0, evict, work);
     return error;
 }
 
@@ -118,9 +118,9 @@ static int store_batch(writer *self, batch work)
     census_free(&work.ages);
     /* LMDB reuses pages only from the second commit after the one that freed them. */
     if (!error && file_size(self) + work.cost > work.cap + work.cap / 16)
-        error = writer_commit(self, change_nothing, NULL);
+        error = writer_commit(self, 0, change_nothing, NULL);
     if (!error)
-        error = writer_commit(self, insert, &work);
+        error = writer_commit(self, work.cost, insert, &work);
     if (!error && work.retired.size > 0)
         usage_retire(self->store, ITEMS(item_head, work.retired), COUNT(item_head, work.retired));
     buffer_free(&work.retired);
@@ -146,7 +146,7 @@ static int store_or_heal(writer *self, const batch *work)
     error = writer_replace_file(self, &all_that_fits);
     /* A full disk leaves the new file empty. */
     if (!error && file_size(self) == 0)
-        error = writer_commit(self, change_nothing, NULL);
+        error = writer_commit(self, 0, change_nothing, NULL);
     return error ? error : store_batch(self, *work);
 }
 

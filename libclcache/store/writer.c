@@ -37,7 +37,7 @@ bool writer_close(writer *self, int error, const char *action, reason *why)
     return fault_report(error, action, store_path(self->store), why);
 }
 
-int writer_commit(writer *self, database_work *work, void *user)
+int writer_commit(writer *self, uint64_t adds, database_work *work, void *user)
 {
-    return database_write(self->file, false, clock_now() + self->patience, work, user);
+    return database_write(self->file, (write_plan){false, clock_now() + self->patience, adds}, work, user);
 }

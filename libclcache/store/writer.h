@@ -17,7 +17,8 @@ int writer_open(writer *self, store *cache, folder_use use);
 /* Reports the error as fault_report() does. */
 bool writer_close(writer *self, int error, const char *action, reason *why);
 
-int writer_commit(writer *self, database_work *work, void *user);
+/* `adds` is as in a write_plan. */
+int writer_commit(writer *self, uint64_t adds, database_work *work, void *user);
 
 /* Puts in place a new file with the readable items that the policy keeps, and moves the writer over to it. */
 int writer_replace_file(writer *self, const store_policy *policy);

@@ -60,7 +60,7 @@ static void change(database_file file, uint32_t deleting)
 {
     static changes next;
     next = (changes){.seed = random_below(&seed, UINT32_MAX), .deleting = deleting};
-    assert_int_equal(database_write(file, true, 0, apply, &next), 0);
+    assert_int_equal(database_write(file, (write_plan){.draft = true}, apply, &next), 0);
     memcpy(sizes, next.after, sizeof sizes);
 }
 
