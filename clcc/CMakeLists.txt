@@ -1,5 +1,5 @@
 pkg_check_modules(CLCC_DEPS REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(CURL REQUIRED libcurl>=7.88) # Headers only: see remote/curl.h.
+pkg_check_modules(CURL REQUIRED libcurl>=7.75) # Headers only: see remote/curl.h.
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)

@@ -12,6 +12,8 @@ from pathlib import Path
 from harness import EXTRAS
 
 NGINX = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+APACHE = shutil.which("apache2", path=os.environ["PATH"] + ":/usr/sbin")
+OLD_CURL = EXTRAS / "old-curl/lib"
 WEED = EXTRAS / "seaweedfs/bin/weed"
 TOKEN = "t0ken-of-the-fleet"
 
@@ -38,7 +40,10 @@ def serving(command, root, ready):
 
 
 class Nginx:
-    """WebDAV: open under /open, behind a bearer token under /private, and read-only under /mirror."""
+    """WebDAV: open under /open, behind a bearer token under /private, and read-only under /mirror.
+
+    Under /strict a folder must be made with MKCOL, and under /flat it cannot be made.
+    """
 
     def __init__(self, root):
         self.root = Path(root)
@@ -76,10 +81,31 @@ def nginx(root):
                 root objects; dav_methods PUT; create_full_put_path on; client_max_body_size 256m;
                 location /private/ {{ if ($http_authorization != "Bearer {TOKEN}") {{ return 401; }} }}
                 location /mirror/ {{ dav_methods off; }}
+                location /strict/ {{ dav_methods PUT MKCOL; create_full_put_path off; }}
+                location /flat/ {{ create_full_put_path off; }}
+                location /small/ {{ client_max_body_size 100; }}
             }}
         }}""")
     with serving([NGINX, "-p", root, "-c", "nginx.conf", "-e", "stderr"], server.root, (server.root / "nginx.pid").exists):
         yield server
+
+
+@contextlib.contextmanager
+def apache(root):
+    """mod_dav, which makes no folder by itself. Gives its URL."""
+    (port,) = free_ports(1)
+    (root / "objects").mkdir(parents=True)
+    if os.geteuid() == 0:  # It will not serve as root.
+        root.parent.chmod(0o711)
+        for folder in (root, root / "objects"):
+            os.chown(folder, 61001, 61001)
+    modules = ("mpm_event", "authz_core", "dav", "dav_fs")
+    lines = [f"LoadModule {name}_module /usr/lib/apache2/modules/mod_{name}.so" for name in modules]
+    lines += [f"Listen 127.0.0.1:{port}", "ServerName 127.0.0.1", "User #61001", "Group #61001", "PidFile pid"]
+    lines += ["ErrorLog errors", "DocumentRoot objects", f"DavLockDB {root}/locks", "<Location />", "Dav On", "</Location>"]
+    (root / "apache.conf").write_text("\n".join(lines) + "\n")
+    with serving([APACHE, "-X", "-d", root, "-f", "apache.conf"], root, (root / "pid").exists):
+        yield f"http://127.0.0.1:{port}"
 
 
 @contextlib.contextmanager

@@ -1,131 +1,20 @@
 /* Says what goes into each key, and for a miss, how the nearest entry differs. */
-#include "base/table.h"
+#include "cache/cache.h"
 #include "cli/facts.h"
+#include "driver/identity.h"
 #include "plan/plan.h"
-#include "storage/browse.h"
+#include "storage/nearest.h"
 
 #include <stdio.h>
 
 typedef struct {
-    digest key;
-    buffer name;
-    buffer facts;
-} candidate;
-
-typedef struct {
     clcache *cache;
-    buffer candidates;
-    bool loaded;
+    nearest_index stored;
     json_t *rows; /* NULL for text */
+    size_t lookups;
+    size_t misses;
+    size_t bypasses;
 } explainer;
-
-static void add_candidate(void *user, const stored_entry *each)
-{
-    candidate *added = must(PUSH(candidate, ((explainer *)user)->candidates));
-    added->key = each->key;
-    buffer_add_span(&added->name, each->entry.name);
-    buffer_add_span(&added->facts, each->entry.ingredients);
-    buffer_add_span(&added->facts, each->entry.identity);
-}
-
-static bool is_source(span label)
-{
-    return span_starts_with(label, "source ");
-}
-
-/* A file is the same under another name, so its digest alone identifies it. */
-static span essence(span label, span value)
-{
-    bool is_file =
-        (is_source(label) || span_starts_with(label, "header ")) && !span_contains(label, ", its name");
-    return is_file ? value : (span){label.data, (size_t)(value.data + value.size - label.data)};
-}
-
-typedef struct {
-    table essences;
-    table places; /* each label, to where its line starts */
-    span facts;
-} fact_index;
-
-static fact_index index_facts(span facts)
-{
-    fact_index index = {.facts = facts};
-    for (span rest = facts, label, value; fact_next(&rest, &label, &value);) {
-        table_set(&index.essences, value.size > 0 ? essence(label, value) : label, 0);
-        table_set(&index.places, label, (size_t)(label.data - facts.data));
-    }
-    return index;
-}
-
-static bool shares(const fact_index *index, span label, span value)
-{
-    return table_get(&index->essences, value.size > 0 ? essence(label, value) : label, NULL);
-}
-
-static json_t *value_in(const fact_index *index, span label)
-{
-    size_t place;
-    span value;
-    if (!table_get(&index->places, label, &place))
-        return json_null();
-    span line = span_from(index->facts, place);
-    fact_next(&line, &label, &value);
-    return json_text(value);
-}
-
-static void index_free(fact_index *index)
-{
-    table_free(&index->essences);
-    table_free(&index->places);
-}
-
-/* An array of {"label", "now", "then"}, with null for a side that lacks the fact. */
-static json_t *differences(const fact_index *now, span facts)
-{
-    json_t *found = json_array();
-    fact_index then = index_facts(facts);
-    for (span rest = now->facts, label, value; fact_next(&rest, &label, &value);)
-        if (!shares(&then, label, value))
-            json_array_append_new(found, json_pack("{s:o, s:o, s:o}", "label", json_text(label), "now",
-                                                   json_text(value), "then", value_in(&then, label)));
-    for (span rest = facts, label, value; fact_next(&rest, &label, &value);)
-        if (!shares(now, label, value) && !table_get(&now->places, label, NULL))
-            json_array_append_new(found, json_pack("{s:o, s:n, s:o}", "label", json_text(label), "now",
-                                                   "then", json_text(value)));
-    index_free(&then);
-    return found;
-}
-
-/* An entry is comparable when it has a source of the same name or the same content. */
-static bool is_related(const fact_index *now, span facts)
-{
-    for (span label, value; fact_next(&facts, &label, &value);)
-        if (is_source(label) && (shares(now, label, value) || table_get(&now->places, label, NULL)))
-            return true;
-    return false;
-}
-
-static json_t *nearest(explainer *self, span facts)
-{
-    if (!self->loaded)
-        browse(NULL, add_candidate, self);
-    self->loaded = true;
-    fact_index now = index_facts(facts);
-    json_t *best = NULL;
-    EACH (candidate, each, self->candidates) {
-        json_t *found =
-            is_related(&now, buffer_span(&each->facts)) ? differences(&now, buffer_span(&each->facts)) : NULL;
-        if (found &&
-            (!best || json_array_size(found) < json_array_size(json_object_get(best, "differences")))) {
-            json_decref(best);
-            best = json_pack("{s:s, s:o, s:O}", "key", digest_to_hex(each->key).text, "file",
-                             json_text(buffer_span(&each->name)), "differences", found);
-        }
-        json_decref(found);
-    }
-    index_free(&now);
-    return best;
-}
 
 static const char *text_at(json_t *object, const char *key)
 {
@@ -178,8 +67,14 @@ static void explain(explainer *self, const planned *program, const recipe *from,
     const char *outcome = no_key ? "bypass" : look_up(self, program, aim, key, &why);
     buffer facts = {0};
     recipe_describe(from, &facts);
+    size_t of_recipe = facts.size;
+    buffer_add_span(&facts, identity_keyed_part(buffer_span(&aim->stored)));
+    json_t *closest = outcome[0] == 'm' ? nearest_find(&self->stored, buffer_span(&facts)) : NULL;
+    buffer_truncate(&facts, of_recipe);
     buffer_add_span(&facts, buffer_span(&aim->identity));
-    json_t *closest = outcome[0] == 'm' ? nearest(self, buffer_span(&facts)) : NULL;
+    self->lookups++;
+    self->misses += outcome[0] == 'm';
+    self->bypasses += no_key != NULL;
 
     if (self->rows) {
         json_array_append_new(self->rows,
@@ -208,6 +103,7 @@ static void explain(explainer *self, const planned *program, const recipe *from,
 static int explain_all(explainer *self, const plan *work)
 {
     int status = EXIT_DONE;
+    self->stored.searches = COUNT(planned, work->programs);
     EACH (planned, program, work->programs) {
         recipe from;
         reason why;
@@ -220,6 +116,9 @@ static int explain_all(explainer *self, const plan *work)
     }
     if (self->rows)
         json_print(json_pack("{s:O}", "results", self->rows));
+    else if (self->lookups > 1 || work->left_out.size > 0)
+        print_total("hit %zu, miss %zu, bypass %zu%s", self->lookups - self->misses - self->bypasses,
+                    self->misses, self->bypasses, buffer_text(&work->left_out));
     return status;
 }
 
@@ -234,11 +133,7 @@ static int run(const command *self, int argc, char **argv)
     int status = plan_make(&work, paths, state.cache);
     if (!status)
         status = explain_all(&state, &work);
-    EACH (candidate, each, state.candidates) {
-        buffer_free(&each->name);
-        buffer_free(&each->facts);
-    }
-    buffer_free(&state.candidates);
+    nearest_free(&state.stored);
     json_decref(state.rows);
     plan_free(&work);
     clcache_close(state.cache);

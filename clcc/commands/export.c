@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/output_file.h"
 #include "plan/device_list.h"
+#include "storage/outgoing.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -67,21 +68,19 @@ static bool is_from_chosen_source(selection *self, const named_program *stored)
 static bool add_item(void *user, const store_item *item)
 {
     selection *self = user;
-    store_item copy = *item;
-    buffer value = {0};
     named_program stored;
     if (program_read(item->value, &stored)) {
         if ((self->only_named && stored.name.size == 0) || !is_for_chosen_device(self, &stored.entry) ||
             !is_from_chosen_source(self, &stored))
             return true;
-        /* A log quotes the source, in its messages too. */
-        stored.entry.log = stored.entry.names = span_of("");
-        program_write(&stored, &value);
-        copy.value = (span){must(value.failed ? NULL : value.data), value.size};
         self->programs++;
     } else {
         self->others++;
     }
+    buffer value = {0};
+    outgoing_add(&value, item->value);
+    store_item copy = *item;
+    copy.value = buffer_span(&value);
     self->failed = !store_export_add(self->bundle, &copy, &self->why);
     buffer_free(&value);
     return !self->failed;

@@ -1,6 +1,7 @@
 #include "base/quantity.h"
 #include "cache/cache.h"
 #include "cli/command.h"
+#include "plan/recording.h"
 #include "storage/capacity.h"
 #include "storage/importer.h"
 
@@ -25,6 +26,8 @@ static void add_item(void *user, digest key, const store_item *item)
 
 static int check_bundle(const char *path, uint64_t cap, contents *all)
 {
+    if (is_recording(path))
+        return complain(EXIT_FAILED, "%s is a recording, not a bundle; \"clcc build\" compiles it", path);
     store *bundle = must(store_open_bundle(path));
     bool is_first = all->size == 0;
     reason why;

@@ -1,5 +1,6 @@
 #include "base/quantity.h"
 #include "cli/facts.h"
+#include "driver/identity.h"
 #include "recipe/snapshot.h"
 #include "storage/browse.h"
 
@@ -16,8 +17,8 @@ static void print_entry(const stored_entry *each, span log)
     const entry *shown = &each->entry;
     printf("%s\n  file: %.*s\n  device: %.*s\n  state: %s\n  size: %s\n  compiled in: %s\n  stored in: %s\n",
            digest_to_hex(each->key).text, SPAN_ARGS(shown->name), SPAN_ARGS(shown->device),
-           entry_state_name(shown->state), size_text(each->size).text,
-           duration_text(shown->compile_nanoseconds).text, each->origin);
+           stored_state(each), size_text(each->size).text, duration_text(shown->compile_nanoseconds).text,
+           each->origin);
     if (each->named)
         printf("  name: %.*s\n  variant: %.*s\n  digest: %s\n", SPAN_ARGS(each->named->name),
                SPAN_ARGS(each->named->variant), digest_to_hex(each->named->source).text);
@@ -29,7 +30,10 @@ static void print_entry(const stored_entry *each, span log)
         printf("    %.*s\n", SPAN_ARGS(line));
     puts("  in the key:");
     facts_print(shown->ingredients);
-    facts_print(shown->identity);
+    facts_print(identity_keyed_part(shown->identity));
+    if (identity_checked_part(shown->identity).size > 0)
+        puts("  checked at each lookup:");
+    facts_print(identity_checked_part(shown->identity));
     printf("  log:%s\n", log.size > 0 ? "" : " empty");
     for (span line; span_split(&log, '\n', &line);)
         printf("    %.*s\n", SPAN_ARGS(line));
@@ -47,9 +51,10 @@ static void visit(void *user, const stored_entry *each)
     if (self->rows) {
         json_t *row = entry_json(each);
         json_object_update_new(
-            row, json_pack("{s:o, s:o, s:o, s:o}", "ingredients", facts_json(each->entry.ingredients),
-                           "identity", facts_json(each->entry.identity), "note", json_text(each->entry.note),
-                           "log", json_text(buffer_span(&log))));
+            row, json_pack("{s:o, s:o, s:o, s:o, s:o}", "ingredients", facts_json(each->entry.ingredients),
+                           "identity", facts_json(identity_keyed_part(each->entry.identity)), "checked",
+                           facts_json(identity_checked_part(each->entry.identity)), "note",
+                           json_text(each->entry.note), "log", json_text(buffer_span(&log))));
         json_array_append_new(self->rows, row);
     } else {
         fputs(self->count > 0 ? "\n" : "", stdout);
@@ -73,6 +78,8 @@ static int run(const command *self, int argc, char **argv)
             EXIT_FAILED,
             "no entry has a key that starts with \"%s\", or that file name; \"clcc list\" shows them",
             found.wanted);
+    if (!json && found.count > 1)
+        print_total("%zu entries", found.count);
     return status;
 }
 

@@ -1,9 +1,12 @@
 #include "plan/recording.h"
 
 #include "base/file.h"
+#include "cli/extension.h"
 #include "recipe/options.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #define MAGIC \
     "\x89"    \
@@ -76,6 +79,17 @@ static bool read_programs(const char *path, reader in, buffer *programs, reason 
 bool recording_starts(span head)
 {
     return span_starts_with(head, MAGIC);
+}
+
+bool is_recording(const char *path)
+{
+    char head[sizeof MAGIC - 1];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    bool has_head = descriptor >= 0 && pread(descriptor, head, sizeof head, 0) == sizeof head;
+    if (descriptor >= 0)
+        close(descriptor);
+    return path_has_extension(path, RECORDING_EXTENSION) ||
+           (has_head && recording_starts((span){head, sizeof head}));
 }
 
 bool recording_read(const char *path, buffer *content, buffer *programs, reason *why)

@@ -21,6 +21,9 @@ bool recording_write(const char *path, const buffer *programs, reason *why);
 /* Whether a file that starts like this is a recording. */
 bool recording_starts(span head);
 
+/* Whether a file is a recording, by its name or by its start. */
+bool is_recording(const char *path);
+
 /* Checks all of the file. The programs point into `content`; free both either way. */
 bool recording_read(const char *path, buffer *content, buffer *programs, reason *why);
 

@@ -12,7 +12,7 @@
     X(url) X(url_set) X(url_get) X(url_cleanup)                                                 \
     X(easy_init) X(easy_setopt) X(easy_getinfo) X(easy_escape) X(easy_strerror) X(easy_cleanup) \
     X(multi_init) X(multi_add_handle) X(multi_remove_handle) X(multi_perform) X(multi_poll)     \
-    X(multi_info_read) X(multi_cleanup)
+    X(multi_info_read) X(multi_cleanup) X(easy_perform) X(version_info)
 // clang-format on
 
 #define CURL_MEMBER(name) __typeof__(curl_##name) *name; // NOLINT(bugprone-macro-parentheses): a declaration
@@ -23,5 +23,9 @@ extern struct curl_functions {
 } curl;
 
 bool curl_load(reason *why);
+
+/* Whether the library that was loaded, which need not be the one of the headers, can do these. */
+bool curl_can_sign_for_s3(reason *why);
+bool curl_has_tls(reason *why);
 
 #endif

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
+enum { CONNECT_SECONDS = 5 };
+
 /* The first of two variables that is set and not empty. */
 static const char *variable(const char *name, const char *other)
 {
@@ -59,27 +61,54 @@ static void add_s3_path(buffer *url, span path)
     }
 }
 
+bool is_region_name(span text)
+{
+    return consists_of(text, "-_");
+}
+
+/* Each of Amazon's partitions has a domain of its own. */
+static const char *amazon_domain(const char *region)
+{
+    static const struct {
+        const char *regions;
+        const char *domain;
+    } partitions[] = {
+        {"cn-", "amazonaws.com.cn"},   {"eusc-", "amazonaws.eu"},      {"us-iso-", "c2s.ic.gov"},
+        {"us-isob-", "sc2s.sgov.gov"}, {"eu-isoe-", "cloud.adc-e.uk"}, {"us-isof-", "csp.hci.ic.gov"},
+    };
+    for (size_t i = 0; i < LENGTH(partitions); i++)
+        if (span_starts_with(span_of(region), partitions[i].regions))
+            return partitions[i].domain;
+    return "amazonaws.com";
+}
+
+/* Amazon's certificates cover no host name with a further dot, and a host name keeps neither the capitals nor
+ * the underscores of an old bucket's name. */
+static bool fits_host_name(span bucket)
+{
+    return strspn(bucket.data, "abcdefghijklmnopqrstuvwxyz0123456789-") >= bucket.size;
+}
+
 static bool parse_s3(span place, endpoint *self, buffer *url, reason *why)
 {
     const char *service = variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL");
     const char *region = variable("AWS_REGION", "AWS_DEFAULT_REGION");
-    region = region ? region : "us-east-1";
+    region = self->region = region ? region : "us-east-1";
     span prefix = place;
     span bucket = span_of("");
     span_split(&prefix, '/', &bucket);
     if (!consists_of(bucket, "-._"))
         return because(why,
                        "an s3:// remote wants a bucket's name and no credentials, as in s3://bucket/prefix");
-    if (!consists_of(span_of(region), "-_"))
+    if (!is_region_name(span_of(region)))
         return because(why, "AWS_REGION is not the name of a region");
 
-    /* Amazon's certificates cover no host name with a further dot. */
-    bool in_host = !service && !span_contains(bucket, ".");
+    bool in_host = !service && fits_host_name(bucket);
     if (service)
         buffer_add_text(url, service);
     else
-        buffer_format(url, "https://%.*s%ss3.%s.amazonaws.com", in_host ? (int)bucket.size : 0, bucket.data,
-                      in_host ? "." : "", region);
+        buffer_format(url, "https://%.*s%ss3.%s.%s", in_host ? (int)bucket.size : 0, bucket.data,
+                      in_host ? "." : "", region, amazon_domain(region));
     add_s3_path(url, in_host ? prefix : place);
 
     const char *session = NULL;
@@ -166,13 +195,22 @@ void endpoint_free(endpoint *self)
     buffer_free(&self->signing);
 }
 
-bool endpoint_prepare(const endpoint *self, CURL *request)
+bool endpoint_is_supported(const endpoint *self, reason *why)
+{
+    return (!self->access_key || curl_can_sign_for_s3(why)) &&
+           (!span_starts_with(buffer_span(&self->base), "https://") || curl_has_tls(why));
+}
+
+/* Redirects are not followed, so no credential can leave for another host. */
+bool endpoint_prepare(const endpoint *self, CURL *request, const char *url, long seconds)
 {
     const char *authorities = self->s3 ? variable("AWS_CA_BUNDLE", NULL) : NULL;
     const struct {
         CURLoption option;
         const char *value;
     } texts[] = {
+        {CURLOPT_URL, url},
+        {CURLOPT_USERAGENT, "clcc/" CLCACHE_VERSION},
         {CURLOPT_CAINFO, authorities ? authorities : variable("CURL_CA_BUNDLE", "SSL_CERT_FILE")},
         {CURLOPT_NOPROXY, self->loopback ? "*" : NULL}, /* A proxy is beyond loopback. */
         {CURLOPT_XOAUTH2_BEARER, self->token},
@@ -180,6 +218,8 @@ bool endpoint_prepare(const endpoint *self, CURL *request)
         {CURLOPT_USERNAME, self->access_key},
         {CURLOPT_PASSWORD, self->secret_key},
     };
+    curl.easy_setopt(request, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl.easy_setopt(request, CURLOPT_TIMEOUT, seconds);
     CURLcode error = curl.easy_setopt(request, CURLOPT_HTTPHEADER, self->headers);
     if (!error && self->token)
         error = curl.easy_setopt(request, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);

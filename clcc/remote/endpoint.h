@@ -10,6 +10,7 @@ typedef struct {
     buffer base; /* an http or https URL that ends with a slash */
     bool loopback;
     bool s3;
+    const char *region; /* of S3 */
     const char *token;
     const char *access_key;
     const char *secret_key;
@@ -21,7 +22,12 @@ typedef struct {
 bool endpoint_parse(const char *url, bool allow_http, endpoint *out, reason *why);
 void endpoint_free(endpoint *self);
 
-/* Sets a request's credentials and what it trusts; false when libcurl cannot do that. */
-bool endpoint_prepare(const endpoint *self, CURL *request);
+/* Whether the libcurl that was loaded can talk to this endpoint. */
+bool endpoint_is_supported(const endpoint *self, reason *why);
+
+/* Sets a request's URL, its limits of time, its credentials and what it trusts; false when libcurl cannot. */
+bool endpoint_prepare(const endpoint *self, CURL *request, const char *url, long seconds);
+
+bool is_region_name(span text);
 
 #endif

@@ -2,21 +2,18 @@
 
 #include "base/clock.h"
 #include "cli/command.h"
-#include "remote/endpoint.h"
+#include "remote/advice.h"
+#include "remote/webdav.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
 /* A later format of the objects takes another folder, so that old and new nodes can share a remote. */
 #define FOLDER "v1/"
 #define TAG "OBJ1"
 
-enum {
-    PARALLEL = 8,
-    MAX_TRIES = 3,
-    RETRY_PAUSE = 200000000,
-    CONNECT_SECONDS = 5,
-    MAX_OBJECT_SIZE = 256 << 20
-};
+enum { PARALLEL = 8, MAX_TRIES = 3, RETRY_PAUSE = 200000000, MAX_OBJECT_SIZE = 256 << 20 };
 
 /* An exchange starts with the time of one transfer, and earns more, in nanoseconds, as it gets on. So a
  * server that answers each request just in time is given up too. */
@@ -28,6 +25,7 @@ struct remote {
     CURLM *multi;
     bool warned;
     bool given_up;
+    reason missing_bucket; /* said at the end, since some servers make a bucket at the first upload */
 };
 
 typedef struct {
@@ -35,9 +33,11 @@ typedef struct {
     digest key;
     buffer body; /* to send */
     buffer reply;
+    buffer region;
     int tries;
     uint64_t resume; /* when to try again; 0 while it runs */
     bool too_large;
+    bool began_after_folders;
     char error[CURL_ERROR_SIZE];
 } transfer;
 
@@ -47,6 +47,8 @@ typedef struct {
     bool (*supply)(void *user, digest key, buffer *value);
     void *user;
     size_t stored;
+    bool asked_for_folders;
+    long folder_status; /* the answer to that */
     uint64_t deadline;
     transfer transfers[PARALLEL];
 } exchange;
@@ -59,18 +61,10 @@ int remote_open(const char *url, bool allow_http, long seconds, remote **out)
     remote *self = *out = must(calloc(1, sizeof *self));
     self->seconds = seconds;
     self->multi = must(curl.multi_init());
-    return endpoint_parse(url, allow_http, &self->endpoint, &why) ? EXIT_DONE
-                                                                  : complain(EXIT_USAGE, "%s", why.text);
-}
-
-void remote_close(remote *self)
-{
-    if (!self)
-        return;
-    curl.multi_cleanup(self->multi);
-    endpoint_free(&self->endpoint);
-    curl.global_cleanup();
-    free(self);
+    if (!endpoint_parse(url, allow_http, &self->endpoint, &why))
+        return complain(EXIT_USAGE, "%s", why.text);
+    return endpoint_is_supported(&self->endpoint, &why) ? EXIT_DONE
+                                                        : complain(EXIT_UNAVAILABLE, "%s", why.text);
 }
 
 static void warn(remote *self, bool give_up, const char *trouble)
@@ -82,11 +76,35 @@ static void warn(remote *self, bool give_up, const char *trouble)
     self->given_up |= give_up;
 }
 
+void remote_close(remote *self)
+{
+    if (!self)
+        return;
+    if (self->missing_bucket.text[0])
+        warn(self, true, self->missing_bucket.text);
+    curl.multi_cleanup(self->multi);
+    endpoint_free(&self->endpoint);
+    curl.global_cleanup();
+    free(self);
+}
+
 static size_t on_data(const char *data, size_t size, size_t count, void *user)
 {
     transfer *self = user;
     self->too_large = self->reply.size + size * count > MAX_OBJECT_SIZE;
     return !self->too_large && buffer_add(&self->reply, data, size * count) ? size * count : 0;
+}
+
+static size_t on_header(const char *data, size_t size, size_t count, void *user)
+{
+    static const char name[] = "x-amz-bucket-region:";
+    transfer *self = user;
+    if (size * count < sizeof name || strncasecmp(data, name, sizeof name - 1) != 0)
+        return size * count;
+    buffer_truncate(&self->region, 0);
+    for (size_t i = sizeof name - 1; i < size * count; i++)
+        buffer_add(&self->region, data + i, data[i] > ' ');
+    return size * count;
 }
 
 static bool make_body(const exchange *self, transfer *next)
@@ -114,31 +132,29 @@ static bool open_object(span object, digest key, span *value)
     return sound && !sealed.overrun;
 }
 
-/* Redirects are not followed, so no credential can leave for another host. */
 static void start(exchange *self, transfer *next)
 {
     remote *owner = self->remote;
     CURL *request = next->request = must(curl.easy_init());
     buffer url = {0};
     buffer_format(&url, "%s" FOLDER "%s", buffer_text(&owner->endpoint.base), digest_to_hex(next->key).text);
-    curl.easy_setopt(request, CURLOPT_URL, buffer_text(&url));
-    buffer_free(&url);
-    curl.easy_setopt(request, CURLOPT_USERAGENT, "clcc/" CLCACHE_VERSION);
-    curl.easy_setopt(request, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl.easy_setopt(request, CURLOPT_TIMEOUT, owner->seconds);
     curl.easy_setopt(request, CURLOPT_MAXFILESIZE, (long)MAX_OBJECT_SIZE);
     curl.easy_setopt(request, CURLOPT_WRITEFUNCTION, on_data);
     curl.easy_setopt(request, CURLOPT_WRITEDATA, next);
+    curl.easy_setopt(request, CURLOPT_HEADERFUNCTION, on_header);
+    curl.easy_setopt(request, CURLOPT_HEADERDATA, next);
     curl.easy_setopt(request, CURLOPT_ERRORBUFFER, next->error);
     if (self->supply) {
         curl.easy_setopt(request, CURLOPT_CUSTOMREQUEST, "PUT");
         curl.easy_setopt(request, CURLOPT_POSTFIELDSIZE, (long)next->body.size);
         curl.easy_setopt(request, CURLOPT_POSTFIELDS, next->body.data);
     }
-    if (endpoint_prepare(&owner->endpoint, request))
+    next->began_after_folders = self->asked_for_folders;
+    if (endpoint_prepare(&owner->endpoint, request, buffer_text(&url), owner->seconds))
         curl.multi_add_handle(owner->multi, request);
     else
-        warn(owner, true, "needs a libcurl that has TLS and can sign requests");
+        warn(owner, true, "needs a feature that this system's libcurl was built without");
+    buffer_free(&url);
 }
 
 static void end(const exchange *self, transfer *done)
@@ -148,6 +164,7 @@ static void end(const exchange *self, transfer *done)
     curl.easy_cleanup(done->request);
     buffer_free(&done->body);
     buffer_free(&done->reply);
+    buffer_free(&done->region);
     *done = (transfer){0};
 }
 
@@ -159,41 +176,56 @@ static bool is_passing(CURLcode code, long status)
            code == CURLE_PARTIAL_FILE;
 }
 
-/* Nothing of a reply is shown: it may repeat a credential. */
-static const char *advice(const exchange *self, long status)
-{
-    if (status / 100 == 3)
-        return " (redirects are not followed: give the final URL)";
-    if (status != 401 && status != 403 && status != 405)
-        return "";
-    if (self->supply)
-        return " (a node that may only read takes --remote-read-only)";
-    return self->remote->endpoint.s3 ? " (check the AWS_* variables, and that they grant s3:ListBucket)"
-                                     : " (check CLCACHE_REMOTE_TOKEN)";
-}
-
 static void conclude(exchange *self, transfer *done, CURLcode code, long status)
 {
     reason trouble;
     span value;
+    reply answer = {self->supply ? "PUT" : "GET", status, buffer_span(&done->reply),
+                    buffer_span(&done->region)};
     if (done->too_large || code == CURLE_FILESIZE_EXCEEDED) {
         reason_set(&trouble, "sent more than the limit of %d MiB", MAX_OBJECT_SIZE >> 20);
         warn(self->remote, true, trouble.text);
     } else if (code != CURLE_OK) {
-        reason_set(&trouble, "failed: %s", done->error[0] ? done->error : curl.easy_strerror(code));
+        reason_set(&trouble, "failed: %s%s", done->error[0] ? done->error : curl.easy_strerror(code),
+                   code == CURLE_PEER_FAILED_VERIFICATION ? " (CURL_CA_BUNDLE names the authorities to trust)"
+                   : code == CURLE_OPERATION_TIMEDOUT && status ? " (--remote-timeout gives it longer)"
+                                                                : "");
         warn(self->remote, true, trouble.text);
     } else if (self->supply && status / 100 == 2) {
         self->stored++;
+        self->remote->missing_bucket.text[0] = '\0';
     } else if (self->supply || (status != 200 && status != 404)) {
-        reason_set(&trouble, "answered a %s with HTTP status %ld%s", self->supply ? "PUT" : "GET", status,
-                   advice(self, status));
+        advice_for(&self->remote->endpoint, &answer, &trouble);
+        if (self->folder_status / 100 > 2 && status != 403 && webdav_may_lack_folder(status))
+            reason_set(&trouble,
+                       "%s, and a MKCOL with %ld (if the folder " FOLDER " is missing there, make it)",
+                       trouble.text, self->folder_status);
         warn(self->remote, true, trouble.text);
+    } else if (status == 404 && self->remote->endpoint.s3 && reply_lacks_bucket(&answer)) {
+        advice_for(&self->remote->endpoint, &answer, &self->remote->missing_bucket);
     } else if (status == 200 && open_object(buffer_span(&done->reply), done->key, &value)) {
         self->received(self->user, done->key, value);
     } else if (status == 200) {
         reason_set(&trouble, "has a damaged or misplaced object for %s", digest_to_hex(done->key).text);
         warn(self->remote, false, trouble.text);
     }
+}
+
+/* Whether a refused upload is worth another try, now that its folder was asked for. That is done once. */
+static bool make_folders_for(exchange *self, transfer *refused, long status)
+{
+    const remote *owner = self->remote;
+    if (!self->supply || owner->endpoint.s3 || !webdav_may_lack_folder(status) ||
+        refused->began_after_folders)
+        return false;
+    if (!self->asked_for_folders) {
+        buffer url = {0};
+        buffer_format(&url, "%s" FOLDER, buffer_text(&owner->endpoint.base));
+        self->folder_status = webdav_make_folders(&owner->endpoint, buffer_span(&url), owner->seconds);
+        buffer_free(&url);
+    }
+    self->asked_for_folders = refused->began_after_folders = true;
+    return true;
 }
 
 static void on_done(exchange *self, CURL *request, CURLcode code)
@@ -203,7 +235,8 @@ static void on_done(exchange *self, CURL *request, CURLcode code)
         done++;
     long status = 0;
     curl.easy_getinfo(request, CURLINFO_RESPONSE_CODE, &status);
-    if (is_passing(code, status) && ++done->tries < MAX_TRIES) {
+    if ((code == CURLE_OK && make_folders_for(self, done, status)) ||
+        (is_passing(code, status) && ++done->tries < MAX_TRIES)) {
         curl.multi_remove_handle(self->remote->multi, request);
         buffer_truncate(&done->reply, 0);
         done->resume = clock_now() + (uint64_t)done->tries * RETRY_PAUSE;

@@ -2,6 +2,8 @@
 
 #include "cache/cache.h"
 #include "cli/command.h"
+#include "driver/shape.h"
+#include "plan/recording.h"
 
 typedef struct {
     entry_visitor *visit;
@@ -15,7 +17,7 @@ static bool visit_item(void *user, const store_item *item)
     named_program found;
     if (program_read(item->value, &found))
         self->visit(self->user, &(stored_entry){item->key, found.entry, item->value.size, self->origin,
-                                                found.name.size > 0 ? &found : NULL});
+                                                found.name.size > 0 ? &found : NULL, false});
     return true;
 }
 
@@ -27,6 +29,53 @@ static int browse_store(store *source, walk how)
                                                       : complain(EXIT_UNAVAILABLE, "%s", why.text);
 }
 
+static void visit_recorded(const recorded *program, const walk *how)
+{
+    recipe from;
+    buffer facts = {0};
+    take_recipe(&(reader){program->recipe, false}, &from);
+    recipe_describe(&from, &facts);
+    span none = span_of("");
+    entry shown = {.name = span_of(recipe_name(&from)),
+                   .options = buffer_span(&ITEMS(recipe_unit, from.units)->options),
+                   .ingredients = buffer_span(&facts),
+                   .shapes = program->shapes,
+                   .device = none,
+                   .identity = none,
+                   .names = none,
+                   .log = none,
+                   .note = none,
+                   .kernels = none};
+    how->visit(how->user, &(stored_entry){from.digest, shown, program->recipe.size, how->origin, NULL, true});
+    buffer_free(&facts);
+    recipe_free(&from);
+}
+
+static int browse_recording(const char *path, walk how)
+{
+    buffer content = {0};
+    buffer programs = {0};
+    reason why;
+    how.origin = path;
+    bool sound = recording_read(path, &content, &programs, &why);
+    if (sound)
+        EACH (recorded, each, programs)
+            visit_recorded(each, &how);
+    buffer_free(&content);
+    buffer_free(&programs);
+    return sound ? EXIT_DONE : complain(EXIT_UNAVAILABLE, "%s", why.text);
+}
+
+static int browse_file(const char *path, walk how)
+{
+    if (is_recording(path))
+        return browse_recording(path, how);
+    store *bundle = must(store_open_bundle(path));
+    int status = browse_store(bundle, how);
+    store_close(bundle);
+    return status;
+}
+
 int browse(char **bundles, entry_visitor *visit, void *user)
 {
     walk how = {visit, user, NULL};
@@ -35,12 +84,36 @@ int browse(char **bundles, entry_visitor *visit, void *user)
     for (size_t i = 0; cache && cache_store_at(cache, i); i++)
         failed |= browse_store(cache_store_at(cache, i), how) != EXIT_DONE;
     clcache_close(cache);
-    for (; bundles && *bundles; bundles++) {
-        store *bundle = must(store_open_bundle(*bundles));
-        failed |= browse_store(bundle, how) != EXIT_DONE;
-        store_close(bundle);
-    }
+    for (; bundles && *bundles; bundles++)
+        failed |= browse_file(*bundles, how) != EXIT_DONE;
     return failed ? EXIT_UNAVAILABLE : EXIT_DONE;
+}
+
+const char *stored_state(const stored_entry *each)
+{
+    return each->is_recorded ? "recorded" : entry_state_name(each->entry.state);
+}
+
+void stored_kernels(const stored_entry *each, buffer *names)
+{
+    table seen = {0};
+    table_set(&seen, span_of("*"), 0);
+    span rest = each->entry.shapes;
+    for (shape launch; shapes_next(&rest, &launch); table_set(&seen, launch.kernel, 0))
+        if (!table_get(&seen, launch.kernel, NULL))
+            must(buffer_add(names, &launch.kernel, sizeof(span)));
+    table_free(&seen);
+}
+
+static json_t *kernels_json(const stored_entry *each)
+{
+    json_t *all = json_array();
+    buffer names = {0};
+    stored_kernels(each, &names);
+    EACH (span, name, names)
+        json_array_append_new(all, json_text(*name));
+    buffer_free(&names);
+    return all;
 }
 
 json_t *entry_json(const stored_entry *each)
@@ -51,9 +124,10 @@ json_t *entry_json(const stored_entry *each)
     json_t *row =
         json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:I, s:f, s:o}", "key", digest_to_hex(each->key).text,
                   "file", json_text(each->entry.name), "device", json_text(each->entry.device), "options",
-                  json_text(each->entry.options), "state", entry_state_name(each->entry.state), "shapes",
-                  shapes, "bytes", (json_int_t)each->size, "compile_seconds",
-                  (double)each->entry.compile_nanoseconds / 1e9, "origin", json_text(span_of(each->origin)));
+                  json_text(each->entry.options), "state", stored_state(each), "shapes", shapes, "bytes",
+                  (json_int_t)each->size, "compile_seconds", (double)each->entry.compile_nanoseconds / 1e9,
+                  "origin", json_text(span_of(each->origin)));
+    json_object_set_new(row, "kernels", kernels_json(each));
     if (each->named)
         json_object_update_new(row, json_pack("{s:o, s:o, s:s}", "name", json_text(each->named->name),
                                               "variant", json_text(each->named->variant), "digest",

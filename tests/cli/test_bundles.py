@@ -4,11 +4,12 @@ import json
 import os
 import platform
 import random
+import re
 import shutil
 
 import pytest
 from faults.clients import KERNEL, User, client, namespaces, versions
-from harness import CLCC, DRIVERS, PROGRAMS, SANITIZE
+from harness import CLCC, DRIVERS, PROGRAMS, SANITIZE, SOURCE, outcome
 
 
 @pytest.fixture(autouse=True)
@@ -185,7 +186,7 @@ def test_programs_load_by_name_and_variant(world):
     assert wrong["error"] == -20005 and shown["digest"] in wrong["message"]
     unknown = world.app("named", "app.bundle", "one", "huge")
     assert unknown["error"] == -20005 and '"one" [small]' in unknown["message"] and '"two"' in unknown["message"]
-    assert "OCLGRIND_INST_COUNTS" in world.app("named", "app.bundle", "two", env={"OCLGRIND_INST_COUNTS": 0})["message"]
+    assert "OCLGRIND_ANYTHING" in world.app("named", "app.bundle", "two", env={"OCLGRIND_ANYTHING": 0})["message"]
 
     # Neither the cache nor other bundles are searched, though both have it.
     world.clcc("export", "other.bundle", "--source", "one")
@@ -232,3 +233,42 @@ def test_a_baseline_target_is_keyed_in_place_of_the_host(world, name):
     world.empty_driver_cache()
     run = world.run("qemu-x86_64", "-cpu", "Nehalem", PROGRAMS / "app", "file", "wide.cl", "--local", "1")
     assert json.loads(run.stdout)["results"][0]["outcome"] == "hit"
+
+
+def spells_in_bitcode(content, text):
+    """LLVM packs some strings into 7 bits a character, at any bit offset."""
+    bits = format(int.from_bytes(content, "little"), "b")
+    return "".join(format(ord(letter), "07b") for letter in reversed(text)) in bits
+
+
+def test_a_bundle_holds_no_variables_value(world, driver):
+    """Each variable gets a value of its own, so that a failure names the one that got out."""
+    names = ("POCL_ANYTHING", "OCLGRIND_ANYTHING", "RUSTICL_ANYTHING", "CL_CONFIG_ANYTHING", "CUDA_FORCE_ANYTHING")
+    world.env |= {name: f"hush_{name}" for name in names}
+    world.env |= {name: f"-DKEY=hush_{name}" for name in ("POCL_EXTRA_BUILD_FLAGS", "OPENCL_PROGRAM_COMPILE_OPTIONS")}
+    for name in ("HOME", "TMPDIR", "CLCACHE_DIR", "POCL_CACHE_DIR"):
+        world.env[name] = world.root / f"hush_{name}{'é' * (name == 'TMPDIR')}"
+        world.env[name].mkdir(mode=0o700)
+    world.clcc("build", "kernels/one.cl", "--named", "--local-size", "1")
+    world.app("string", "kernels/more/two.cl")
+    world.clcc("export", "all.bundle")
+    content = (world.cwd / "all.bundle").read_bytes()
+    assert set(re.findall(rb"hush_[A-Z_]*", content)) == set()
+    assert not spells_in_bitcode(content, "hush_") and (driver not in ("pocl", "pocl7") or spells_in_bitcode(content, "tempfile_"))
+    world.env |= {"CLCACHE_DIR": world.cache, "CLCACHE_BUNDLES": "all.bundle"}
+    assert world.statuses("kernels/one.cl") == ["cached"]
+    assert world.app("named", "all.bundle", "one")["values"][0][0] == 1
+    shutil.rmtree(world.env["POCL_CACHE_DIR"])
+    assert outcome(world.app("string", "kernels/more/two.cl", "--local", "1")) == ("hit", 2)
+
+
+def test_list_reads_recordings_and_ends_with_a_count(world):
+    recording = world.write("any name", (SOURCE / "tests/frozen/1/app.clrec").read_bytes())
+    run = world.clcc("list", recording)
+    assert run.stdout.split()[1] == "recorded" and "<source> (f) -DM=2" in run.stdout and run.stderr.startswith("1 entry, ")
+    (program,) = world.json("list", recording)["entries"]
+    assert program["kernels"] == ["f"] and "header n.h" in world.clcc("show", program["key"][:8], recording).stdout
+    assert world.clcc("list", recording, ship(world, "kernels")).stderr.startswith("3 entries, ")
+    assert "clcc build" in world.clcc("import", recording, status=1).stderr
+    world.write("cut.clrec", recording.read_bytes()[:-1])
+    assert "record it again" in world.clcc("list", "cut.clrec", status=3).stderr

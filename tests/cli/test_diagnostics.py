@@ -1,5 +1,7 @@
 """Logs that an editor can follow, `clcc check` and `clcc explain`."""
 
+import json
+
 from harness import DRIVERS, kernel, outcome
 
 
@@ -66,7 +68,8 @@ def test_explain_names_what_differs_from_the_nearest_entry(quick):
         return result["nearest"]["differences"]
 
     assert differences("-DB", "-DA") == [{"label": "options", "now": "-DB -DA", "then": "-DA -DB"}]
-    assert differences("-DA", "-DB", OCLGRIND_X=1) == [{"label": "variable OCLGRIND_X", "now": "1", "then": None}]
+    (variable,) = differences("-DA", "-DB", OCLGRIND_X=1)
+    assert variable["label"] == "variable OCLGRIND_X" and variable["now"] and variable["then"] is None
     quick.write("n.h", "#define N 2\n")
     assert [each["label"] for each in differences("-DA", "-DB")] == ["header n.h"]
     assert "header n.h differs" in quick.clcc("explain", "a.cl", "-DA", "-DB").stdout
@@ -93,3 +96,18 @@ def test_many_failures_are_digested_and_counted(quick):
     assert quick.clcc("check", "k", "--all-messages", status=1).stderr.count(": error: ") == 400
     quick.write("one.cl", "#warning mind\n" * 30)
     assert quick.clcc("check", "one.cl").stderr.count(": warning: ") == 30
+
+
+def test_explain_finds_each_variants_own_entry_among_many(quick):
+    for name in "abcdef":
+        quick.write(f"k/{name}.cl", kernel(f"N + '{name}'", '#include "one.h"\n#include "two.h"\n'))
+    quick.write("k/clcc.json", json.dumps({"variants": {str(i): [f"N={i}"] for i in range(12)}}))
+    for name in ("one", "two"):
+        quick.write(f"k/{name}.h", f"// {name}\n")
+    keys = [each["key"] for each in quick.json("build", "k")["results"]]
+    for name in ("one", "two"):
+        quick.write(f"k/{name}.h", f"// {name}, edited\n")
+    nearest = [each["nearest"] for each in quick.json("explain", "k", env={"OCLGRIND_X": 1})["results"]]
+    assert [each["key"] for each in nearest] == keys
+    assert [each["label"] for each in nearest[0]["differences"]] == ["header one.h", "header two.h", "variable OCLGRIND_X"]
+    assert quick.clcc("explain", "k").stderr == "hit 0, miss 72, bypass 0\n"

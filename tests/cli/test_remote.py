@@ -97,6 +97,63 @@ def test_a_node_that_only_reads(world, nginx):
     assert_one_warning(new_node(world, nginx.url + "/mirror"), "--remote-read-only")
 
 
+def test_missing_folders_are_made(world, nginx):
+    url = nginx.url + "/strict/a%20b/c"
+    err = new_node(world, url)[1]
+    assert f"uploaded {FILES}" in err and "warning" not in err
+    assert [request[1] for request in nginx.requests() if request[0] == "MKCOL"] == ["409"] * 3 + ["201"] * 4
+    assert new_node(world, url)[0] == ["cached"] * FILES
+    assert_one_warning(new_node(world, nginx.url + "/flat"), "MKCOL with 405")
+    assert_one_warning(new_node(world, nginx.url + "/small"), "larger than it accepts")
+
+
+def test_apaches_webdav(world):
+    if not servers.APACHE:
+        pytest.skip("Apache is not installed")
+    with servers.apache(world.root / "apache") as url:
+        err = new_node(world, url + "/team/cache")[1]
+        assert f"uploaded {FILES}" in err and "warning" not in err
+        assert new_node(world, url + "/team/cache")[0] == ["cached"] * FILES
+
+
+def test_an_old_libcurl_serves_http_and_is_named_for_s3(world, nginx):
+    if not servers.OLD_CURL.exists():
+        pytest.skip("libcurl 7.81 is not installed")
+    (world.root / "lib").mkdir()
+    (world.root / "lib/libcurl.so.4").symlink_to(servers.OLD_CURL / "libcurl.so.4")
+    for library in servers.OLD_CURL.glob("*.so.*"):
+        if not library.name.startswith(("libcurl", "libstdc++", "libgcc")):
+            (world.root / "lib" / library.name).symlink_to(library)
+    world.env |= {"LD_LIBRARY_PATH": world.root / "lib", "AWS_ENDPOINT_URL": nginx.url}
+    keys = {"AWS_ACCESS_KEY_ID": "KEY", "AWS_SECRET_ACCESS_KEY": "hush"}
+    err = world.clcc("build", "kernels", "--remote", "s3://open", env=keys, status=3).stderr
+    assert "libcurl 7.88 or later, and this system's is 7.81" in err and nginx.requests() == []
+    assert f"uploaded {FILES}" in new_node(world, nginx.url + "/strict")[1]
+    assert new_node(world, "s3://strict")[0] == ["cached"] * FILES
+
+
+@pytest.mark.parametrize(
+    "status, code, more, headers, cause",
+    [
+        (301, "PermanentRedirect", "", {"X_Amz_Bucket_Region": "eu-west-3"}, "set AWS_REGION=eu-west-3"),
+        (301, "PermanentRedirect", "", {}, "set AWS_REGION"),
+        (400, "AuthorizationHeaderMalformed", "<Region>ap-south-1</Region>", {}, "set AWS_REGION=ap-south-1"),
+        (400, "IllegalLocationConstraintException", "<Region>hush \x1b[2J</Region>", {}, "set AWS_REGION)"),
+        (400, "ExpiredToken", "<Token-0>hush</Token-0>", {}, "AWS_SESSION_TOKEN has expired"),
+        (403, "RequestTimeTooSkewed", "", {}, "clock"),
+        (403, "AccessDenied", "", {"x_amz_bucket_region": "us-east-1"}, "s3:ListBucket"),
+        (404, "NoSuchBucket", "", {}, "no such bucket"),
+    ],
+)
+def test_an_s3_refusal_names_its_cause(world, status, code, more, headers, cause):
+    body = f'<?xml version="1.0"?>\n<Error><Code>{code}</Code>{more}</Error>'.encode()
+    keys = {"AWS_ACCESS_KEY_ID": "KEY", "AWS_SECRET_ACCESS_KEY": "hush"}
+    with mock(lambda request: request.reply(status, body, **headers)) as (url, _):
+        result = new_node(world, "s3://bucket", "--remote-read-only", AWS_ENDPOINT_URL=url, **keys)
+    assert_one_warning(result, cause)
+    assert "hush" not in result[1]
+
+
 def test_the_more_finished_entry_wins(world, nginx):
     world.use("pocl")
     url, one = nginx.url + "/open", ["kernels/k0.cl"]
@@ -229,4 +286,7 @@ def test_s3(world):
         err = new_node(world, url, "--remote-timeout", 120, **variables)[1]
         assert f"uploaded {FILES}" in err and "warning" not in err
         assert new_node(world, url, **variables)[0] == ["cached"] * FILES
-        assert_one_warning(new_node(world, url, **variables | {"AWS_SECRET_ACCESS_KEY": "wrong"}), "403")
+        assert_one_warning(new_node(world, url, **variables | {"AWS_SECRET_ACCESS_KEY": "wrong"}), "AWS_SECRET_ACCESS_KEY")
+        assert_one_warning(new_node(world, url, **variables | {"AWS_ACCESS_KEY_ID": "WRONG"}), "not know AWS_ACCESS_KEY_ID")
+        assert_one_warning(new_node(world, url, AWS_ENDPOINT_URL=variables["AWS_ENDPOINT_URL"]), "are not set")
+        assert_one_warning(new_node(world, "s3://absent", "--remote-read-only", **variables), "no such bucket")

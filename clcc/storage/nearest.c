@@ -1,0 +1,209 @@
+/* Comparing each miss with each entry would take quadratic time. So entries are put in groups: those with one
+ * source, and among them those that also agree in their files, their options, their device, or in several of
+ * these. A search compares a bounded number from each of its groups, the narrowest group first. */
+#include "storage/nearest.h"
+
+#include "base/fact.h"
+#include "driver/identity.h"
+#include "storage/browse.h"
+
+enum { FILES, OPTIONS, DEVICE, PARTS, MIN_COMPARED = 4 };
+
+typedef struct {
+    digest key;
+    buffer name;
+    buffer facts;
+    size_t last_search; /* that compared it */
+} candidate;
+
+typedef struct {
+    size_t candidate;
+    size_t previous; /* the 1-based number of another member of the group, or 0 */
+} member;
+
+static bool is_source(span label)
+{
+    return span_starts_with(label, "source ");
+}
+
+static bool is_file(span label)
+{
+    return (is_source(label) || span_starts_with(label, "header ")) && !span_contains(label, ", its name");
+}
+
+/* A file is the same under another name, so its digest alone identifies it. */
+static span essence(span label, span value)
+{
+    if (value.size == 0)
+        return label;
+    return is_file(label) ? value : (span){label.data, (size_t)(value.data + value.size - label.data)};
+}
+
+static size_t part_of(span label)
+{
+    if (is_file(label))
+        return FILES;
+    return span_contains(label, "options") || span_is(label, "definitions") ? OPTIONS : DEVICE;
+}
+
+/* Appends the name of each group that these facts belong to, as a digest, the narrowest first. */
+static void list_groups(span facts, buffer *groups)
+{
+    static const unsigned combinations[] = {7, 6, 5, 3, 4, 2, 1, 0}; /* a bit for each part that agrees */
+    buffer parts[PARTS] = {{0}};
+    buffer sources = {0}; /* of span: each source's name and its digest */
+    for (span label, value; fact_next(&facts, &label, &value);) {
+        put_span(&parts[part_of(label)], essence(label, value));
+        if (is_source(label) && is_file(label))
+            must(buffer_add(&sources, (span[]){label, value}, 2 * sizeof(span)));
+    }
+    digest sums[PARTS];
+    for (size_t part = 0; part < PARTS; part++) {
+        sums[part] = digest_of(buffer_span(&parts[part]));
+        buffer_free(&parts[part]);
+    }
+    for (size_t i = 0; i < LENGTH(combinations); i++)
+        EACH (span, source, sources) {
+            digest name[PARTS + 1] = {[PARTS] = digest_of(*source)};
+            for (size_t part = 0; part < PARTS; part++)
+                name[part] = combinations[i] >> part & 1 ? sums[part] : name[part];
+            put_digest(groups, digest_of((span){(const char *)name, sizeof name}));
+        }
+    buffer_free(&sources);
+}
+
+static void add_candidate(void *user, const stored_entry *each)
+{
+    nearest_index *self = user;
+    candidate *added = must(PUSH(candidate, self->candidates));
+    added->key = each->key;
+    buffer_add_span(&added->name, each->entry.name);
+    buffer_add_span(&added->facts, each->entry.ingredients);
+    identity_scrub(identity_keyed_part(each->entry.identity), &added->facts);
+
+    buffer groups = {0};
+    list_groups(buffer_span(&added->facts), &groups);
+    EACH (digest, group, groups) {
+        member joined = {COUNT(candidate, self->candidates) - 1, 0};
+        table_get(&self->groups, digest_span(group), &joined.previous);
+        must(buffer_add(&self->members, &joined, sizeof joined));
+        table_set(&self->groups, digest_span(group), COUNT(member, self->members));
+    }
+    buffer_free(&groups);
+}
+
+typedef struct {
+    table essences;
+    table places; /* each label, to where its line starts */
+    span facts;
+} fact_index;
+
+static fact_index index_facts(span facts)
+{
+    fact_index index = {.facts = facts};
+    for (span rest = facts, label, value; fact_next(&rest, &label, &value);) {
+        table_set(&index.essences, essence(label, value), 0);
+        table_set(&index.places, label, (size_t)(label.data - facts.data));
+    }
+    return index;
+}
+
+static bool shares(const fact_index *index, span label, span value)
+{
+    return table_get(&index->essences, essence(label, value), NULL);
+}
+
+static json_t *value_in(const fact_index *index, span label)
+{
+    size_t place;
+    span value;
+    if (!table_get(&index->places, label, &place))
+        return json_null();
+    span line = span_from(index->facts, place);
+    fact_next(&line, &label, &value);
+    return json_text(value);
+}
+
+static void index_free(fact_index *index)
+{
+    table_free(&index->essences);
+    table_free(&index->places);
+}
+
+/* Counts the differences, and appends them to `found` unless that is NULL. */
+static size_t compare(const fact_index *now, span facts, json_t *found)
+{
+    size_t count = 0;
+    fact_index then = index_facts(facts);
+    for (span rest = now->facts, label, value; fact_next(&rest, &label, &value);) {
+        bool differs = !shares(&then, label, value);
+        count += differs;
+        if (differs && found)
+            json_array_append_new(found, json_pack("{s:o, s:o, s:o}", "label", json_text(label), "now",
+                                                   json_text(value), "then", value_in(&then, label)));
+    }
+    for (span rest = facts, label, value; fact_next(&rest, &label, &value);) {
+        bool is_gone = !shares(now, label, value) && !table_get(&now->places, label, NULL);
+        count += is_gone;
+        if (is_gone && found)
+            json_array_append_new(found, json_pack("{s:o, s:n, s:o}", "label", json_text(label), "now",
+                                                   "then", json_text(value)));
+    }
+    index_free(&then);
+    return count;
+}
+
+static const candidate *search(nearest_index *self, const fact_index *now)
+{
+    const member *members = ITEMS(member, self->members);
+    size_t allowance = MIN_COMPARED + COUNT(candidate, self->candidates) / self->searches;
+    const candidate *best = NULL;
+    size_t fewest = SIZE_MAX;
+    buffer groups = {0};
+    list_groups(now->facts, &groups);
+    self->searches_done++;
+    /* Only the first group can have an entry with no difference, so one difference ends the search. */
+    EACH (digest, group, groups) {
+        size_t number = 0;
+        table_get(&self->groups, digest_span(group), &number);
+        for (size_t left = allowance; number > 0 && left > 0 && fewest > 1; left--) {
+            candidate *each = ITEMS(candidate, self->candidates) + members[number - 1].candidate;
+            size_t count = each->last_search == self->searches_done
+                               ? SIZE_MAX
+                               : compare(now, buffer_span(&each->facts), NULL);
+            each->last_search = self->searches_done;
+            best = count < fewest ? each : best;
+            fewest = count < fewest ? count : fewest;
+            number = members[number - 1].previous;
+        }
+    }
+    buffer_free(&groups);
+    return best;
+}
+
+json_t *nearest_find(nearest_index *self, span facts)
+{
+    if (!self->is_loaded)
+        browse(NULL, add_candidate, self);
+    self->is_loaded = true;
+    fact_index now = index_facts(facts);
+    const candidate *best = search(self, &now);
+    json_t *found = best ? json_array() : NULL;
+    if (best)
+        compare(&now, buffer_span(&best->facts), found);
+    index_free(&now);
+    return best ? json_pack("{s:s, s:o, s:o}", "key", digest_to_hex(best->key).text, "file",
+                            json_text(buffer_span(&best->name)), "differences", found)
+                : NULL;
+}
+
+void nearest_free(nearest_index *self)
+{
+    EACH (candidate, each, self->candidates) {
+        buffer_free(&each->name);
+        buffer_free(&each->facts);
+    }
+    buffer_free(&self->candidates);
+    buffer_free(&self->members);
+    table_free(&self->groups);
+}
