@@ -20,3 +20,19 @@ add_dependencies(clcc clcache_layer)
 add_executable(clcache::clcc ALIAS clcc)
 target_link_libraries(clcc PRIVATE clcc_internal)
 install(TARGETS clcc EXPORT clcache)
+
+# For editors and shells. The tool writes the completion scripts, so a cross build has none. Nor has one for
+# ThreadSanitizer, whose programs do not start on every system.
+install(FILES clcc.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/clcache COMPONENT editing)
+if(NOT CMAKE_CROSSCOMPILING AND NOT CLCACHE_SANITIZE MATCHES thread)
+    add_custom_command(TARGET clcc POST_BUILD
+        COMMAND clcc completion bash >completion.bash
+        COMMAND clcc completion zsh >completion.zsh
+        BYPRODUCTS completion.bash completion.zsh)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/completion.bash RENAME clcc
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT editing)
+    foreach(folder site-functions vendor-completions) # Under /usr, Debian's zsh reads only the second.
+        install(FILES ${CMAKE_CURRENT_BINARY_DIR}/completion.zsh RENAME _clcc
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder} COMPONENT editing)
+    endforeach()
+endif()
