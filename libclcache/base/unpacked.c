@@ -18,6 +18,10 @@
 
 enum { NAME_DIGITS = 32, BYTE_DIGITS = 15, MAX_ROOTS = 16, POLL = 200000 };
 
+/* On some network file systems another machine's locks do not show, so there a recent use protects a folder
+ * too. */
+enum { NETWORK_GRACE_SECONDS = 7 * 86400 };
+
 /* The lock files that this process has open. */
 static struct {
     struct stat file;
@@ -173,9 +177,10 @@ uint64_t unpacked_trim(const char *root, uint64_t max_bytes, int64_t used_since)
     int descriptor = list.size > 0 ? open_to_change(root) : -1;
     if (descriptor >= 0)
         qsort(list.data, COUNT(subfolder, list), sizeof(subfolder), by_use);
+    int64_t safe_since = folder_is_on_network(root) ? time(NULL) - NETWORK_GRACE_SECONDS : INT64_MAX;
     EACH (subfolder, each, list) {
         bool wanted = max_bytes > 0 && total <= max_bytes && each->used.tv_sec >= used_since;
-        if (wanted || lock_try(descriptor, F_WRLCK, each->byte, 1) != 0)
+        if (wanted || each->used.tv_sec >= safe_since || lock_try(descriptor, F_WRLCK, each->byte, 1) != 0)
             continue;
         buffer_truncate(&path, 0);
         buffer_format(&path, "%s/%s", root, each->name);

@@ -29,10 +29,7 @@ enum {
     QUEUE_MICROSECONDS = 2000000,    /* whoever has waited longer may be stopped, and holds up nobody */
     FIRST_GROWTH = 128 << 10,        /* doubled until the transaction fits */
     LARGEST_HEADER = 2 * (32 << 10), /* two of LMDB's largest pages */
-    MAX_READ_TRIES = 1000,
-    /* At about 131,000 changed pages LMDB starts to write them before the commit, and to read them back from
-     * its map. A write that may come near that must map the real file. */
-    MAX_CHANGES_IN_COPY = 30000
+    MAX_READ_TRIES = 1000
 };
 
 /* A snapshot is safe once it is locked and is still the latest. */
@@ -281,7 +278,7 @@ static MDB_val value_of(span bytes)
 
 static int count_change(database *db)
 {
-    return ++db->changes > MAX_CHANGES_IN_COPY && db->view.copy >= 0 ? MDB_TXN_FULL : 0;
+    return ++db->changes > DATABASE_MAX_SAFE_CHANGES && db->view.copy >= 0 ? MDB_TXN_FULL : 0;
 }
 
 int database_put(database *db, span name, span value)

@@ -24,6 +24,10 @@ int database_read(btree_file file, bool immutable, database_reading *work, void 
  * lock_close(). */
 int database_lock(database_file file, uint64_t deadline);
 
+/* At about 131,000 changed pages LMDB starts to write them before the commit, and to read them back from its
+ * map. A write with more puts and deletions than this may come near that, and so must map the real file. */
+enum { DATABASE_MAX_SAFE_CHANGES = 30000 };
+
 /* A write in progress. */
 typedef struct {
     btree before; /* the snapshot that it starts from, which shows none of its changes */

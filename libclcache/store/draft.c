@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { BATCH_SIZE = 4 << 20 };
+enum { BATCH_SIZE = 4 << 20, BATCH_ITEMS = DATABASE_MAX_SAFE_CHANGES / 8 };
 
 static int write_batch(database *db, void *user)
 {
@@ -34,7 +34,9 @@ int draft_add(draft *self, const item_head *head, span value)
     buffer_add(&self->heads, head, sizeof *head);
     buffer_add_span(&self->values, value);
     self->count++;
-    return self->heads.size + self->values.size < BATCH_SIZE ? 0 : draft_flush(self);
+    bool has_room =
+        self->heads.size + self->values.size < BATCH_SIZE && COUNT(item_head, self->heads) < BATCH_ITEMS;
+    return has_room ? 0 : draft_flush(self);
 }
 
 int draft_publish(draft *self, const char *path)

@@ -67,6 +67,11 @@ bool fault_spoils_file(int error)
     return known && known->spoils_file;
 }
 
+bool fault_is_full_disk(int error)
+{
+    return error == ENOSPC || error == EDQUOT;
+}
+
 bool fault_report(int error, const char *action, const char *path, reason *why)
 {
     if (!error)

@@ -28,6 +28,8 @@ enum {
 /* Whether the file as a whole cannot be relied on. */
 bool fault_spoils_file(int error);
 
+bool fault_is_full_disk(int error);
+
 /* Says "cannot ACTION PATH: cause; way out", unless there is no error. Returns whether there was none. */
 bool fault_report(int error, const char *action, const char *path, reason *why);
 

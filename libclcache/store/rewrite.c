@@ -1,5 +1,6 @@
 /* Replacing a cache's file, to heal or to shrink it. */
 #include "base/lock.h"
+#include "base/scratch.h"
 #include "store/census.h"
 #include "store/draft.h"
 #include "store/fault.h"
@@ -105,11 +106,6 @@ static int copy_kept(rewrite *self, bool moving)
     return error ? error : draft_flush(&self->draft);
 }
 
-static bool is_full(int error)
-{
-    return error == ENOSPC || error == EDQUOT;
-}
-
 /* Without room for both files, the room comes from the items that go anyway. Pinned ones are never at risk.
  */
 static int copy_on_full_disk(rewrite *self, int error)
@@ -128,6 +124,8 @@ static int copy_on_full_disk(rewrite *self, int error)
     bool made_room = false;
     EACH (item_head, head, self->old.heads)
         made_room |= !is_kept(self, head) && punch_out(self, head);
+    made_room |= !scratch_check_place(self->writer->store->path.data,
+                                      (scratch_needs){.room = 2 * self->ages.pinned_cost});
     return made_room ? copy_kept(self, true) : error;
 }
 
@@ -143,7 +141,7 @@ int writer_replace_file(writer *self, const store_policy *policy)
                                  &status);
     if (!error)
         error = database_lock(*file, 0);
-    if (!error && is_full(error = copy_kept(&next, false)))
+    if (!error && fault_is_full_disk(error = copy_kept(&next, false)))
         error = copy_on_full_disk(&next, error);
     if (!error)
         error = draft_publish(&next.draft, self->file.path);

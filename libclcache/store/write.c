@@ -17,8 +17,8 @@ enum { OVERHEAD = 256 << 10 };
 /* The largest file that an application copies just to store one more item. */
 enum { LARGEST_MOVE = 256 << 20 };
 
-/* The pages that one commit evicts, each of which its view holds in memory. */
-enum { EVICTION_STEP = 32 << 20 };
+/* The changes in one commit of an eviction. Its view holds about a page in memory for each. */
+enum { EVICTION_STEP = DATABASE_MAX_SAFE_CHANGES / 4 };
 
 static int change_nothing(database *db, void *unused)
 {
@@ -69,13 +69,12 @@ static int evict(database *db, void *user)
     batch *self = user;
     int error = 0;
     self->reached = self->evicted;
-    for (uint64_t freed = 0; !error; self->reached++) {
+    for (; !error; self->reached++) {
         self->crowded = self->reached < COUNT(item_head, self->ages.heads) &&
                         database_size(db) + self->cost > self->cap - self->cap / 32;
-        if (!self->crowded || freed >= EVICTION_STEP)
+        if (!self->crowded || db->changes >= EVICTION_STEP)
             break;
         const item_head *oldest = &ITEMS(item_head, self->ages.heads)[self->reached];
-        freed += store_cost(oldest->size);
         error = records_remove(db, oldest);
     }
     return error;
@@ -144,6 +143,9 @@ static int store_or_heal(writer *self, const batch *work)
     if (!movable && error != FAULT_ITEM && error != FAULT_ABSENT && !fault_spoils_file(error))
         return error;
     error = writer_replace_file(self, &all_that_fits);
+    /* Else every later write would search the damaged file again, and fail again. */
+    if (!movable && fault_is_full_disk(error))
+        error = writer_replace_file(self, &(store_policy){.max_size = 0});
     /* A full disk leaves the new file empty. */
     if (!error && file_size(self) == 0)
         error = writer_commit(self, 0, change_nothing, NULL);

@@ -64,6 +64,21 @@ def test_a_full_disk_can_be_cleared_and_keeps_the_pinned(world, command, kept):
     assert found == ["0"] * 3 + ["-1"] * (50 - kept) + ["0"] * kept
 
 
+@pytest.mark.parametrize("room, kept", [("0", 0), ("1M", 49)])
+def test_healing_without_room_for_a_second_file(world, room, kept):
+    world.cache.mkdir()
+    script = f"""mount -t tmpfs -o size=8m,mode=700 none {world.cache}
+        {CLIENT} {world.cache} 1G pin 0 3 100K
+        {CLIENT} {world.cache} 1G put 3 53 100K
+        truncate -s -8K {world.cache}/clcache.mdb
+        cat /dev/zero >{world.cache}/filler || true
+        truncate -s -{room} {world.cache}/filler
+        {CLIENT} {world.cache} 1G put 53 54 100K
+        {CLCC} verify >&2"""
+    found = world.run(*after(script), CLIENT, world.cache, "1G", "get", 0, 54).stdout.split()
+    assert found[:3] + found[-1:] == ["0"] * 4 and found.count("0") - 4 in (kept, kept + 1)
+
+
 def test_a_write_without_proc(world):
     if SANITIZE:
         pytest.skip("sanitizers need /proc")

@@ -90,6 +90,22 @@ static void what_cannot_fit_evicts_nothing(void **state)
     store_close(cache);
 }
 
+static void many_small_items_are_evicted_in_steps(void **state)
+{
+    (void)state;
+    enum { NUMBER = 5000 };
+    static store_item items[NUMBER];
+    for (uint32_t i = 0; i < NUMBER; i++)
+        items[i] = (store_item){.key = numbered_key(i), .value = numbered_value(i, 10)};
+    store *cache = store_open("cache", 1300 * KB, false);
+    assert_true(store_put_all(cache, items, NUMBER, NULL));
+    put_numbered(cache, NUMBER, MB, STORE_EVICTABLE);
+    assert_in_range(measure(cache).items, 2, NUMBER / 3);
+    assert_true(has_numbered(cache, NUMBER - 1, 10) && has_numbered(cache, NUMBER, MB));
+    assert_int_equal(store_verify(cache, ignore_item, NULL, NULL), STORE_SOUND);
+    store_close(cache);
+}
+
 static void a_lowered_cap_shrinks_the_file(void **state)
 {
     (void)state;
@@ -376,6 +392,7 @@ int main(void)
         TEST(looking_makes_no_folder_and_gives_no_reason),
         TEST(the_least_recently_used_go_and_the_pinned_stay),
         TEST(what_cannot_fit_evicts_nothing),
+        TEST(many_small_items_are_evicted_in_steps),
         TEST(a_lowered_cap_shrinks_the_file),
         TEST(reading_writes_nothing_to_the_database),
         TEST(a_damaged_item_is_a_miss_and_costs_no_other),
