@@ -166,9 +166,9 @@ CLCACHE_API int clcache_capture(clcache *cache);
 /* Loads what `clcc build --name` stored and `clcc export` put in a bundle file. Reads that file alone: no
  * cache, and no CLCACHE_* variable. variant is NULL or empty for a program without variants. expected_digest
  * is NULL, or the 32 hex digits that `clcc show` gives as the digest of the program's sources and options.
- * Fails with CLCACHE_UNREADABLE for a missing or damaged bundle, and with CLCACHE_NOT_CACHED when it has no
- * such program for a device and its driver; the report's message then says what it does have. The other
- * arguments are as above. */
+ * Fails with CLCACHE_UNREADABLE for a missing, damaged or untrusted bundle, and with CLCACHE_NOT_CACHED when
+ * it has no such program for a device and its driver; the report's message then says what it does have. The
+ * other arguments are as above. */
 CLCACHE_API int clcache_load_named(const char *bundle, cl_context context, cl_uint num_devices,
                                    const cl_device_id *devices, const char *name, const char *variant,
                                    const char *expected_digest, cl_program *program, clcache_report **report);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* Every fourth item is pinned. Those below REPLACED had another value first. */
-enum { ITEMS = 64, REPLACED = 16, FRESH = 3, CAP = 1 * MB, PATIENCE_SECONDS = 120 };
+enum { ITEMS = 64, REPLACED = 16, FRESH = 2, CAP = 400 * KB, PATIENCE_SECONDS = 120 };
 
 static uint64_t first_seed = 1;
 static size_t steps = 40;
@@ -23,7 +23,7 @@ static buffer sound_bundle;
 
 static size_t size_of(uint32_t number)
 {
-    return number % 3 == 0 ? 100 + number * 10 : 3000 + number * 150;
+    return number % 3 == 0 ? 100 + number * 10 : 2100 + number * 40;
 }
 
 static span earlier_value(uint32_t number)
@@ -211,11 +211,10 @@ static size_t try_cache(const kind *how)
     int before[ITEMS];
     for (uint32_t number = 0; number < ITEMS; number++)
         before[number] = version_of(cache, number);
-    store_verify(cache, ignore_item, NULL, NULL);
     /* These replace an item, add some, and evict others. */
     put_numbered(cache, 1, size_of(1), STORE_EVICTABLE);
     for (uint32_t number = ITEMS; number < ITEMS + FRESH; number++)
-        put_numbered(cache, number, 170 * KB, STORE_EVICTABLE);
+        put_numbered(cache, number, 70 * KB, STORE_EVICTABLE);
     assert_true(store_prune(cache, &(store_policy){.max_size = UINT64_MAX}, NULL));
     assert_int_equal(store_verify(cache, ignore_item, NULL, NULL), STORE_SOUND);
 
