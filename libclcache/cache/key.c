@@ -57,11 +57,9 @@ const char *entry_why_plain(const recipe *from, const target *device)
 const char *entry_why_no_key(const recipe *from, const target *device, build_rules rules)
 {
     const char *why = entry_why_plain(from, device);
-    if (why)
-        return why;
-    if (from->certainty != RECIPE_KEYED)
-        return from->doubt.text;
-    if (device->doubt.text[0])
-        return device->doubt.text;
-    return rules == RULES_OF_DRIVER ? why_search_differs(from, device) : NULL;
+    if (!why && rules == RULES_OF_DRIVER)
+        why = why_search_differs(from, device);
+    if (!why && from->certainty != RECIPE_KEYED)
+        why = from->doubt.text;
+    return why || !device->doubt.text[0] ? why : device->doubt.text;
 }

@@ -11,29 +11,31 @@
 
 /* ---- PoCL ---- */
 
-static const variable_rules pocl_variables = {
-    /* Its Level Zero back end compiles with Intel's compiler. */
-    .counted = LIST("POCL_", "IGC_"),
-    .harmless = LIST(
-        /* Threads, memory and the choice of devices. */
-        "POCL_AFFINITY=", "POCL_CPU_MAX_CU_COUNT=", "POCL_CPU_MIN_CU_COUNT=", "POCL_MAX_COMPUTE_UNITS=",
-        "POCL_MAX_PTHREAD_COUNT=", "POCL_PTHREAD_MIN_THREADS=", "POCL_TBB_DEV_PER_NUMA_NODE=",
-        "POCL_TBB_GRAIN_SIZE=", "POCL_TBB_PARTITIONER=", "POCL_MEMORY_LIMIT=", "POCL_DEVICES=",
-        "POCL_DISCOVERY=", "POCL_ENABLE_UNINIT=", "POCL_STARTUP_DELAY=", "POCL_SIGFPE_HANDLER=",
-        "POCL_SIGUSR2_HANDLER=", "POCL_CUDA_DISABLE_QUEUE_THREADS=", "POCL_REMOTE_DHT_",
-        "POCL_REMOTE_SEARCH_DOMAINS=",
-        /* Its own cache. */
-        "POCL_BINARY_SPECIALIZE_WG=", "POCL_CACHE_DIR=", "POCL_KERNEL_CACHE=",
-        "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES=",
-        /* Checks and reports. */
-        "POCL_DEBUG=", "POCL_DEBUG_LLVM_PASSES=", "POCL_DUMP_TASK_GRAPHS=", "POCL_LLVM_VERIFY=",
-        "POCL_VECTORIZER_REMARKS=", "POCL_TRACING=", "POCL_TRACING_FILTER=", "POCL_TRACING_OPT=",
-        "POCL_TRAFFIC_LOG_DIR=", "POCL_CUDA_DUMP_NVVM=", "POCL_CUDA_VERIFY_MODULE=", "POCL_VULKAN_VALIDATE=",
-        /* Set by container images and module systems, and read by no PoCL. */
-        "POCL_VERSION=", "POCL_ROOT=", "POCL_HOME=", "POCL_DIR=", "POCL_PREFIX="),
-    .options = LIST("POCL_EXTRA_BUILD_FLAGS="),
-    .unkeyed = LIST("POCL_BITCODE_FINALIZER=", "POCL_PATH_", "POCL_ARGS_", "POCL_BUILDING=1"),
-};
+static const char *const pocl_harmless[] = {
+    /* Threads, memory and the choice of devices. */
+    "POCL_AFFINITY=", "POCL_CPU_MAX_CU_COUNT=", "POCL_CPU_MIN_CU_COUNT=", "POCL_MAX_COMPUTE_UNITS=",
+    "POCL_MAX_PTHREAD_COUNT=", "POCL_PTHREAD_MIN_THREADS=", "POCL_TBB_DEV_PER_NUMA_NODE=",
+    "POCL_TBB_GRAIN_SIZE=", "POCL_TBB_PARTITIONER=", "POCL_MEMORY_LIMIT=", "POCL_DEVICES=", "POCL_DISCOVERY=",
+    "POCL_ENABLE_UNINIT=", "POCL_STARTUP_DELAY=", "POCL_SIGFPE_HANDLER=", "POCL_SIGUSR2_HANDLER=",
+    "POCL_CUDA_DISABLE_QUEUE_THREADS=", "POCL_REMOTE_DHT_", "POCL_REMOTE_SEARCH_DOMAINS=",
+    /* Its own cache. */
+    "POCL_BINARY_SPECIALIZE_WG=", "POCL_CACHE_DIR=", "POCL_KERNEL_CACHE=",
+    "POCL_LEAVE_KERNEL_COMPILER_TEMP_FILES=",
+    /* Checks and reports. */
+    "POCL_DEBUG=", "POCL_DEBUG_LLVM_PASSES=", "POCL_DUMP_TASK_GRAPHS=", "POCL_LLVM_VERIFY=",
+    "POCL_VECTORIZER_REMARKS=", "POCL_TRACING=", "POCL_TRACING_FILTER=", "POCL_TRACING_OPT=",
+    "POCL_TRAFFIC_LOG_DIR=", "POCL_CUDA_DUMP_NVVM=", "POCL_CUDA_VERIFY_MODULE=", "POCL_VULKAN_VALIDATE=",
+    /* Set by container images and module systems, and read by no PoCL. */
+    "POCL_VERSION=", "POCL_ROOT=", "POCL_HOME=", "POCL_DIR=", "POCL_PREFIX=", NULL};
+
+#define POCL_VARIABLES                                                     \
+    .harmless = pocl_harmless, .options = LIST("POCL_EXTRA_BUILD_FLAGS="), \
+    .unkeyed = LIST("POCL_BITCODE_FINALIZER=", "POCL_PATH_", "POCL_ARGS_", "POCL_BUILDING=1")
+
+static const variable_rules pocl_cpu_variables = {.counted = LIST("POCL_"), POCL_VARIABLES};
+
+/* Its Level Zero back end compiles with Intel's compiler. */
+static const variable_rules pocl_variables = {.counted = LIST("POCL_", "IGC_"), POCL_VARIABLES};
 
 /* Only a build with kernel libraries for several CPUs honours the variable. */
 static bool pocl_has_fixed_target(span platform_version)
@@ -52,14 +54,14 @@ bool vendor_names_baseline(span name, span value)
     return false;
 }
 
-#define POCL                                                                                    \
-    "The pocl project", "Portable Computing Language",                                          \
-        .variables = &pocl_variables, .skips_quoted_folders = "PoCL 3.", .strips_quotes = true, \
-        .strips_escaped_quotes = true, .splits_definitions_at_any_space = true
+#define POCL                                                                                 \
+    .maker = "The pocl project", .platform = "Portable Computing Language",                  \
+    .skips_quoted_folders = "PoCL 3.", .strips_quotes = true, .strips_escaped_quotes = true, \
+    .splits_definitions_at_any_space = true
 
-static const vendor pocl_cpu = {POCL, .type = CL_DEVICE_TYPE_CPU, .driver = &pocl_cpu_driver,
-                                .has_fixed_target = pocl_has_fixed_target};
-static const vendor pocl = {POCL, .driver = &pocl_driver};
+static const vendor pocl_cpu = {POCL, .variables = &pocl_cpu_variables, .type = CL_DEVICE_TYPE_CPU,
+                                .driver = &pocl_cpu_driver, .has_fixed_target = pocl_has_fixed_target};
+static const vendor pocl = {POCL, .variables = &pocl_variables, .driver = &pocl_driver};
 
 /* ---- NVIDIA ---- */
 
@@ -82,9 +84,9 @@ static const vendor intel_gpu = {
     .driver = &plain_driver,
     .variables =
         &(const variable_rules){
-            .counted = LIST("IGC_", "NEO", "Override", "ONEAPI_PVC_SEND_WAR_WA=", "ZET_ENABLE_PROGRAM_",
-                            "ZEX_NUMBER_OF_CCS=", "EnableLEO="),
-            .harmless = LIST("NEO_CACHE_", "NEOVIM", "NEON"),
+            .counted = LIST("IGC_", "NEO_", "NEOReadDebugKeys=", "Override", "ONEAPI_PVC_SEND_WAR_WA=",
+                            "ZET_ENABLE_PROGRAM_", "ZEX_NUMBER_OF_CCS=", "EnableLEO="),
+            .harmless = LIST("NEO_CACHE_"),
             /* The first lets any other variable change the code. */
             .unkeyed = LIST("NEOReadDebugKeys=", "IGC_ShaderOverride"),
         },
@@ -121,6 +123,7 @@ static const vendor intel_cpu = {
 
 /* ---- AMD ---- */
 
+/* Variables that choose its instruction set, version or extensions show in its answers to our queries. */
 static const vendor amd = {
     "Advanced Micro Devices",
     "AMD",
@@ -128,8 +131,7 @@ static const vendor amd = {
     .variables =
         &(const variable_rules){
             .counted = LIST("AMD_OCL_", "AMD_COMGR_", "AMD_GPU_", "GPU_ENABLE_", "GPU_MAX_WORKGROUP_SIZE",
-                            "GPU_WAVE", "GPU_MIPMAP=", "GPU_FORCE_OCL20_32BIT=", "OCL_STUB_PROGRAMS=",
-                            "OPENCL_VERSION=", "CL_KHR_FP64=", "HSA_OVERRIDE_GFX_VERSION", "HSA_XNACK="),
+                            "GPU_WAVE", "GPU_FORCE_OCL20_32BIT=", "OCL_STUB_PROGRAMS="),
             .harmless = LIST("AMD_COMGR_CACHE", "AMD_COMGR_REDIRECT_LOGS=", "AMD_COMGR_TIME_STATISTICS=",
                              "AMD_OCL_WAIT_COMMAND=", "GPU_ENABLE_HW_P2P="),
             .options =

@@ -118,7 +118,8 @@ static options_spelling spelling_of(span text)
         gap.size -= word.size + rest.size;
         size_t spaces = count_of(gap, ' ');
         options_spelling found = more ? spelling_of_word(word, rest.size == 0) : SPELLING_PLAIN;
-        if (spaces < gap.size && (spaces > 0 || !last_defines || (more && !is_definition_or_folder(word))))
+        bool is_whole_definition = is_definition_or_folder(word) && word.size > 2;
+        if (spaces < gap.size && (spaces > 0 || !last_defines || (more && !is_whole_definition)))
             found = SPELLING_ODD;
         else if (spaces < gap.size && found == SPELLING_PLAIN &&
                  (more || !is_final_line_break(last, gap, text)))

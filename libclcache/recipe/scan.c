@@ -104,6 +104,10 @@ static void see_name(scanner *self, span name)
     /* Every special name starts with two underscores, and so all its pieces but a tail do. */
     if (name.data[0] != '_' && name.data[name.size - 1] != '_')
         return;
+    /* No program has another use for these, whatever ## joins them to. */
+    if (name.size >= strlen("__ha") && name.size < strlen("__has_include") &&
+        memcmp(name.data, "__has_include", name.size) == 0)
+        give_up(self, "the start of __has_include, which ## could complete");
     for (size_t i = 0; special_names[i].name; i++) {
         span special = span_of(special_names[i].name);
         if (span_equal(name, special))

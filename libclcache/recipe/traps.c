@@ -150,12 +150,12 @@ void traps_add_preamble(const recipe *from, const recipe_unit *unit, buffer *out
         add_header_tests(buffer_span(&file->text), out);
     if (from->certainty != RECIPE_KEYED || (!unit_contains(unit, "##") && !unit_contains(unit, "%:%:")))
         return;
-    /* Clang warns of poisoning its own macros. A name that is in the text is one that the scanner has judged.
-     */
+    /* Clang warns of poisoning its own macros. A keyed source may spell out __has_include and its kin. */
     buffer_add_text(out, "#ifdef __clang__\n#pragma clang diagnostic push\n"
                          "#pragma clang diagnostic ignored \"-Weverything\"\n#pragma GCC poison");
     for (const special_name *each = special_names; each->name; each++)
-        if (!(each->certainty == RECIPE_KEYED && unit->uses_names) && !unit_contains(unit, each->name))
+        if (!(each->certainty == RECIPE_KEYED && unit->uses_names) &&
+            !(span_starts_with(span_of(each->name), "__has_") && unit_contains(unit, each->name)))
             buffer_format(out, " %s", each->name);
     buffer_add_text(out, "\n#pragma clang diagnostic pop\n#endif\n");
 }

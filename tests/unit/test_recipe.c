@@ -2,6 +2,7 @@
 
 #include "cache/entry.h"
 #include "recipe/macros.h"
+#include "recipe/traps.h"
 
 #include <string.h>
 
@@ -74,6 +75,20 @@ static void doubt_is_noticed(void **state)
         {"#embed \"n.h\"", "", RECIPE_OPAQUE},
         {"asm(\".incbin \\\"n.h\\\"\");", "", RECIPE_OPAQUE},
         {"R\"(/*)\"", "-cl-std=CLC++", RECIPE_OPAQUE},
+        {"#pragma mark k/*\n#include \"n.h\"\n*/", "", RECIPE_OPAQUE},
+        {"#pragma mark k /* x */\n#pragma unroll /*\n*/", "", RECIPE_KEYED},
+        {"#pragma GCC\tdependency \"n.h\"", "", RECIPE_OPAQUE},
+        {"_Pragma(\"GCC dependency \\\"n.h\\\"\")", "", RECIPE_OPAQUE},
+        {"#pragma clang module import a", "", RECIPE_OPAQUE},
+        {"asm(\".INCLUDE\\\"n.h\\\"\");", "", RECIPE_OPAQUE},
+        {"#define A \\\n\r1", "", RECIPE_OPAQUE},
+        {"#if __has_include(\"stdint.h\")\n#endif", "", RECIPE_OPAQUE},
+        {"", "-cl-nv-arch sm_80 -nv-line-info -cl-ext=+a,+b -qcom-enable-large-buffer", RECIPE_KEYED},
+        {"", "-cl-nv-arch ../a", RECIPE_OPAQUE},
+        {"", "-cl-mad-enable sm_80", RECIPE_OPAQUE},
+        {"", "-working-directory=a", RECIPE_OPAQUE},
+        {"", "-fno-trigraphs", RECIPE_OPAQUE},
+        {"", "-I=a", RECIPE_OPAQUE},
         {"", "-include n.h", RECIPE_OPAQUE},
         {"", "-Wp,-include,n.h", RECIPE_OPAQUE},
     };
@@ -82,6 +97,69 @@ static void doubt_is_noticed(void **state)
         if (from.certainty != cases[i].certainty)
             fail_msg("case %zu: %s", i, from.doubt.text);
         recipe_free(&from);
+    }
+}
+
+static void odd_spaces_in_options_are_noticed(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *options;
+        options_spelling spelling;
+    } cases[] = {
+        {"  -D  A=\"1\t2\" -I \"a b\" -w ", SPELLING_PLAIN},
+        {"-DA=1\r\n", SPELLING_PLAIN},
+        {"-DA=1\t-Ia\n-DB", SPELLING_ODD_DEFINITIONS},
+        {"-DA=1\n-D B", SPELLING_ODD},
+        {"-Ia\n", SPELLING_ODD_DEFINITIONS},
+        {"-DA=\"1 -Ia\"", SPELLING_ODD_DEFINITIONS},
+        {"-w\n-DA", SPELLING_ODD},
+        {"-DA \n-DB", SPELLING_ODD},
+        {"\t-DA", SPELLING_ODD},
+        {"-DA=\\\"x -Ia -DB=y\\\"", SPELLING_ODD},
+        {"-DA=x\\ -Ia", SPELLING_ODD},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        recipe from = resolve("", cases[i].options);
+        if (from.spelling != cases[i].spelling)
+            fail_msg("case %zu is spelled as %d", i, from.spelling);
+        recipe_free(&from);
+    }
+}
+
+/* The traps get text that no scanner has seen, as they would if it had missed every include. */
+static void every_spelling_of_an_include_is_trapped(void **state)
+{
+    (void)state;
+    enum { UNTOUCHED, TRAPPED, REFUSED };
+    static const struct {
+        const char *text;
+        int fate;
+    } cases[] = {
+        {"#include \"w.h\"", TRAPPED},
+        {"x\n \t\f%:\\\n inc?\?/ \nlude<w.h>", TRAPPED},
+        {"?\?=/* # */ /*\n*\\\n/ import W", TRAPPED},
+        {"/*\n*/ /**/ #include_next <w.h>", TRAPPED},
+        {"\\u00a0\xc2\xa0#embed \"w.h\"", TRAPPED},
+        {"\"*/ #include\"", REFUSED},
+        {"#define S(include) /**/ #include", REFUSED},
+        {"#include \"/snapshot/0/1\"", UNTOUCHED},
+        {"// #include \"w.h\"", UNTOUCHED},
+        {"#define S(include) \\\n#include", UNTOUCHED},
+        {"\"a\\\n#include\"", UNTOUCHED},
+        {"#includes", UNTOUCHED},
+        {"# /* \\u", UNTOUCHED},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        buffer out = {0};
+        int fate = !traps_add_text(cases[i].text, "/snapshot", &out) ? REFUSED
+                   : traps_were_sprung(buffer_text(&out))            ? TRAPPED
+                                                                     : UNTOUCHED;
+        if (fate != cases[i].fate)
+            fail_msg("case %zu has the fate %d", i, fate);
+        if (fate == UNTOUCHED)
+            assert_string_equal(buffer_text(&out), cases[i].text);
+        buffer_free(&out);
     }
 }
 
@@ -142,6 +220,8 @@ int main(void)
         cmocka_unit_test(options_count_by_meaning),
         cmocka_unit_test(only_an_unused_pyopencl_constant_is_dropped),
         cmocka_unit_test(doubt_is_noticed),
+        cmocka_unit_test(odd_spaces_in_options_are_noticed),
+        cmocka_unit_test(every_spelling_of_an_include_is_trapped),
         cmocka_unit_test(macros_expand_only_where_it_is_certain),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
