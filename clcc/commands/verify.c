@@ -4,6 +4,7 @@
 #include "cache/named.h"
 #include "cli/command.h"
 #include "plan/device_list.h"
+#include "plan/recording.h"
 #include "run/child.h"
 
 #include <signal.h>
@@ -219,6 +220,17 @@ static int verify(check self, store *subject, json_t *rows)
     return status;
 }
 
+static int verify_bundle(check how, const char *path, json_t *rows)
+{
+    if (is_recording(path))
+        return complain(EXIT_FAILED, "%s is a recording, not a bundle; \"clcc list\" checks and shows it",
+                        path);
+    store *bundle = must(store_open_bundle(path));
+    int status = verify(how, bundle, rows);
+    store_close(bundle);
+    return status;
+}
+
 static int run(const command *self, int argc, char **argv)
 {
     check how = {.timeout = DEFAULT_LOAD_SECONDS};
@@ -244,11 +256,13 @@ static int run(const command *self, int argc, char **argv)
                      how.load ? " --load" : "");
         clcache_close(cache);
     }
-    for (; *bundles; bundles++) {
-        store *bundle = must(store_open_bundle(*bundles));
-        status = verify(how, bundle, rows) ? EXIT_FAILED : status;
-        store_close(bundle);
-    }
+    size_t count = 0;
+    size_t failed = 0;
+    for (; bundles[count]; count++)
+        failed += verify_bundle(how, bundles[count], rows) != EXIT_DONE;
+    status = failed > 0 ? EXIT_FAILED : status;
+    if (!rows && count > 1)
+        print_total("sound %zu, failed %zu", count - failed, failed);
     if (rows)
         json_print(json_pack("{s:o}", "results", rows));
     return status;

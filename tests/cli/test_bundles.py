@@ -270,5 +270,7 @@ def test_list_reads_recordings_and_ends_with_a_count(world):
     assert program["kernels"] == ["f"] and "header n.h" in world.clcc("show", program["key"][:8], recording).stdout
     assert world.clcc("list", recording, ship(world, "kernels")).stderr.startswith("3 entries, ")
     assert "clcc build" in world.clcc("import", recording, status=1).stderr
+    errors = world.clcc("verify", recording, "all.bundle", status=1).stderr.splitlines()
+    assert "is a recording" in errors[0] and errors[1:] == ["sound 1, failed 1"]
     world.write("cut.clrec", recording.read_bytes()[:-1])
     assert "record it again" in world.clcc("list", "cut.clrec", status=3).stderr
