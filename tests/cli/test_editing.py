@@ -102,17 +102,17 @@ def test_completion(quick, share, shell):
 
 def test_every_option_is_in_both_scripts(quick):
     scripts = [quick.clcc("completion", shell).stdout for shell in SETUP]
-    for command in re.findall(r"^  ([a-z]+) ", quick.clcc("--help").stdout, re.M):
-        options = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", quick.clcc(command, "--help").stdout, re.M))
+    for command in re.findall(r"^  ([a-z]+) ", quick.clcc("--help").stdout, re.MULTILINE):
+        options = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", quick.clcc(command, "--help").stdout, re.MULTILINE))
         for script in scripts:
-            section = re.search(rf"^ *{command}\)\n(.*?)^ *;;", script, re.M | re.S)[1]
+            section = re.search(rf"^ *{command}\)\n(.*?)^ *;;", script, re.MULTILINE | re.DOTALL)[1]
             assert options <= set(re.findall(r"--[\w-]+", section)), command
 
 
 def test_the_recipe_for_vim(quick):
     if not shutil.which("vim"):
         pytest.skip("Vim is not installed")
-    (recipe,) = re.findall(r"```vim\n(.*?)```", (SOURCE / "docs/tool.md").read_text(), re.S)
+    (recipe,) = re.findall(r"```vim\n(.*?)```", (SOURCE / "docs/tool.md").read_text(), re.DOTALL)
     quick.write("vimrc", recipe)
     quick.write("my k/clcc.json", '{"options": "-DN=1"}')
     quick.write("my k/n.h", "\n#warning mind\n")

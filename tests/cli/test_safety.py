@@ -119,7 +119,7 @@ CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\udc
 
 
 def raw_output(world, *words):
-    run = subprocess.run(words, cwd=world.cwd, env=world.environment(), capture_output=True)
+    run = subprocess.run(words, cwd=world.cwd, env=world.environment(), capture_output=True, check=False)
     return (run.stdout + run.stderr).decode(errors="surrogateescape")
 
 

@@ -140,7 +140,7 @@ def matches(pattern, path):
 
 
 def test_random_patterns_match_as_a_plain_search_does(quick):
-    rng = random.Random(int(os.environ.get("CLCC_SEED", 1)))
+    rng = random.Random(int(os.environ.get("CLCC_SEED", "1")))
 
     def word(pieces):
         return "".join(rng.choices(pieces, k=rng.randint(1, 3)))

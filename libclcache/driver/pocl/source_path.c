@@ -1,6 +1,6 @@
 /* LLVM writes the path twice: as plain bytes in the module's string table, and before that in the record
- * SOURCE_FILENAME, as a count and then characters of 7 or 8 bits, at any bit offset. Both keep their size here,
- * so no offset in the module changes. */
+ * SOURCE_FILENAME, as a count and then characters of 7 or 8 bits, at any bit offset. Both keep their size
+ * here, so no offset in the module changes. */
 #include "driver/pocl/source_path.h"
 
 #include <string.h>
@@ -22,7 +22,8 @@ static void set_bits(char *data, size_t at, size_t width, unsigned value)
 }
 
 /* How many of the characters before `text_end`, up to `limit`, the bits before `end` spell. */
-static size_t spelled_backward(const char *module, size_t end, size_t width, const char *text_end, size_t limit)
+static size_t spelled_backward(const char *module, size_t end, size_t width, const char *text_end,
+                               size_t limit)
 {
     size_t count = 0;
     while (count < limit && (count + 1) * width <= end &&
