@@ -7,7 +7,8 @@ from faults.clients import CLIENT, client, finish, kill, start_client
 from measure import ROUNDS, file_system, heading, medians, peak_mib, private_world, ratio, table, wall_ms
 
 SIZES = (100, 100000)
-HITS = 5000
+HITS = 20000
+WRITES = 100
 
 
 def first_lookup_us(world, path):
@@ -23,6 +24,13 @@ def by_size(world):
     table(("entries", "µs", "peak MiB"), [(size, times[size], memory[size]) for size in SIZES])
     ratio("100,000 entries over 100", times[SIZES[1]] / times[SIZES[0]], at_most=2)
 
+    heading("Store: writing an entry of 50 kB, with its sync")
+
+    def write_ms(size):
+        return wall_ms(lambda: client(world, "put", size, size + WRITES, 50000, path=f"cache{size}")) / WRITES
+
+    table(("entries", "ms"), medians({size: lambda size=size: write_ms(size) for size in SIZES}, 3).items())
+
 
 def hits_per_second(world, processes, threads):
     took = wall_ms(lambda: finish([start_client(world, "hits", 100, HITS, threads) for _ in range(processes)]))
@@ -37,7 +45,7 @@ def by_cores(world):
     rates = medians({name: lambda way=way: hits_per_second(world, *way) for name, way in ways.items()}, 5)
     table(("readers", "hits a second"), rates.items())
     for name in list(ways)[1:]:
-        ratio(f"{name} over 1", rates[name] / rates["1 thread"])
+        ratio(f"{name} over 1", rates[name] / rates["1 thread"], at_least=0.9 * cores)
 
 
 def beside_others(world):

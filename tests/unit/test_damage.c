@@ -258,7 +258,7 @@ int main(int argc, char **argv)
         {"a page in the wrong place", a_page_in_the_wrong_place, 85},
         {"the end cut off", the_end_cut_off, 50},
         {"half copied", half_copied, 25},
-        {"pages of two ages", pages_of_two_ages, 75},
+        {"pages of two ages", pages_of_two_ages, 60},
     };
     read_run_settings(&first_seed, &steps);
     if (argc > 1)
