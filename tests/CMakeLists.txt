@@ -6,6 +6,10 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 
+# The programs here hold the library's code, which looks for its worker beside them.
+file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/clcache-worker ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/clcache-worker SYMBOLIC)
+
 file(GLOB support CONFIGURE_DEPENDS unit/*.c)
 list(FILTER support EXCLUDE REGEX "/test_[^/]*$")
 add_library(test_support STATIC ${support})

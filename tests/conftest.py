@@ -29,3 +29,12 @@ def driver(request, world):
         pytest.skip(f"the {request.param} driver is not available")
     world.use(request.param)
     return request.param
+
+
+@pytest.fixture(params=["pocl", "pocl7"])
+def pocl(request, world):
+    """A world with each version of PoCL."""
+    if not DRIVERS[request.param]:
+        pytest.skip(f"the {request.param} driver is not installed")
+    world.use(request.param)
+    return world

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
@@ -86,6 +88,13 @@ def outcome(result):
     return result["results"][0]["outcome"], result["values"][0][0]
 
 
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
 class World:
     """A folder with its own home, cache, driver caches and choice of drivers."""
 
@@ -161,8 +170,28 @@ class World:
         return lines
 
     def outcomes(self):
-        """The first words of those lines: hit, miss or bypass."""
-        return [line.split()[0] for line in self.lookups()]
+        """The first words of those lines that are about lookups: hit, miss or bypass."""
+        return [line.split()[0] for line in self.lookups() if not line.startswith("compile ")]
+
+    def workers(self):
+        """The ids of this world's worker processes."""
+        found = []
+        for folder in Path("/proc").glob("[0-9]*"):
+            try:
+                is_worker = (folder / "cmdline").read_bytes().split(b"\0")[0].endswith(b"clcache-worker")
+                if is_worker and bytes(self.root) in (folder / "environ").read_bytes():
+                    found.append(int(folder.name))
+            except OSError:
+                pass
+        return found
+
+    def started(self, *command, env=None, **options):
+        """Runs a command, and returns the names of the programs that it and its descendants executed."""
+        trace = self.root / "trace"
+        # LeakSanitizer does not work under a tracer.
+        env = {"ASAN_OPTIONS": self.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"} | (env or {})
+        self.run("strace", "-f", "-qq", "--seccomp-bpf", "-e", "execve", "-o", trace, *command, env=env, **options)
+        return [Path(path).name for path in re.findall(r'execve\("([^"]+)"', trace.read_text())]
 
     def empty_driver_cache(self):
         shutil.rmtree(self.driver_cache, ignore_errors=True)

@@ -1,7 +1,6 @@
 #include "base/file.h"
 #include "cli/output_file.h"
 #include "compile/named_programs.h"
-#include "compile/pool.h"
 #include "compile/results.h"
 #include "plan/depfile.h"
 #include "remote/sync.h"
@@ -74,10 +73,10 @@ static int write_outputs(outputs *self, const plan *work)
 static int build(outputs *self, const builder *settings, const plan *work, clcache *cache)
 {
     results_begin(&self->results, work);
-    if (settings->kind != JOB_FORCE)
-        sync_fetch(&self->remote, work, cache);
-    int status = builder_run(settings, work, cache);
-    if (!pool_interruption())
+    int status = settings->kind == JOB_FORCE ? EXIT_DONE : sync_fetch(&self->remote, work, cache);
+    if (!status)
+        status = builder_run(settings, work, cache);
+    if (!workers_interruption())
         sync_upload(&self->remote, cache);
     if (!status)
         status = naming_store(&self->naming, work, cache);
@@ -99,9 +98,9 @@ static int run(const command *self, int argc, char **argv)
     const option options[] = {
         PLAN_OPTIONS(&work),
         PLAN_SIZE_OPTION(&work),
-        BUILDER_OPTIONS(&settings),
+        WORKER_OPTIONS(&settings.workers),
         {"force", 0, NULL, "compile even what is cached", .flag = &force},
-        {"require-cached", 0, NULL, "compile nothing; fail for what is not cached and finished",
+        {"require-cached", 0, NULL, "compile nothing; fail unless each entry is there and complete",
          .flag = &settings.require_cached},
         {"output", 'o', "FILE", "also write the raw binary of one program for one device",
          .text = &out.output},
@@ -116,6 +115,7 @@ static int run(const command *self, int argc, char **argv)
     };
     char **paths = command_parse(self, argc, argv, options, LENGTH(options));
     settings.kind = force ? JOB_FORCE : JOB_STORE;
+    settings.quiet = out.results.quiet;
     settings.wants_binary = out.output != NULL;
     out.depfile_target = out.depfile_target ? out.depfile_target : out.output;
 

@@ -31,7 +31,7 @@ static int run(const command *self, int argc, char **argv)
     clcache_input unsaved = {.name = "<stdin>"};
     const option options[] = {
         PLAN_OPTIONS(&work),
-        BUILDER_OPTIONS(&settings),
+        WORKER_OPTIONS(&settings.workers),
         {"stdin-name", 0, "PATH", "the file that the operand - stands for", .text = &unsaved.name},
         RESULTS_OPTIONS(&shown),
     };

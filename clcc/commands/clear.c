@@ -1,4 +1,3 @@
-#include "run/summary.h"
 #include "storage/upkeep.h"
 
 static int run(const command *self, int argc, char **argv)
@@ -12,8 +11,6 @@ static int run(const command *self, int argc, char **argv)
     command_parse(self, argc, argv, options, LENGTH(options));
     clcache *cache = command_open_cache();
     int status = upkeep_prune(cache->local, all ? NULL : &(store_policy){.max_size = 0}, json);
-    if (!status)
-        journal_remove_abandoned(cache->local);
     clcache_close(cache);
     return status;
 }

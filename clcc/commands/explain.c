@@ -44,14 +44,13 @@ static const char *look_up(const explainer *self, const planned *program, const 
 {
     held_entry held = {0};
     buffer shapes = {0};
-    target_shapes(aim, buffer_span(&program->shapes), &shapes);
+    reason lack;
     reason_set(why, "not in the cache");
-    bool found = cache_find(self->cache, key, NULL, &held, why);
-    if (found)
-        reason_set(why, "%s from %s%s", entry_state_name(held.entry.state), held.origin,
-                   entry_is_finished(&held.entry, buffer_span(&shapes))
-                       ? ""
-                       : "; \"clcc build\" has more to finish");
+    bool found = cache_lookup(self->cache, key, aim, NULL, &held, why);
+    if (found && entry_meets(&held.entry, planned_need(program, aim, &shapes), &lack))
+        cache_describe_hit(&held, why);
+    else if (found)
+        reason_set(why, "served from %s, %s", held.origin, lack.text);
     buffer_free(&held.value);
     buffer_free(&shapes);
     return found ? "hit" : "miss";

@@ -1,8 +1,10 @@
 #include "base/quantity.h"
 #include "cache/cache.h"
+#include "cache/failure.h"
 #include "cache/named.h"
 #include "cli/command.h"
 #include "cli/output_file.h"
+#include "compile/finisher.h"
 #include "plan/device_list.h"
 #include "storage/outgoing.h"
 
@@ -74,6 +76,8 @@ static bool add_item(void *user, const store_item *item)
             !is_from_chosen_source(self, &stored))
             return true;
         self->programs++;
+    } else if (failure_is_note(item->value)) {
+        return true;
     } else {
         self->others++;
     }
@@ -110,10 +114,31 @@ static int write_bundle(selection *self, store *local, const char *path)
     return EXIT_DONE;
 }
 
+static bool is_chosen(void *user, const entry *each)
+{
+    selection *self = user;
+    const named_program unnamed = {span_of(""), .entry = *each};
+    return !self->only_named && is_for_chosen_device(self, each) && is_from_chosen_source(self, &unnamed);
+}
+
+/* What stays partial is exported all the same: outside strict mode it serves. */
+static int finish_first(selection *self, clcache *cache, worker_options workers)
+{
+    finisher work = {workers, is_chosen, self, .quiet = true, .may_skip = true};
+    int status = finisher_run(&work, cache);
+    if (!status && work.not_tried > 0)
+        complain(0,
+                 "warning: %zu partial entr%s cannot be finished here, for lack of the device or of a "
+                 "writable cache",
+                 work.not_tried, work.not_tried == 1 ? "y" : "ies");
+    return status;
+}
+
 static int run(const command *self, int argc, char **argv)
 {
     selection chosen = {0};
     bool overwrite = false;
+    worker_options workers = {0};
     const option options[] = {
         {"device", 'd', "WHICH", "only for gpu, cpu, an index or part of a name; may be repeated",
          .list = &chosen.devices},
@@ -121,12 +146,15 @@ static int run(const command *self, int argc, char **argv)
          .list = &chosen.sources},
         {"named", 0, NULL, "only named programs", .flag = &chosen.only_named},
         OVERWRITE_OPTION(&overwrite),
+        WORKER_OPTIONS(&workers),
     };
     const char *path = *command_parse(self, argc, argv, options, LENGTH(options));
     clcache *cache = command_open_cache();
     int status = output_check(path, OUTPUT_BUNDLE, overwrite);
     if (!status && chosen.devices.size > 0)
         device_list_load(NULL, &chosen.present);
+    if (!status)
+        status = finish_first(&chosen, cache, workers);
     if (!status)
         status = write_bundle(&chosen, cache->local, path);
     store_export_free(chosen.bundle);
@@ -138,4 +166,5 @@ static int run(const command *self, int argc, char **argv)
     return status;
 }
 
-const command export_command = {"export", "FILE", "Write the cache's entries to a bundle", 1, 1, run};
+const command export_command = {"export", "FILE", "Finish the cache's entries, and write them to a bundle",
+                                1,        1,      run};

@@ -35,7 +35,7 @@ static void print_row(void *user, const stored_entry *each)
     sum->count++;
     sum->size += each->size;
     const entry *shown = &each->entry;
-    printf("%.12s  %-13s  %9s  %.*s", digest_to_hex(each->key).text, stored_state(each),
+    printf("%.12s  %-8s  %9s  %.*s", digest_to_hex(each->key).text, stored_state(each),
            size_text(each->size).text, SPAN_ARGS(shown->name));
     if (span_starts_with(shown->name, "<source>"))
         print_kernels(each);

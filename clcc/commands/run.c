@@ -1,12 +1,13 @@
-/* `clcc run`: an application under the layer, and then the work that it left for workers. This process never
- * loads a driver, so a run that only hits costs little more than a fork. */
+/* `clcc run`: an application under the layer, and then a summary. This process never loads a driver, so a run
+ * costs little more than a fork. */
 #include "base/file.h"
 #include "base/quantity.h"
-#include "layer/journal.h"
+#include "cli/output_file.h"
+#include "compile/workers.h"
 #include "plan/recording.h"
 #include "run/child.h"
 #include "run/environment.h"
-#include "run/finisher.h"
+#include "run/summary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,14 +24,13 @@ typedef struct {
     char **words;
     const char *record;
     bool quiet;
-    builder settings;
-    app_environment app_environment;
+    app_environment environment;
     clcache *cache;
-    journal journal;
+    summary summary;
 } session;
 
 /* Before the run, which may be a long one. */
-static void check_record_path(const char *path)
+static void check_record_path(const char *path, bool overwrite)
 {
     const char *dot = strrchr(path, '.');
     if (!dot || strcmp(dot, RECORDING_EXTENSION) != 0)
@@ -41,42 +41,21 @@ static void check_record_path(const char *path)
     if (access(buffer_text(&folder), W_OK | X_OK) != 0)
         exit(complain(EXIT_USAGE, "cannot write %s: %s", path, strerror(errno)));
     buffer_free(&folder);
-}
-
-/* Returns the signal that cut this short, or 0. */
-static int finish_killed_runs(const session *self)
-{
-    int interruption = 0;
-    buffer last = {0};
-    /* A folder that cannot be removed would come up again. */
-    journal left = {.lock = -1};
-    while (!interruption && journal_adopt(&left, self->cache->local) &&
-           !span_equal(buffer_span(&left.folder), buffer_span(&last))) {
-        buffer_truncate(&last, 0);
-        buffer_add_span(&last, buffer_span(&left.folder));
-        journal_read(&left);
-        if (!self->quiet && left.lacks.size > 0)
-            complain(0, "an earlier run was cut short; taking up its work");
-        interruption = finisher_run(&left, self->settings, self->quiet);
-        journal_close(&left, !interruption);
-    }
-    journal_close(&left, false);
-    buffer_free(&last);
-    return interruption;
+    int status = output_check(path, OUTPUT_RECORDING, overwrite);
+    if (status)
+        exit(status);
 }
 
 /* Returns the wait status, and whether the application started at all. */
 static int run_application(const session *self, bool *started)
 {
-    const char *folder = self->journal.folder.size > 0 ? buffer_text(&self->journal.folder) : NULL;
+    const char *folder = self->summary.folder.path.size > 0 ? buffer_text(&self->summary.folder.path) : NULL;
     int failure[2];
     if (pipe2(failure, O_CLOEXEC) != 0)
         exit(complain(EXIT_FAILED, "cannot start %s: %s", *self->words, strerror(errno)));
     pid_t child = child_start();
     if (child == 0) {
-        environment_apply(&self->app_environment, folder);
-        if (folder)
-            setenv(JOURNAL_VARIABLE, folder, 1);
+        environment_apply(&self->environment, folder);
         execvp(*self->words, self->words);
         int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
         complain(status, "cannot run %s: %s", *self->words, strerror(errno));
@@ -87,7 +66,7 @@ static int run_application(const session *self, bool *started)
     close(failure[1]);
     *started = read(failure[0], &mark, 1) <= 0;
     close(failure[0]);
-    /* The other ends of the application's pipes should see it close them, and not wait for our workers. */
+    /* The other ends of the application's pipes should see it close them. */
     int nothing = open("/dev/null", O_RDWR);
     for (int stream = STDIN_FILENO; nothing >= 0 && stream <= STDOUT_FILENO; stream++)
         dup2(nothing, stream);
@@ -98,7 +77,7 @@ static int run_application(const session *self, bool *started)
 
 static void explain_absence(const session *self)
 {
-    const app_environment *found = &self->app_environment;
+    const app_environment *found = &self->environment;
     if (found->unfit.size > 0 && found->loader.size == 0)
         complain(0,
                  "the layer never loaded: %s has no layers; install ocl-icd 2.3.0 or later, or give --loader",
@@ -110,37 +89,47 @@ static void explain_absence(const session *self)
                  *self->words);
 }
 
+static void count_builds(const summary *seen)
+{
+    /* An entry knows what its build took, but not what a driver would have compiled at launch. */
+    reason more = {""};
+    if (seen->compiled > 0)
+        reason_set(&more, ", %zu compiled at launch", seen->compiled);
+    if (seen->saved_nanoseconds > 0)
+        reason_set(&more, "%s; at least %s saved", more.text, duration_text(seen->saved_nanoseconds).text);
+    complain(0, "%zu hit%s, %zu miss%s, %zu bypassed%s", seen->hits, plural(seen->hits), seen->misses,
+             seen->misses == 1 ? "" : "es", seen->bypasses, more.text);
+    if (seen->bypasses > 0)
+        complain(0, "bypassed because %.*s%s", SPAN_ARGS(seen->first_bypass),
+                 seen->bypasses > 1 ? "; CLCACHE_LOG=stderr gives each reason" : "");
+    if (seen->wanted > 0)
+        complain(0, "%zu launch size%s ran size-independent code; the next start has faster code for %zu%s",
+                 seen->wanted, plural(seen->wanted), seen->learnt,
+                 seen->learnt < seen->wanted ? ", and \"clcc finish\" compiles the rest" : "");
+}
+
 static void sum_up(const session *self)
 {
-    const journal *seen = &self->journal;
-    if (!seen->was_loaded) {
+    const summary *seen = &self->summary;
+    if (seen->hits + seen->misses + seen->bypasses + seen->compiled > 0)
+        count_builds(seen);
+    else if (!seen->was_loaded)
         explain_absence(self);
-    } else if (seen->hits + seen->misses + seen->bypasses == 0) {
-        complain(0, "%s",
-                 seen->saw_library ? "the application builds through libclcache, and needs no layer"
-                 : seen->saw_binaries
-                     ? "the application only loaded binaries of its own; empty or disable its "
-                       "cache once, so that clcc sees the sources"
-                     : "the application built no program");
-    } else {
-        /* An entry knows what its build took, but not what a driver would have compiled at launch. */
-        reason saved = {""};
-        if (seen->saved_nanoseconds > 0)
-            reason_set(&saved, "; at least %s saved", duration_text(seen->saved_nanoseconds).text);
-        complain(0, "%zu hit%s, %zu miss%s, %zu bypassed%s", seen->hits, seen->hits == 1 ? "" : "s",
-                 seen->misses, seen->misses == 1 ? "" : "es", seen->bypasses, saved.text);
-        if (seen->bypasses > 0)
-            complain(0, "bypassed because %.*s%s", SPAN_ARGS(seen->first_bypass),
-                     seen->bypasses > 1 ? "; CLCACHE_LOG=stderr gives each reason" : "");
-    }
+    else if (seen->saw_binaries)
+        complain(0, "the application only loaded binaries of its own; empty or disable its cache once, so "
+                    "that clcc sees the sources");
+    else
+        complain(0, "the application built no program");
+    if (seen->first_unstored.size > 0)
+        complain(0, "not all is stored: %.*s", SPAN_ARGS(seen->first_unstored));
 }
 
 static bool write_recording(session *self)
 {
     buffer programs = {0};
     reason why = {""};
-    EACH (journalled, each, self->journal.programs) {
-        recorded program = {journal_recipe(&self->journal, each), .shapes = buffer_span(&each->shapes)};
+    EACH (recorded_program, each, self->summary.programs) {
+        recorded program = {buffer_span(&each->recipe), .shapes = buffer_span(&each->shapes)};
         must(buffer_add(&programs, &program, sizeof program));
         if (program.recipe.size == 0)
             reason_set(&why, "%s is not written: the journal of this run is damaged", self->record);
@@ -152,10 +141,42 @@ static bool write_recording(session *self)
     if (!written)
         complain(0, "%s", why.text);
     else if (!self->quiet)
-        complain(0, "recorded %zu program%s in %s%s", count, count == 1 ? "" : "s", self->record,
-                 self->journal.bypasses > 0 ? ", without those bypassed" : "");
+        complain(0, "recorded %zu program%s in %s%s", count, plural(count), self->record,
+                 self->summary.bypasses > 0 ? ", without those bypassed" : "");
     buffer_free(&programs);
     return written;
+}
+
+/* The application may change its working directory or its home before it loads the layer. */
+static void pin_paths(const clcache *cache)
+{
+    if (*store_path(cache->local) == '/')
+        setenv("CLCACHE_DIR", store_path(cache->local), 1);
+    if (*buffer_text(&cache->log) == '/')
+        setenv("CLCACHE_LOG", buffer_text(&cache->log), 1);
+    buffer bundles = {0};
+    bool has_colon = false;
+    EACH (store *, bundle, cache->bundles) {
+        size_t start = bundles.size + (bundles.size > 0);
+        buffer_add_text(&bundles, bundles.size > 0 ? ":" : "");
+        path_add_absolute(&bundles, store_path(*bundle));
+        has_colon |= strchr(buffer_text(&bundles) + start, ':') != NULL;
+        reason why = {""};
+        store_get(*bundle, (digest){{0}}, &(buffer){0}, &why);
+        if (why.text[0])
+            complain(0, "CLCACHE_BUNDLES: %s", why.text);
+    }
+    if (bundles.size > 0 && !has_colon)
+        setenv("CLCACHE_BUNDLES", must(bundles.data), 1);
+    buffer_free(&bundles);
+}
+
+static void pass_number(const char *variable, long value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%ld", value);
+    if (value > 0)
+        setenv(variable, text, 1);
 }
 
 /* Returns a wait status. */
@@ -163,16 +184,14 @@ static int run_session(session *self)
 {
     bool started;
     int status = run_application(self, &started);
-    if (!started || self->journal.folder.size == 0)
+    if (!started || self->summary.folder.path.size == 0)
         return status;
     /* Whoever read the application's messages may be gone. */
     signal(SIGPIPE, SIG_IGN);
-    journal_read(&self->journal);
+    summary_read(&self->summary);
     if (!self->quiet)
         sum_up(self);
     bool lost_recording = self->record && !write_recording(self);
-    if (finisher_run(&self->journal, self->settings, self->quiet))
-        journal_close(&self->journal, !self->journal.is_in_cache);
     return status == 0 && lost_recording ? W_EXITCODE(EXIT_FAILED, 0) : status;
 }
 
@@ -180,36 +199,41 @@ static int run(const command *self, int argc, char **argv)
 {
     session state = {0};
     const char *loader = NULL;
+    bool overwrite = false;
+    worker_options workers = {0};
     const option options[] = {
         {"record", 0, "FILE.clrec", "also write what was built and launched, for \"clcc build\"",
          .text = &state.record},
         {"loader", 0, "FILE", "give the application this libOpenCL.so.1", .text = &loader},
-        {"quiet", 'q', NULL, "no summary and no progress", .flag = &state.quiet},
-        BUILDER_OPTIONS(&state.settings),
+        {"quiet", 'q', NULL, "no summary", .flag = &state.quiet},
+        OVERWRITE_OPTION(&overwrite),
+        {"jobs", 'j', "N", "the most workers for each process (default: the cores, up to 4)",
+         .number = &workers.jobs},
+        {"timeout", 0, "SECONDS", "give up on a worker after this long (default: 600)",
+         .number = &workers.timeout},
     };
     state.words = command_parse(self, argc, argv, options, LENGTH(options));
     if (state.record)
-        check_record_path(state.record);
-    environment_find(&state.app_environment, loader);
+        check_record_path(state.record, overwrite);
+    environment_find(&state.environment, loader);
     clcache_open(NULL, &state.cache);
     const clcache *cache = must(state.cache);
     if (cache->complaint.text[0])
         exit(complain(EXIT_USAGE, "%s", cache->complaint.text));
-    /* The application may change its working directory or its home before it loads the layer. */
-    if (*store_path(cache->local) == '/')
-        setenv("CLCACHE_DIR", store_path(cache->local), 1);
+    pin_paths(cache);
+    pass_number(POOL_SIZE_VARIABLE, workers.jobs);
+    pass_number(POOL_SECONDS_VARIABLE, workers.timeout);
 
     reason why;
-    if (journal_create(&state.journal, state.cache, &why))
-        environment_give_scratch(buffer_text(&state.journal.folder));
+    if (summary_open(&state.summary, state.cache, state.record != NULL, &why))
+        environment_give_scratch(buffer_text(&state.summary.folder.path));
     else if (state.record)
         exit(complain(EXIT_UNAVAILABLE, "cannot record: %s; set TMPDIR", why.text));
     else if (!state.quiet)
         complain(0, "%s, so the application runs with the layer alone; set TMPDIR", why.text);
-    int interruption = finish_killed_runs(&state);
-    int status = interruption ? W_EXITCODE(0, interruption) : run_session(&state);
-    journal_close(&state.journal, true);
-    environment_free(&state.app_environment);
+    int status = run_session(&state);
+    summary_close(&state.summary);
+    environment_free(&state.environment);
     clcache_close(state.cache);
     return child_imitate(status);
 }

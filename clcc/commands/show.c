@@ -17,8 +17,8 @@ static void print_entry(const stored_entry *each, span log)
     const entry *shown = &each->entry;
     printf("%s\n  file: %.*s\n  device: %.*s\n  state: %s\n  size: %s\n  compiled in: %s\n  stored in: %s\n",
            digest_to_hex(each->key).text, SPAN_ARGS(shown->name), SPAN_ARGS(shown->device),
-           stored_state(each), size_text(each->size).text, duration_text(shown->compile_nanoseconds).text,
-           each->origin);
+           stored_detail(each).text, size_text(each->size).text,
+           duration_text(shown->compile_nanoseconds).text, each->origin);
     if (each->named)
         printf("  name: %.*s\n  variant: %.*s\n  digest: %s\n", SPAN_ARGS(each->named->name),
                SPAN_ARGS(each->named->variant), digest_to_hex(each->named->source).text);

@@ -8,8 +8,6 @@
 
 #include <unistd.h>
 
-enum { SECOND = 1000000000 };
-
 typedef struct {
     one_device device;
     gemm_profile profile;

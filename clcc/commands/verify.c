@@ -1,6 +1,7 @@
 /* A bad binary can crash or hang a driver. So entries are loaded in a child process, which leaves what it
  * finds in shared memory. */
 #include "cache/cache.h"
+#include "cache/load.h"
 #include "cache/named.h"
 #include "cli/command.h"
 #include "plan/device_list.h"
@@ -89,7 +90,7 @@ static int try_binary(const target *aim, const entry *stored)
     if (error)
         return error;
     cl_program program = NULL;
-    error = entries_load(device_alone(context, aim), stored, &program);
+    error = entries_load(device_alone(context, aim), stored, &program, NULL);
     if (!error)
         clReleaseProgram(program);
     clReleaseContext(context);

@@ -1,20 +1,22 @@
 #include "compile/builder.h"
 
-#include "cache/cache.h"
+#include "base/clock.h"
+#include "cache/produce.h"
 #include "cli/terminal.h"
-#include "compile/pool.h"
+#include "compile/kernel_review.h"
 #include "recipe/snapshot.h"
 
-#include <sched.h>
-#include <stdlib.h>
-
-enum { DEFAULT_TIMEOUT = 600 };
+#include <pthread.h>
 
 typedef struct {
     const builder *settings;
     const plan *plan;
     clcache *cache;
-    pool pool;
+    pool *workers;
+    buffer tasks;
+
+    pthread_mutex_t lock; /* for the rest, and for the settings' functions */
+    kernel_review review;
     size_t done;
     size_t total;
     int status;
@@ -24,27 +26,40 @@ typedef struct {
 typedef struct {
     const planned *program;
     const device *device;
+} task;
+
+/* What became of a task. */
+typedef struct {
+    result_status status;
     digest key;
-} ticket;
+    product made;
+    buffer log;
+    reason note;
+    bool cache_failed;
+    uint64_t nanoseconds;
+} outcome;
 
 static bool are_twins(const device *a, const device *b)
 {
     return digest_equal(a->target.digest, b->target.digest);
 }
 
-/* Reports for the ticket's device and for each that is identical to it. */
-static void report(run *self, const ticket *subject, const answer *given, uint64_t nanoseconds)
+/* Reports for the task's device and for each that is identical to it. */
+static void report(run *self, const task *subject, const outcome *got)
 {
-    reason note;
-    reason_set(&note, "%.*s", (int)given->note.size, given->note.size > 0 ? given->note.data : "");
-    result each = {subject->program,          .status = given->status,
-                   .stored = given->stored,   .log = given->log.size > 0 ? given->log : span_of(""),
-                   .note = note.text,         .binary = given->binary,
-                   .nanoseconds = nanoseconds};
-    each.stored_key = subject->key;
-    if (given->stored)
-        each.key = digest_to_hex(subject->key);
+    const entry *built = got->made.held.value.size > 0 ? &got->made.held.entry : NULL;
+    result each = {subject->program,
+                   .status = got->status,
+                   .stored_key = got->key,
+                   .stored = got->made.is_stored,
+                   .log = buffer_span(&got->log),
+                   .note = got->note.text,
+                   .binary = built ? built->binary : span_of(""),
+                   .nanoseconds = got->nanoseconds};
+    if (each.stored)
+        each.key = digest_to_hex(got->key);
     size_t position = (size_t)(subject->program - ITEMS(planned, self->plan->programs));
+    pthread_mutex_lock(&self->lock);
     EACH (const device *, twin, subject->program->devices) {
         if (!are_twins(*twin, subject->device))
             continue;
@@ -54,211 +69,191 @@ static void report(run *self, const ticket *subject, const answer *given, uint64
         self->settings->finished(self->settings->user, &each);
         self->done++;
     }
-    int status = given->cache_failed              ? EXIT_UNAVAILABLE
-                 : given->status == RESULT_FAILED ? EXIT_FAILED
-                                                  : EXIT_DONE;
+    kernel_review_add(&self->review, built);
+    int status = got->cache_failed              ? EXIT_UNAVAILABLE
+                 : got->status == RESULT_FAILED ? EXIT_FAILED
+                                                : EXIT_DONE;
     self->status = status > self->status ? status : self->status;
-}
-
-static void report_failure(run *self, const ticket *subject, const char *why, bool cache_failed)
-{
-    report(self, subject, &(answer){RESULT_FAILED, .cache_failed = cache_failed, .note = span_of(why)}, 0);
-}
-
-static void on_answer(void *user, void *subject, const answer *given, uint64_t nanoseconds)
-{
-    run *self = user;
-    if (given) {
-        report(self, subject, given, nanoseconds);
+    if (got->nanoseconds > 0)
         progress_show(self->done, self->total, "compiling");
-    }
-    free(subject);
+    pthread_mutex_unlock(&self->lock);
 }
 
-static void submit(run *self, const ticket *subject, const recipe *from, span shapes)
+static void show_progress(run *self)
 {
-    const builder *settings = self->settings;
-    buffer message = {0};
-    put_job(&message, &(job){settings->kind, settings->wants_binary, subject->device->target.digest, shapes},
-            from);
-    ticket *copy = must(malloc(sizeof *copy));
-    *copy = *subject;
+    pthread_mutex_lock(&self->lock);
     progress_show(self->done, self->total, "compiling");
-    pool_submit(&self->pool, buffer_span(&message), copy);
-    buffer_free(&message);
+    pthread_mutex_unlock(&self->lock);
 }
 
-/* Programs are looked up many at a time, which costs much less than one by one. */
-enum { BATCH_PROGRAMS = 64, BATCH_BYTES = 16 << 20 };
-
-typedef struct {
-    recipe recipe;
-    int error;
-    reason why;
-} source;
-
-/* What the stores have for a ticket. */
-typedef struct {
-    ticket subject;
-    const source *from;
-    buffer shapes;
-    bool finished;
-    reason why;
-    buffer log;
-    buffer note;
-    buffer binary;
-} inquiry;
-
-typedef struct {
-    run *run;
-    source sources[BATCH_PROGRAMS];
-    size_t count;
-    size_t bytes;
-    buffer inquiries;
-    buffer keys; /* one for each inquiry */
-    const char *origin;
-} batch;
-
-static void add_program(batch *self, const planned *program)
+/* A check needs only the front end. */
+static void check(run *self, const target *aim, const recipe *from, outcome *got)
 {
-    const builder *settings = self->run->settings;
-    source *from = &self->sources[self->count++];
-    from->error = planned_resolve(program, &from->recipe, &from->why);
-    /* A check needs only the front end. */
-    if (!from->error && settings->kind == JOB_ONLY_CHECK && from->recipe.kind == RECIPE_BUILD)
-        from->recipe.kind = RECIPE_COMPILE;
-    if (!from->error && settings->resolved)
-        settings->resolved(settings->user, &from->recipe);
-    EACH (recipe_unit, unit, from->recipe.units)
-        EACH (recipe_file, file, unit->files)
-            self->bytes += file->text.size;
+    buffer body = {0};
+    recipe fitted = recipe_fit(from, aim);
+    fitted.kind = from->kind == RECIPE_BUILD ? RECIPE_COMPILE : from->kind;
+    put_recipe_job(&body, &fitted, true);
+    pool_call(self->workers, aim, MESSAGE_CHECK, &body, &got->made.made);
+    got->status = got->made.made.error ? RESULT_FAILED : RESULT_BUILT;
+    got->note = got->made.made.note;
+    buffer_free(&body);
+}
 
-    EACH (const device *, each, program->devices) {
-        const device **first = ITEMS(const device *, program->devices);
-        while (!are_twins(*first, *each))
-            first++;
-        if (first != each)
-            continue;
-        inquiry *asked = must(PUSH(inquiry, self->inquiries));
-        asked->subject = (ticket){program, *each, entry_key(&from->recipe, &(*each)->target)};
-        asked->from = from;
-        target_shapes(&(*each)->target, buffer_span(&program->shapes), &asked->shapes);
-        must(buffer_add(&self->keys, &asked->subject.key, sizeof(digest)));
+static void judge_product(const production *order, const char *no_key, outcome *got)
+{
+    const product *made = &got->made;
+    const char *doubt = made->made.uncertain.text[0] ? made->made.uncertain.text : no_key;
+    reason lack;
+    got->note = made->made.note;
+    got->status = RESULT_FAILED;
+    if (made->made.error)
+        return;
+    if (made->held.value.size == 0 || (!made->is_stored && !doubt)) {
+        got->cache_failed = true;
+        reason_set(&got->note, "compiled but not stored: %s", made->fault.text);
+    } else if (!entry_meets(&made->held.entry, order->need, &lack)) {
+        bool has_cause = got->note.text[0] && order->target->driver->compile_kernel;
+        reason_set(&got->note, "%s%sthe entry is %s", has_cause ? got->note.text : "", has_cause ? "; " : "",
+                   lack.text);
+    } else {
+        got->status = made->has_gained ? RESULT_BUILT : RESULT_CACHED;
+        if (doubt)
+            reason_set(&got->note, "compiled but not stored: %s", doubt);
     }
 }
 
-static void see_value(void *user, size_t index, span value)
-{
-    const batch *self = user;
-    inquiry *asked = ITEMS(inquiry, self->inquiries) + index;
-    entry found;
-    if (asked->finished || !entry_read(value, &found))
-        return;
-    asked->finished = entry_is_finished(&found, buffer_span(&asked->shapes));
-    if (!asked->finished) {
-        reason_set(&asked->why, found.state == ENTRY_UNFINISHED ? "cached, but not finished to machine code"
-                                                                : "cached, but not for these launch shapes");
-        return;
-    }
-    reason_set(&asked->why, "%s from %s", entry_state_name(found.state), self->origin);
-    snapshot_name_log(&asked->from->recipe, found.log, &asked->log);
-    buffer_add_span(&asked->note, found.note);
-    if (self->run->settings->wants_binary)
-        must(buffer_add(&asked->binary, found.binary.data, found.binary.size));
-}
-
-/* `miss` is the reason for a key that no store has. */
-static void act(run *self, const inquiry *asked, const char *miss)
+/* True when that settles the task. */
+static bool look_up(const run *self, const production *order, const char *no_key, const task *subject,
+                    outcome *got)
 {
     const builder *settings = self->settings;
-    const ticket *subject = &asked->subject;
-    const recipe *from = &asked->from->recipe;
+    held_entry *held = &got->made.held;
+    reason why;
+    reason_set(&why, "%s", no_key ? no_key : order->replaces ? "--force was given" : "not in the cache");
+    bool found = !no_key && !order->replaces &&
+                 cache_lookup(self->cache, order->key, order->target, &(buffer){0}, held, &why);
+    reason lack;
+    bool meets = found && entry_meets(&held->entry, order->need, &lack);
+    bool is_cached =
+        meets && (settings->require_cached ||
+                  !entry_can_gain(&held->entry, order->target, order->need, pool_seconds(self->workers)));
+    if (meets)
+        cache_describe_hit(held, &why);
+    else if (found)
+        reason_set(&why, "the entry is %s", lack.text);
+    cache_log(self->cache,
+              outcome_name(is_cached ? CLCACHE_HIT
+                           : no_key  ? CLCACHE_BYPASS
+                                     : CLCACHE_MISS),
+              no_key ? "" : digest_to_hex(order->key).text, subject->program->name,
+              buffer_text(&order->target->name), why.text);
+    got->made.is_stored = is_cached;
+    got->status = is_cached ? RESULT_CACHED : RESULT_FAILED;
+    if (!is_cached && settings->require_cached)
+        got->note = why;
+    else if (!is_cached && !no_key)
+        got->cache_failed = !store_writable(self->cache->local, &got->note);
+    return is_cached || settings->require_cached || got->cache_failed;
+}
+
+/* A driver that compiles at each load is worth a word, and so is a kernel that was left out. */
+static void note_what_is_left(outcome *got)
+{
+    reason words;
+    if (got->status == RESULT_FAILED || got->note.text[0])
+        return;
+    entry_judge(&got->made.held.entry, &words);
+    if (!span_is(span_of(words.text), "complete"))
+        reason_set(&got->note, "the entry is %s", words.text);
+}
+
+static void build_task(run *self, const task *subject, const recipe *from, outcome *got)
+{
     const target *aim = &subject->device->target;
     const char *no_key = entry_why_no_key(from, aim, RULES_OF_CLCACHE);
-    bool storing = settings->kind != JOB_ONLY_CHECK;
-    bool cached = !no_key && asked->finished;
-    const char *why = no_key ? no_key : asked->why.text[0] ? asked->why.text : miss;
-    if (storing)
-        cache_log(self->cache,
-                  cached   ? CLCACHE_HIT
-                  : no_key ? CLCACHE_BYPASS
-                           : CLCACHE_MISS,
-                  no_key ? "" : digest_to_hex(subject->key).text, subject->program->name,
-                  buffer_text(&aim->name), why);
-    reason fault;
-    if (cached)
-        report(self, subject,
-               &(answer){RESULT_CACHED, true, false, buffer_span(&asked->log), buffer_span(&asked->note),
-                         buffer_span(&asked->binary)},
-               0);
-    else if (settings->require_cached)
-        report_failure(self, subject, why, false);
-    else if (storing && !no_key && !store_writable(self->cache->local, &fault))
-        report_failure(self, subject, fault.text, true);
-    else
-        submit(self, subject, from, buffer_span(&asked->shapes));
+    buffer shapes = {0};
+    got->key = entry_key(from, aim);
+    production order = {self->cache,
+                        aim,
+                        got->key,
+                        from,
+                        planned_need(subject->program, aim, &shapes),
+                        .replaces = self->settings->kind == JOB_FORCE,
+                        .has_no_key = no_key != NULL,
+                        .workers = self->workers};
+    if (no_key && !self->settings->wants_binary)
+        order.need = (need){0};
+    if (!look_up(self, &order, no_key, subject, got)) {
+        uint64_t start = clock_now();
+        show_progress(self);
+        product_free(&got->made);
+        cache_produce(&order, &got->made);
+        judge_product(&order, no_key, got);
+        got->nanoseconds = clock_now() - start;
+    }
+    if (!no_key)
+        note_what_is_left(got);
+    buffer_free(&shapes);
 }
 
-/* Leaves the batch empty. */
-static void build_batch(batch *self)
+static void do_task(void *user, size_t index)
 {
-    bool looks_up = self->run->settings->kind == JOB_STORE;
-    reason miss;
-    reason_set(&miss, looks_up ? "not in the cache" : "--force was given");
-    store *each;
-    for (size_t i = 0; looks_up && (each = cache_store_at(self->run->cache, i)); i++) {
-        self->origin = store_path(each);
-        store_get_each(each, ITEMS(digest, self->keys), COUNT(digest, self->keys), see_value, self, &miss);
+    run *self = user;
+    const builder *settings = self->settings;
+    const task *subject = ITEMS(task, self->tasks) + index;
+    if (workers_interruption())
+        return;
+    recipe from;
+    outcome got = {.status = RESULT_FAILED};
+    if (planned_resolve(subject->program, &from, &got.note) == 0) {
+        pthread_mutex_lock(&self->lock);
+        if (settings->resolved)
+            settings->resolved(settings->user, &from);
+        pthread_mutex_unlock(&self->lock);
+        if (settings->kind == JOB_ONLY_CHECK) {
+            uint64_t start = clock_now();
+            show_progress(self);
+            check(self, &subject->device->target, &from, &got);
+            got.nanoseconds = clock_now() - start;
+        } else {
+            build_task(self, subject, &from, &got);
+        }
+        const product *made = &got.made;
+        snapshot_name_log(
+            &from, made->held.value.size > 0 ? made->held.entry.log : buffer_span(&made->made.log), &got.log);
     }
-    EACH (inquiry, asked, self->inquiries) {
-        if (asked->from->error)
-            report_failure(self->run, &asked->subject, asked->from->why.text, false);
-        else if (!pool_interruption())
-            act(self->run, asked, miss.text);
-        buffer_free(&asked->shapes);
-        buffer_free(&asked->log);
-        buffer_free(&asked->note);
-        buffer_free(&asked->binary);
-    }
-    while (self->count > 0)
-        recipe_free(&self->sources[--self->count].recipe);
-    self->bytes = 0;
-    buffer_free(&self->inquiries);
-    buffer_free(&self->keys);
+    if (got.status != RESULT_FAILED || !workers_interruption())
+        report(self, subject, &got);
+    product_free(&got.made);
+    buffer_free(&got.log);
+    recipe_free(&from);
 }
 
-static void build_all(run *self)
+static void list_tasks(run *self)
 {
-    batch *next = must(calloc(1, sizeof *next));
-    next->run = self;
-    EACH (planned, program, self->plan->programs) {
-        if (!pool_interruption())
-            add_program(next, program);
-        if (next->count == BATCH_PROGRAMS || next->bytes > BATCH_BYTES)
-            build_batch(next);
-    }
-    build_batch(next);
-    free(next);
-}
-
-static long count_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    EACH (planned, program, self->plan->programs)
+        EACH (const device *, each, program->devices) {
+            const device **first = ITEMS(const device *, program->devices);
+            while (!are_twins(*first, *each))
+                first++;
+            if (first == each)
+                must(buffer_add(&self->tasks, &(task){program, *each}, sizeof(task)));
+            self->total++;
+        }
 }
 
 int builder_run(const builder *self, const plan *work, clcache *cache)
 {
-    run state = {self, work, cache, .status = EXIT_DONE};
-    state.pool = (pool){self->jobs ? self->jobs : count_cores(),
-                        self->timeout ? self->timeout : DEFAULT_TIMEOUT, on_answer, .user = &state};
-    EACH (planned, program, work->programs)
-        state.total += COUNT(const device *, program->devices);
-    build_all(&state);
-    pool_finish(&state.pool);
+    run state = {self, work, cache, workers_open(self->workers), .lock = PTHREAD_MUTEX_INITIALIZER};
+    list_tasks(&state);
+    pool_each(state.workers, COUNT(task, state.tasks), do_task, &state);
+    workers_close(state.workers);
     progress_clear();
-    if (pool_interruption())
-        return complain(128 + pool_interruption(), "interrupted after %zu of %zu; what was finished is kept",
-                        state.done, state.total);
-    return state.status;
+    buffer_free(&state.tasks);
+    state.review.is_partial |= workers_interruption() != 0;
+    int status = kernel_review_finish(&state.review, work, self->quiet || workers_interruption());
+    if (workers_interruption())
+        return complain(128 + workers_interruption(),
+                        "interrupted after %zu of %zu; what was finished is kept", state.done, state.total);
+    return status > state.status ? status : state.status;
 }

@@ -2,8 +2,10 @@
 #ifndef CLCC_COMPILE_BUILDER_H
 #define CLCC_COMPILE_BUILDER_H
 
-#include "compile/job.h"
+#include "compile/workers.h"
 #include "plan/plan.h"
+
+typedef enum { RESULT_BUILT, RESULT_CACHED, RESULT_FAILED } result_status;
 
 /* Valid during the call that it is passed to. */
 typedef struct {
@@ -16,28 +18,27 @@ typedef struct {
     bool stored;
     span log;
     const char *note; /* why it failed or was not stored, or what is left to compile */
-    span binary;      /* when asked for */
+    span binary;
     uint64_t nanoseconds;
 } result;
 
+typedef enum {
+    JOB_STORE, /* unless a complete entry is there */
+    JOB_FORCE,
+    JOB_ONLY_CHECK
+} job_kind;
+
+/* The two functions are called on any thread, one call at a time. */
 typedef struct {
     job_kind kind;
     bool require_cached;
     bool wants_binary;
-    long jobs;    /* 0: one for each core */
-    long timeout; /* 0: the default */
-
+    bool quiet; /* about kernels that could be faster */
+    worker_options workers;
     void *user;
     void (*resolved)(void *user, const recipe *from); /* may be NULL */
     void (*finished)(void *user, const result *each);
 } builder;
-
-#define BUILDER_OPTIONS(self)                                                                   \
-    {"jobs", 'j', "N", "compile in N processes (default: the cores)", .number = &(self)->jobs}, \
-    {                                                                                           \
-        "timeout", 0, "SECONDS", "give up on one program after this long (default: 600)",       \
-            .number = &(self)->timeout                                                          \
-    }
 
 /* Returns the exit status. After Ctrl-C that is 128 plus the signal, and what was finished is stored. */
 int builder_run(const builder *self, const plan *work, clcache *cache);

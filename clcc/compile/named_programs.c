@@ -57,7 +57,7 @@ static void store_copy(void *user, const planned *program, const recipe *from, c
     reason why = {"it changed or was evicted during the build"};
     held_entry held = {0};
     buffer value = {0};
-    if (no_key || !cache_find(self->cache, entry_key(from, aim), NULL, &held, &why)) {
+    if (no_key || !cache_lookup(self->cache, entry_key(from, aim), aim, NULL, &held, &why)) {
         self->status = complain(EXIT_FAILED, "cannot name %s: %s", program->name, no_key ? no_key : why.text);
     } else {
         copy.entry = held.entry;

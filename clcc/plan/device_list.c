@@ -62,27 +62,27 @@ static void add_platform(cl_platform_id platform, const char *which, size_t *see
     free(ids);
 }
 
-/* The loader of CUDA 13 cuts OCL_ICD_FILENAMES at its first colon, in place. Workers need all of it. */
-static cl_uint list_platforms(cl_platform_id *platforms, cl_uint room)
+/* Returns the number of platforms. */
+static cl_uint add_platforms(const char *which, size_t *seen, buffer *devices)
 {
-    buffer files = {0};
-    buffer_add_text(&files, getenv("OCL_ICD_FILENAMES"));
+    cl_platform_id platforms[64];
     cl_uint count = 0;
-    if (clGetPlatformIDs(room, platforms, &count))
+    if (clGetPlatformIDs(LENGTH(platforms), platforms, &count))
         count = 0;
-    if (files.size > 0)
-        setenv("OCL_ICD_FILENAMES", buffer_text(&files), 1);
-    buffer_free(&files);
-    return count < room ? count : room;
+    for (cl_uint i = 0; i < count && i < LENGTH(platforms); i++)
+        add_platform(platforms[i], which, seen, devices);
+    return count;
+}
+
+void device_list_find(buffer *devices)
+{
+    add_platforms(NULL, &(size_t){0}, devices);
 }
 
 int device_list_load(const char *which, buffer *devices)
 {
-    cl_platform_id platforms[64];
-    cl_uint count = list_platforms(platforms, LENGTH(platforms));
     size_t seen = 0;
-    for (cl_uint i = 0; i < count; i++)
-        add_platform(platforms[i], which, &seen, devices);
+    cl_uint count = add_platforms(which, &seen, devices);
     if (devices->size > 0)
         return EXIT_DONE;
     if (seen > 0)

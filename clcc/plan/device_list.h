@@ -20,6 +20,9 @@ typedef struct {
 /* Fills a buffer of `device` with those that `which` chooses; NULL chooses all. When that leaves none, says
  * why and returns EXIT_UNAVAILABLE. Free the list either way. */
 int device_list_load(const char *which, buffer *devices);
+
+/* All devices, and no word when there is none. */
+void device_list_find(buffer *devices);
 void device_list_free(buffer *devices);
 
 /* `which` is "all", a type, an index, or part of the device's or the platform's name in any case. */

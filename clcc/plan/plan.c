@@ -233,6 +233,14 @@ void plan_free(plan *self)
     manifest_tree_free(&self->manifests);
 }
 
+need planned_need(const planned *self, const target *aim, buffer *shapes)
+{
+    need_add_shapes(aim, buffer_span(&self->shapes), shapes);
+    EACH (const char *, name, self->skipped_kernels)
+        shapes_add(shapes, (shape){span_of(*name), .mark = SHAPE_SKIPPED});
+    return (need){true, buffer_span(shapes)};
+}
+
 int planned_resolve(const planned *self, recipe *out, reason *why)
 {
     if (self->resolved.size > 0) {

@@ -2,6 +2,7 @@
 #ifndef CLCC_PLAN_PLAN_H
 #define CLCC_PLAN_PLAN_H
 
+#include "cache/coverage.h"
 #include "plan/device_list.h"
 #include "plan/settings.h"
 #include "recipe/recipe.h"
@@ -67,6 +68,9 @@ void plan_free(plan *self);
 
 /* A copy of the text that lasts as long as the plan. */
 const char *plan_keep(plan *self, span text);
+
+/* What a complete entry for the program must hold. It points into `shapes`, which the caller frees. */
+need planned_need(const planned *self, const target *aim, buffer *shapes);
 
 /* Reads a program's files. Free the recipe after an error too. */
 int planned_resolve(const planned *self, recipe *out, reason *why);

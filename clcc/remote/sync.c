@@ -1,7 +1,10 @@
 #include "remote/sync.h"
 
+#include "cache/named.h"
 #include "remote/transfers.h"
+#include "storage/capacity.h"
 #include "storage/importer.h"
+#include "storage/outgoing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,35 +39,44 @@ static void note_if_missing(void *user, const planned *program, const recipe *fr
     digest key = entry_key(from, aim);
     held_entry held = {0};
     buffer shapes = {0};
-    target_shapes(aim, buffer_span(&program->shapes), &shapes);
-    bool finished = cache_find(self->cache, key, NULL, &held, NULL) &&
-                    entry_is_finished(&held.entry, buffer_span(&shapes));
+    bool finished = cache_lookup(self->cache, key, aim, NULL, &held, NULL) &&
+                    entry_meets(&held.entry, planned_need(program, aim, &shapes), NULL);
     if (!finished && !entry_why_no_key(from, aim, RULES_OF_CLCACHE) && remember(&self->seen, key))
         put_digest(&self->keys, key);
     buffer_free(&held.value);
     buffer_free(&shapes);
 }
 
+typedef struct {
+    importer importer;
+    buffer keys;
+} arrival;
+
 static void take_in(void *user, digest key, span value)
 {
+    arrival *self = user;
     entry theirs;
-    if (entry_read(value, &theirs))
-        importer_offer(user, &(store_item){.key = key, .value = value});
+    if (entry_read(value, &theirs) &&
+        importer_offer(&self->importer, &(store_item){.key = key, .value = value}))
+        put_digest(&self->keys, key);
 }
 
 /* When the cache does not take an entry, the build finds it missing and says why. */
-void sync_fetch(remote_sync *self, const plan *work, clcache *cache)
+int sync_fetch(remote_sync *self, const plan *work, clcache *cache)
 {
     if (!self->remote)
-        return;
+        return EXIT_DONE;
     shortage missing = {.cache = cache};
-    importer incoming = importer_begin(cache->local);
+    arrival incoming = {.importer = importer_begin(cache->local)};
     plan_each_recipe(work, note_if_missing, &missing, NULL);
     remote_get(self->remote, &missing.keys, take_in, &incoming);
-    importer_finish(&incoming);
-    self->fetched = incoming.accepted.stored;
+    int status =
+        importer_finish(&incoming.importer) ? capacity_check(cache, &incoming.keys, "fetched") : EXIT_DONE;
+    self->fetched = incoming.importer.accepted.stored;
+    buffer_free(&incoming.keys);
     buffer_free(&missing.keys);
     table_free(&missing.seen);
+    return status;
 }
 
 void sync_note_built(remote_sync *self, digest key)
@@ -75,26 +87,36 @@ void sync_note_built(remote_sync *self, digest key)
 
 typedef struct {
     store *local;
-    table settled; /* keys to leave alone */
+    table settled;   /* keys that were sent */
+    table positions; /* from a key to its place in `united` */
+    buffer united;   /* of buffer: our entry with what only the remote's has */
 } upload;
 
-static void compare(void *user, digest key, span value)
+static void unite(void *user, digest key, span theirs)
 {
     upload *self = user;
-    held_entry ours = {0};
-    entry theirs;
-    if (entry_read(value, &theirs) && store_get(self->local, key, &ours.value, NULL) &&
-        entry_read(buffer_span(&ours.value), &ours.entry) && entry_compare(&theirs, &ours.entry) > 0)
-        remember(&self->settled, key);
-    buffer_free(&ours.value);
+    buffer ours = {0};
+    buffer united = {0};
+    /* Ours is the base: it was built because the remote's did not serve, or with --force. */
+    if (store_get(self->local, key, &ours, NULL) && program_merge(buffer_span(&ours), theirs, &united)) {
+        table_set(&self->positions, digest_span(&key), COUNT(buffer, self->united));
+        must(buffer_add(&self->united, &united, sizeof united));
+    }
+    buffer_free(&ours);
 }
 
 static bool supply(void *user, digest key, buffer *body)
 {
     upload *self = user;
     buffer value = {0};
-    bool wanted = remember(&self->settled, key) && store_get(self->local, key, &value, NULL);
-    buffer_add_span(body, buffer_span(&value));
+    size_t position = 0;
+    bool wanted = remember(&self->settled, key);
+    if (wanted && table_get(&self->positions, digest_span(&key), &position))
+        buffer_add_span(&value, buffer_span(ITEMS(buffer, self->united) + position));
+    else
+        wanted = wanted && store_get(self->local, key, &value, NULL);
+    if (wanted)
+        outgoing_add(body, buffer_span(&value));
     buffer_free(&value);
     return wanted;
 }
@@ -104,8 +126,12 @@ void sync_upload(remote_sync *self, clcache *cache)
     if (self->built.size == 0)
         return;
     upload state = {.local = cache->local};
-    remote_get(self->remote, &self->built, compare, &state);
+    remote_get(self->remote, &self->built, unite, &state);
     self->uploaded = remote_put(self->remote, &self->built, supply, &state);
+    EACH (buffer, each, state.united)
+        buffer_free(each);
+    buffer_free(&state.united);
+    table_free(&state.positions);
     table_free(&state.settled);
 }
 

@@ -31,12 +31,12 @@ typedef struct {
 /* Returns an exit status, having said what is wrong. */
 int sync_open(remote_sync *self);
 
-/* Asks for each of the plan's entries that the cache lacks, or has not finished. */
-void sync_fetch(remote_sync *self, const plan *work, clcache *cache);
+/* Asks for each of the plan's entries that the cache lacks, or has only in part. Returns an exit status. */
+int sync_fetch(remote_sync *self, const plan *work, clcache *cache);
 
 void sync_note_built(remote_sync *self, digest key);
 
-/* Uploads what was built, unless the remote has something more finished by now. */
+/* Uploads what was built, merged with what the remote has by now. */
 void sync_upload(remote_sync *self, clcache *cache);
 
 /* Unless `quiet`, says what was transferred. */

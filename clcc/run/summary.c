@@ -2,164 +2,131 @@
 
 #include "base/fact.h"
 #include "base/file.h"
+#include "cache/journal.h"
+#include "cache/watch.h"
 #include "cli/command.h"
-#include "layer/journal.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/file.h>
-#include <unistd.h>
 
-#define FOLDER_PREFIX "run-"
-
-static const char *path_of(const journal *self, span name, buffer *path)
+static const char *path_of(const summary *self, span name, buffer *path)
 {
-    buffer_format(path, "%s/%.*s", buffer_text(&self->folder), SPAN_ARGS(name));
+    buffer_truncate(path, 0);
+    buffer_format(path, "%s/%.*s", buffer_text(&self->folder.path), SPAN_ARGS(name));
     return must(path->data);
 }
 
-/* A journal names drivers to load, so only one that nobody else could have written is taken. */
-static bool take_lock(journal *self)
+bool summary_open(summary *self, clcache *cache, bool records, reason *why)
 {
-    struct stat status;
-    self->lock = open(buffer_text(&self->folder), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return self->lock >= 0 && fstat(self->lock, &status) == 0 && status.st_uid == geteuid() &&
-           !(status.st_mode & (S_IWGRP | S_IWOTH)) && flock(self->lock, LOCK_EX | LOCK_NB) == 0;
-}
-
-bool journal_create(journal *self, clcache *cache, reason *why)
-{
-    *self = (journal){.lock = -1};
+    *self = (summary){0};
     /* The folder may go into lists of paths. */
-    if (store_writable(cache->local, NULL) && !span_contains(span_of(store_path(cache->local)), ":")) {
-        buffer_format(&self->folder, "%s/" FOLDER_PREFIX "XXXXXX", store_path(cache->local));
-        if (!mkdtemp(must(self->folder.data)))
-            buffer_truncate(&self->folder, 0);
-    }
-    self->is_in_cache = self->folder.size > 0;
-    if (self->folder.size == 0 && !folder_make_private(&self->folder, why))
+    scratch_needs needs = {store_writable(cache->local, NULL) ? store_path(cache->local) : NULL, ":",
+                           .room = 16 << 20, .executable = true};
+    if (!scratch_make(&self->folder, needs, why))
         return false;
-    /* The events come after the lock, and no other run looks at a folder without them. */
-    take_lock(self);
     buffer path = {0};
     file_create(path_of(self, span_of(JOURNAL_EVENTS), &path), span_of(""), 0600);
+    if (records)
+        file_create(path_of(self, span_of(JOURNAL_RECORDS), &path), span_of(""), 0600);
     buffer_free(&path);
+    setenv(JOURNAL_VARIABLE, buffer_text(&self->folder.path), 1);
     return true;
 }
 
-static void try_adopting(void *user, const char *folder, const char *name)
+/* Leaves `content` empty when the file is missing or damaged. */
+static void load_file(const summary *self, span name, buffer *content)
 {
-    journal *self = user;
-    if (self->folder.size > 0 || !span_starts_with(span_of(name), FOLDER_PREFIX))
-        return;
     buffer path = {0};
-    buffer_add_text(&self->folder, folder);
-    if (access(path_of(self, span_of(JOURNAL_EVENTS), &path), W_OK) != 0 || !take_lock(self))
-        journal_close(self, false);
+    if (file_read(path_of(self, name, &path), SIZE_MAX, content) ||
+        !span_is(name, digest_to_hex(digest_of(buffer_span(content))).text))
+        buffer_free(content);
     buffer_free(&path);
 }
 
-bool journal_adopt(journal *self, store *local)
-{
-    *self = (journal){.lock = -1};
-    if (store_writable(local, NULL))
-        folder_each(store_path(local), try_adopting, self);
-    return self->folder.size > 0;
-}
-
-static void remove_if_abandoned(void *user, const char *folder, const char *name)
-{
-    (void)user;
-    journal left = {.lock = -1};
-    try_adopting(&left, folder, name);
-    journal_close(&left, true);
-}
-
-void journal_remove_abandoned(store *local)
-{
-    folder_each(store_path(local), remove_if_abandoned, NULL);
-}
-
-/* `seen` has each program's name, and each lack's whole event. */
-static void read_program_event(journal *self, table *seen, span event, span value)
-{
-    span rest = value;
-    span name = span_of("");
-    size_t index = COUNT(journalled, self->programs);
-    span_split(&rest, ' ', &name);
-    if (!table_get(seen, name, &index)) {
-        table_set(seen, name, index);
-        ((journalled *)must(PUSH(journalled, self->programs)))->name = name;
-    }
-    if (span_is(event, EVENT_LAUNCH))
-        shapes_merge(&ITEMS(journalled, self->programs)[index].shapes, rest);
-    lack added = {.program = index};
-    if (span_is(event, EVENT_LACKS) && !table_get(seen, value, NULL) &&
-        span_split(&rest, ' ', &added.device)) {
-        added.environment = rest;
-        table_set(seen, value, 0);
-        must(buffer_add(&self->lacks, &added, sizeof added));
-    }
-}
-
-void journal_read(journal *self)
+static span read_events(summary *self)
 {
     buffer path = {0};
-    table seen = {0};
+    buffer_truncate(&self->events, 0);
     file_read(path_of(self, span_of(JOURNAL_EVENTS), &path), SIZE_MAX, &self->events);
-    span rest = buffer_span(&self->events);
+    buffer_free(&path);
+    span events = buffer_span(&self->events);
     /* A process that was killed, or is still running, may have left half a line. */
-    while (rest.size > 0 && rest.data[rest.size - 1] != '\n')
-        rest.size--;
-    for (span event, value; fact_next(&rest, &event, &value);) {
+    while (events.size > 0 && events.data[events.size - 1] != '\n')
+        events.size--;
+    return events;
+}
+
+static void resume_watches(summary *self)
+{
+    for (span rest = read_events(self), event, value; fact_next(&rest, &event, &value);) {
+        buffer noted = {0};
+        if (span_is(event, EVENT_WATCH))
+            load_file(self, value, &noted);
+        if (noted.size > 0)
+            watch_resume(buffer_span(&noted));
+        buffer_free(&noted);
+    }
+}
+
+/* `positions` leads from a key, and from the name of a recipe's file, to a program. */
+static void read_program_event(summary *self, table *positions, span event, span value)
+{
+    span key = span_of("");
+    span_split(&value, ' ', &key);
+    size_t position = COUNT(recorded_program, self->programs);
+    if (span_is(event, EVENT_BUILT)) {
+        if (!table_get(positions, value, &position))
+            load_file(self, value,
+                      &((recorded_program *)must(PUSH(recorded_program, self->programs)))->recipe);
+        table_set(positions, value, position);
+        table_set(positions, key, position);
+    } else if (table_get(positions, key, &position)) {
+        buffer_format(&ITEMS(recorded_program, self->programs)[position].shapes, "%.*s\n", SPAN_ARGS(value));
+    }
+}
+
+/* Several processes may note one shape. */
+static size_t count_once(table *seen, span event, span value)
+{
+    span line = {event.data, (size_t)(value.data + value.size - event.data)};
+    bool is_new = !table_get(seen, line, NULL);
+    table_set(seen, line, 0);
+    return is_new;
+}
+
+void summary_read(summary *self)
+{
+    resume_watches(self);
+    table seen = {0};
+    for (span rest = read_events(self), event, value; fact_next(&rest, &event, &value);) {
         self->was_loaded |= span_is(event, EVENT_LOADED);
         self->saw_binaries |= span_is(event, EVENT_BINARY);
-        self->saw_library |= span_is(event, EVENT_LIBRARY);
         self->misses += span_is(event, EVENT_MISS);
+        self->compiled += span_is(event, EVENT_COMPILED) && count_once(&seen, event, value);
+        self->wanted += span_is(event, EVENT_WANTED) && count_once(&seen, event, value);
+        self->learnt += span_is(event, EVENT_LEARNT) && count_once(&seen, event, value);
         if (span_is(event, EVENT_HIT)) {
             self->hits++;
             self->saved_nanoseconds += strtoull(value.data, NULL, 10);
         }
         if (span_is(event, EVENT_BYPASS) && self->bypasses++ == 0)
             self->first_bypass = value;
-        if (span_is(event, EVENT_BUILT) || span_is(event, EVENT_LAUNCH) || span_is(event, EVENT_LACKS))
+        if (span_is(event, EVENT_UNSTORED) && self->first_unstored.size == 0)
+            self->first_unstored = value;
+        if (span_is(event, EVENT_BUILT) || span_is(event, EVENT_LAUNCH))
             read_program_event(self, &seen, event, value);
     }
+    EACH (recorded_program, each, self->programs)
+        shapes_merge(&each->shapes, span_of("")); /* This drops the repeats. */
     table_free(&seen);
-    buffer_free(&path);
 }
 
-bool journal_load(const journal *self, span name, buffer *content)
+void summary_close(summary *self)
 {
-    buffer path = {0};
-    bool sound = !file_read(path_of(self, name, &path), SIZE_MAX, content) &&
-                 span_is(name, digest_to_hex(digest_of(buffer_span(content))).text);
-    buffer_free(&path);
-    if (!sound)
-        buffer_free(content);
-    return sound;
-}
-
-span journal_recipe(const journal *self, journalled *program)
-{
-    if (program->recipe.size == 0)
-        journal_load(self, program->name, &program->recipe);
-    return buffer_span(&program->recipe);
-}
-
-void journal_close(journal *self, bool remove)
-{
-    if (remove && self->folder.size > 0)
-        folder_remove(buffer_text(&self->folder));
-    if (self->lock >= 0)
-        close(self->lock);
-    EACH (journalled, each, self->programs) {
+    scratch_release(&self->folder);
+    EACH (recorded_program, each, self->programs) {
         buffer_free(&each->recipe);
         buffer_free(&each->shapes);
     }
     buffer_free(&self->programs);
-    buffer_free(&self->lacks);
     buffer_free(&self->events);
-    buffer_free(&self->folder);
-    *self = (journal){.lock = -1};
 }

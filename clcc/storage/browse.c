@@ -91,14 +91,25 @@ int browse(char **bundles, entry_visitor *visit, void *user)
 
 const char *stored_state(const stored_entry *each)
 {
-    return each->is_recorded ? "recorded" : entry_state_name(each->entry.state);
+    return each->is_recorded ? "recorded" : entry_kind_name(&each->entry);
+}
+
+reason stored_detail(const stored_entry *each)
+{
+    reason words = {"recorded"};
+    if (!each->is_recorded)
+        entry_judge(&each->entry, &words);
+    return words;
 }
 
 void stored_kernels(const stored_entry *each, buffer *names)
 {
+    for (span rest = each->entry.kernels, name; entry_next_kernel(&rest, &name);)
+        must(buffer_add(names, &name, sizeof name));
+    /* A recording knows only the kernels that were launched. */
     table seen = {0};
     table_set(&seen, span_of("*"), 0);
-    span rest = each->entry.shapes;
+    span rest = each->is_recorded ? each->entry.shapes : span_of("");
     for (shape launch; shapes_next(&rest, &launch); table_set(&seen, launch.kernel, 0))
         if (!table_get(&seen, launch.kernel, NULL))
             must(buffer_add(names, &launch.kernel, sizeof(span)));
@@ -127,6 +138,7 @@ json_t *entry_json(const stored_entry *each)
                   json_text(each->entry.options), "state", stored_state(each), "shapes", shapes, "bytes",
                   (json_int_t)each->size, "compile_seconds", (double)each->entry.compile_nanoseconds / 1e9,
                   "origin", json_text(span_of(each->origin)));
+    json_object_set_new(row, "detail", json_text(span_of(stored_detail(each).text)));
     json_object_set_new(row, "kernels", kernels_json(each));
     if (each->named)
         json_object_update_new(row, json_pack("{s:o, s:o, s:s}", "name", json_text(each->named->name),

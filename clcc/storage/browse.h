@@ -25,6 +25,9 @@ int browse(char **bundles, entry_visitor *visit, void *user);
 /* The state of an entry, or "recorded". */
 const char *stored_state(const stored_entry *each);
 
+/* That word, and then what may still be compiled. */
+reason stored_detail(const stored_entry *each);
+
 /* Appends the name of each of its kernels that is known, as a span. */
 void stored_kernels(const stored_entry *each, buffer *names);
 

@@ -1,9 +1,8 @@
-/* An entry that the driver refuses must not displace one that works. So those that would replace a local
+/* An entry that the driver refuses must not displace one that works. So those that would change a local
  * entry wait in a cache of their own, until `clcc verify --load --repair` has dropped the refused ones from
  * it. */
 #include "storage/importer.h"
 
-#include "base/file.h"
 #include "cache/named.h"
 #include "cli/command.h"
 #include "run/child.h"
@@ -18,15 +17,25 @@ importer importer_begin(store *local)
     return (importer){.accepted.to = local};
 }
 
+static bool merge_item(void *user, size_t index, span present, buffer *merged)
+{
+    import_batch *batch = user;
+    bool changed = program_merge(present, ITEMS(store_item, batch->items)[index].value, merged);
+    batch->stored += changed;
+    return changed;
+}
+
 static void flush(importer *self, import_batch *batch)
 {
     reader values = {buffer_span(&batch->values), false};
     EACH (store_item, item, batch->items)
         item->value = take_bytes(&values, item->value.size);
     size_t count = COUNT(store_item, batch->items);
+    size_t stored_before = batch->stored;
     if (!self->failed && count > 0)
-        self->failed = !store_put_all(batch->to, ITEMS(store_item, batch->items), count, &self->why);
-    batch->stored += self->failed ? 0 : count;
+        self->failed = !store_update_all(batch->to, ITEMS(store_item, batch->items), count, merge_item, batch,
+                                         &self->why);
+    batch->stored = self->failed ? stored_before : batch->stored;
     buffer_free(&batch->items);
     buffer_free(&batch->values);
 }
@@ -42,33 +51,24 @@ static bool add(importer *self, import_batch *batch, const store_item *item)
 
 static bool put_on_trial(importer *self, const store_item *item)
 {
-    if (!self->on_trial.to && !self->failed && folder_make_private(&self->trial_folder, &self->why))
+    if (!self->on_trial.to && !self->failed &&
+        scratch_make(&self->trial_folder, (scratch_needs){0}, &self->why))
         self->on_trial.to =
-            must(store_open(self->trial_folder.data, store_max_size(self->accepted.to), false));
+            must(store_open(self->trial_folder.path.data, store_max_size(self->accepted.to), false));
     self->failed |= !self->on_trial.to;
     return !self->failed && add(self, &self->on_trial, item);
-}
-
-/* A name moves on to what is imported. A setting stays, as it does in a lookup: it was made on this machine.
- */
-static bool is_better(span offered, span present)
-{
-    named_program theirs;
-    named_program ours;
-    if (!program_read(offered, &theirs))
-        return false;
-    return !program_read(present, &ours) || !digest_equal(theirs.source, ours.source) ||
-           entry_compare(&theirs.entry, &ours.entry) > 0;
 }
 
 bool importer_offer(importer *self, const store_item *item)
 {
     buffer present = {0};
     bool is_new = !store_get(self->accepted.to, item->key, &present, NULL);
-    bool replaces = !is_new && is_better(item->value, buffer_span(&present));
+    buffer merged = {0};
+    bool changes = !is_new && program_merge(buffer_span(&present), item->value, &merged);
+    buffer_free(&merged);
     buffer_free(&present);
     self->offered++;
-    return is_new ? add(self, &self->accepted, item) : replaces ? put_on_trial(self, item) : !self->failed;
+    return is_new ? add(self, &self->accepted, item) : changes ? put_on_trial(self, item) : !self->failed;
 }
 
 /* Where the device is not present, nothing is dropped. */
@@ -94,14 +94,12 @@ bool importer_finish(importer *self)
 {
     flush(self, &self->on_trial);
     if (self->on_trial.to && !self->failed) {
-        hold_trial(self->trial_folder.data);
+        hold_trial(self->trial_folder.path.data);
         bool read = store_each(self->on_trial.to, accept_item, self, &self->why);
         self->failed |= !read;
     }
     flush(self, &self->accepted);
-    if (self->on_trial.to)
-        folder_remove(self->trial_folder.data);
     store_close(self->on_trial.to);
-    buffer_free(&self->trial_folder);
+    scratch_remove(&self->trial_folder);
     return !self->failed;
 }

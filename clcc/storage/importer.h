@@ -1,8 +1,8 @@
-/* Takes items made elsewhere into the local store, many to a commit, where they are better than what it has.
- */
+/* Merges items that were made elsewhere into the local store, many to a commit. */
 #ifndef CLCC_STORAGE_IMPORTER_H
 #define CLCC_STORAGE_IMPORTER_H
 
+#include "base/scratch.h"
 #include "store/store.h"
 
 typedef struct {
@@ -17,8 +17,8 @@ typedef struct {
     bool failed;
     reason why;
     import_batch accepted;
-    import_batch on_trial; /* would replace a local entry */
-    buffer trial_folder;
+    import_batch on_trial; /* would change a local entry */
+    scratch_folder trial_folder;
 } importer;
 
 importer importer_begin(store *local);

@@ -4,6 +4,9 @@
 #include <stdint.h>
 #include <time.h>
 
+#define SECOND UINT64_C(1000000000)
+#define MILLISECOND UINT64_C(1000000)
+
 static inline uint64_t clock_read(clockid_t clock)
 {
     struct timespec now = {0};

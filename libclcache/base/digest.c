@@ -59,3 +59,16 @@ digest take_digest(reader *in)
     memcpy(value.bytes, bytes.data, bytes.size);
     return value;
 }
+
+bool digest_parse(span text, digest *value)
+{
+    static const char digits[16] = {'0', '1', '2', '3', '4', '5', '6', '7',
+                                    '8', '9', 'a', 'b', 'c', 'd', 'e', 'f'};
+    for (size_t i = 0; i < 2 * sizeof value->bytes; i++) {
+        const char *digit = i < text.size ? memchr(digits, text.data[i], sizeof digits) : NULL;
+        if (!digit)
+            return false;
+        value->bytes[i / 2] = (unsigned char)((i % 2 ? value->bytes[i / 2] << 4 : 0) | (digit - digits));
+    }
+    return true;
+}

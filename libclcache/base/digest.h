@@ -17,6 +17,10 @@ digest digest_of(span bytes);
 int digest_compare(digest a, digest b);
 bool digest_equal(digest a, digest b);
 digest_hex digest_to_hex(digest value);
+
+/* Reads the 32 lower-case hex digits that the text starts with. */
+bool digest_parse(span text, digest *value);
+
 span digest_span(const digest *value);
 
 void put_digest(buffer *out, digest value);

@@ -16,7 +16,7 @@ int clcache_build(clcache *cache, cl_context context, cl_uint num_devices, const
     if (!error && (error = build_begin(&work, context, num_devices, devices, &why)))
         build_end(&work);
     if (!error)
-        error = build_run(&work, cache, &from, &why);
+        error = build_run(&work, cache, &from, (build_policy){0}, &why);
     if (program)
         *program = work.program;
     if (report)

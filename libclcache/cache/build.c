@@ -1,13 +1,20 @@
 #include "cache/build.h"
 
+#include "base/clock.h"
+#include "cache/journal.h"
+#include "cache/load.h"
+#include "cache/produce.h"
 #include "recipe/snapshot.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
     build *build;
     clcache *cache;
     const recipe *recipe;
+    build_policy policy;
+    bool cannot_place; /* the driver has no folder from which it could run stored code */
 } run;
 
 static int list_devices(cl_context context, buffer *ids)
@@ -76,72 +83,96 @@ static const char *why_bypass(const run *self)
     if (self->cache->mode == CLCACHE_MODE_OFF)
         return "the cache is off";
     EACH (lookup, each, self->build->lookups) {
-        const char *why = entry_why_no_key(self->recipe, &each->target,
-                                           self->build->stands_in ? RULES_OF_DRIVER : RULES_OF_CLCACHE);
+        const char *why = entry_why_no_key(self->recipe, &each->target, self->policy.rules);
         if (why)
             return why;
-        if (!self->build->stands_in && !each->target.driver->keeps_argument_info &&
+        if (!self->policy.answers_queries && !each->target.driver->keeps_argument_info &&
             recipe_has_option(self->recipe, "-cl-kernel-arg-info"))
             return "-cl-kernel-arg-info asks for what this driver's binaries lose";
     }
     return NULL;
 }
 
-static bool find(const run *self, lookup *each)
+static bool has_entry(const lookup *each)
 {
-    /* The layer answers queries with the fallback, which is what the driver would have given. */
-    bool whole = self->build->stands_in && each->refused.size == 0;
-    bool found = cache_find(self->cache, each->key, whole ? NULL : &each->refused, &each->held, &each->why);
-    each->binary = found ? cache_next_binary(&each->held.entry, &each->refused) : span_of("");
-    each->outcome = found ? CLCACHE_HIT : CLCACHE_MISS;
-    return found;
+    return each->held.value.size > 0;
 }
 
-static int load(const run *self, const lookup *first, cl_uint count, cl_program *program)
+static void set_missed(lookup *each)
 {
-    if (self->build->stands_in && self->recipe->kind == RECIPE_COMPILE)
+    buffer_free(&each->held.value);
+    each->outcome = CLCACHE_MISS;
+}
+
+static pool *workers_for(const run *self, const target *device)
+{
+    return self->cache->uses_workers && device->driver->finish ? pool_for_application() : NULL;
+}
+
+static void find(const run *self, lookup *each)
+{
+    reason words;
+    each->outcome = CLCACHE_HIT;
+    if (!cache_lookup(self->cache, each->key, &each->target, &each->refused, &each->held, &each->why)) {
+        set_missed(each);
+    } else if (self->cache->mode == CLCACHE_MODE_STRICT &&
+               entry_judge(&each->held.entry, &words) == ENTRY_PARTIAL) {
+        reason_set(&each->why, "the entry is %s", words.text);
+        set_missed(each);
+    }
+}
+
+static int load(const run *self, const lookup *first, cl_uint count, cl_program *program, reason *why)
+{
+    if (self->policy.links_from_recipes && self->recipe->kind == RECIPE_COMPILE)
         return 0;
-    buffer binaries = {0};
+    buffer parts = {0};
     for (cl_uint i = 0; i < count; i++)
-        buffer_add(&binaries, &first[i].binary, sizeof(span));
+        buffer_add(&parts, &(load_part){&first[i].held.entry, first[i].key, &first[i].target},
+                   sizeof(load_part));
     device_set devices =
         count == 1 ? device_alone(self->build->context, &first->target) : build_devices(self->build);
-    int error = binaries.failed ? CL_OUT_OF_HOST_MEMORY
-                                : program_load(devices, ITEMS(span, binaries),
-                                               program_load_options(self->recipe), program);
-    buffer_free(&binaries);
+    int error = parts.failed ? fail(why, CL_OUT_OF_HOST_MEMORY, "out of memory")
+                             : cache_load(self->cache, devices, ITEMS(load_part, parts),
+                                          program_load_options(self->recipe), program, why);
+    buffer_free(&parts);
     return error;
 }
 
-static bool refuse(const run *self, lookup *each, int error)
+/* True when the device has another binary to try. */
+static bool refuse(run *self, lookup *each, int error, const reason *why)
 {
-    digest binary = digest_of(each->binary);
-    reason_set(&each->why, "the driver refused the stored binary: %s", clcache_strerror(error));
-    if (buffer_add(&each->refused, &binary, sizeof binary))
-        return find(self, each);
-    each->binary = span_of("");
-    each->outcome = CLCACHE_MISS;
-    return false;
+    digest binary = digest_of(each->held.entry.binary);
+    bool was_hit = each->outcome == CLCACHE_HIT;
+    each->why = *why;
+    self->cannot_place |= error == CLCACHE_NOT_STORED;
+    set_missed(each);
+    if (!self->cannot_place && buffer_add(&each->refused, &binary, sizeof binary))
+        find(self, each);
+    if (!was_hit)
+        each->outcome = CLCACHE_MISS;
+    return has_entry(each);
 }
 
-/* Loads the program when every device has a binary, passing over those that the driver refuses. */
-static bool load_all(const run *self)
+/* Loads the program when every device has an entry, passing over binaries that the driver refuses. */
+static bool load_all(run *self)
 {
     build *whole = self->build;
     cl_uint count = build_devices(whole).count;
     for (bool progress = true; progress;) {
         EACH (lookup, each, whole->lookups)
-            if (each->binary.size == 0)
+            if (!has_entry(each))
                 return false;
-        int error = load(self, ITEMS(lookup, whole->lookups), count, &whole->program);
+        reason why;
+        int error = load(self, ITEMS(lookup, whole->lookups), count, &whole->program, &why);
         if (!error)
             return true;
         progress = false;
         EACH (lookup, each, whole->lookups) {
             cl_program alone = NULL;
-            int own_error = count == 1 ? error : load(self, each, 1, &alone);
+            int own_error = count == 1 ? error : load(self, each, 1, &alone, &why);
             if (own_error)
-                progress |= refuse(self, each, own_error);
+                progress |= refuse(self, each, own_error, &why);
             else if (alone)
                 clReleaseProgram(alone);
         }
@@ -149,197 +180,195 @@ static bool load_all(const run *self)
     return false;
 }
 
-static void remember(const run *self, lookup *each, const compilation *built, device_set devices,
-                     cl_uint index)
+static void note_unstored(lookup *each, const char *why)
 {
-    bool is_whole = devices.count == build_devices(self->build).count;
-    reason why = {"clcc run does so when the application has ended"};
-    bool stored = false;
-    bool wanted = store_writable(self->cache->local, &why) && !self->build->defers_storing;
-    /* Asking for a binary can cost as much as the build, so it is not done in vain. */
-    if (wanted || !is_whole) {
-        buffer place = {0};
-        int error = entry_create(self->recipe, built, devices, index, &each->target, &each->held,
-                                 is_whole ? &place : NULL);
-        if (error)
-            reason_set(&why, "the driver gave no binary: %s", clcache_strerror(error));
-        else
-            each->binary = each->held.entry.binary;
-        stored =
-            !error && wanted &&
-            store_put(self->cache->local, each->key, buffer_span(&each->held.value), STORE_EVICTABLE, &why);
-        cache_watch(self->cache, each->key, each->target.driver, buffer_span(&place));
-        buffer_free(&place);
-    }
-    reason_set(&each->why, "%s; compiled and %s%s", each->why.text,
-               stored ? "stored" : "not stored: ", stored ? "" : why.text);
+    reason_set(&each->why, "%s; compiled and not stored: %s", each->why.text, why);
+    journal_note(EVENT_UNSTORED, span_of(why));
 }
 
-/* Compiles for the chosen lookups. The program is kept when they are all of the build's. */
-static int compile(const run *self, const buffer *chosen, bool storing)
-{
-    buffer ids = {0};
-    buffer logs = {0};
-    EACH (lookup *, each, *chosen) {
-        buffer_add(&ids, &(*each)->target.id, sizeof(cl_device_id));
-        PUSH(buffer, logs);
-    }
-    device_set devices = {self->build->context, (cl_uint)COUNT(cl_device_id, ids), ITEMS(cl_device_id, ids),
-                          build_devices(self->build).driver};
-    bool is_whole = devices.count == build_devices(self->build).count;
-    compilation built = {.logs = ITEMS(buffer, logs), .objects = is_whole ? self->build->objects : NULL};
-    int error = chosen->failed || ids.failed || logs.failed || !built.logs
-                    ? CL_OUT_OF_HOST_MEMORY
-                    : program_compile(devices, self->recipe, &built);
-    if (storing && (!error || self->build->stands_in) && built.uncertain.text[0])
-        bypass_all(self, built.uncertain.text);
-
-    for (cl_uint i = 0; i < COUNT(buffer, logs); i++) {
-        lookup *each = ITEMS(lookup *, *chosen)[i];
-        set_log(self, each, buffer_span(&built.logs[i]));
-        if (error && (!self->build->stands_in || each->outcome != CLCACHE_BYPASS))
-            reason_set(&each->why, "%s; the build failed", each->why.text);
-        else if (storing && each->outcome == CLCACHE_MISS)
-            remember(self, each, &built, devices, i);
-        buffer_free(&built.logs[i]);
-    }
-    if (is_whole)
-        self->build->program = built.program;
-    else if (built.program)
-        clReleaseProgram(built.program);
-    buffer_free(&ids);
-    buffer_free(&logs);
-    return error;
-}
-
+/* Builds for all devices together, in this process, and stores nothing. */
 static int compile_for_all(const run *self)
 {
-    buffer chosen = {0};
-    EACH (lookup, each, self->build->lookups) {
-        buffer_add(&chosen, &each, sizeof each);
-        if (each->outcome == CLCACHE_HIT) {
-            each->outcome = CLCACHE_MISS;
-            reason_set(&each->why, "the driver does not load these devices' binaries together");
-        }
+    device_set devices = build_devices(self->build);
+    compilation built = {.logs = calloc(devices.count, sizeof(buffer)), .objects = self->policy.objects};
+    if (!built.logs)
+        return CL_OUT_OF_HOST_MEMORY;
+    recipe fitted = *self->recipe;
+    EACH (lookup, each, self->build->lookups)
+        fitted = recipe_fit(&fitted, &each->target);
+    int error = program_compile(devices, &fitted, &built);
+    self->build->program = built.program;
+    for (cl_uint i = 0; i < devices.count; i++) {
+        lookup *each = ITEMS(lookup, self->build->lookups) + i;
+        if (each->outcome == CLCACHE_HIT)
+            reason_set(&each->why, "it is built together with another device, which has no binary");
+        if (each->outcome != CLCACHE_BYPASS)
+            set_missed(each);
+        if (error)
+            reason_set(&each->why, "%s; the build failed", each->why.text);
+        set_log(self, each, buffer_span(&built.logs[i]));
+        buffer_free(&built.logs[i]);
     }
-    int error = compile(self, &chosen, false);
-    buffer_free(&chosen);
+    if (built.uncertain.text[0] && ITEMS(lookup, self->build->lookups)->outcome != CLCACHE_BYPASS &&
+        (!error || self->policy.makes_plain_builds))
+        bypass_all(self, built.uncertain.text);
+    free(built.logs);
     return error;
 }
 
-static int by_key(const void *a, const void *b)
+static void tell_outcome(const run *self, lookup *each, const product *made)
 {
-    return digest_compare((*(lookup *const *)a)->key, (*(lookup *const *)b)->key);
+    set_log(self, each, buffer_span(&made->made.log));
+    if (made->made.uncertain.text[0] && (!made->made.error || self->policy.makes_plain_builds))
+        bypass_all(self, made->made.uncertain.text);
+    else if (made->made.error)
+        reason_set(&each->why, "%s; the build failed", each->why.text);
+    else if (made->is_stored)
+        reason_set(&each->why, "%s; compiled and stored", each->why.text);
+    else
+        note_unstored(each, made->fault.text);
+    if (made->detour.text[0])
+        reason_set(&each->why, "%s; no worker did it: %s", each->why.text, made->detour.text);
 }
 
-/* The first lookup without a binary for each key, so that identical devices are compiled for once. */
-static void list_missing(const run *self, buffer *missing)
+static int produce(const run *self, lookup *each)
 {
-    buffer_truncate(missing, 0);
-    EACH (lookup, each, self->build->lookups) {
-        bool listed = each->binary.size > 0;
-        EACH (lookup *, earlier, *missing)
-            listed |= digest_equal((*earlier)->key, each->key);
-        if (!listed)
-            buffer_add(missing, &each, sizeof each);
-    }
-}
-
-static void share_with_twins(const run *self, const buffer *compiled)
-{
-    EACH (lookup *, source, *compiled)
-        EACH (lookup, each, self->build->lookups)
-            if (each != *source && digest_equal(each->key, (*source)->key)) {
-                each->outcome = (*source)->outcome;
-                each->why = (*source)->why;
-                each->binary = (*source)->binary;
-                set_log(self, each, buffer_span(&(*source)->log));
-            }
-}
-
-/* Compiles what is missing, unless another process does so first. */
-static int fill(const run *self)
-{
-    buffer missing = {0};
-    buffer claims = {0};
-    list_missing(self, &missing);
-    if (missing.size > 0)
-        qsort(missing.data, COUNT(lookup *, missing), sizeof(lookup *), by_key);
-    if (self->cache->mode == CLCACHE_MODE_READWRITE && !self->build->defers_storing) {
-        EACH (lookup *, each, missing) {
-            store_claim *claim = PUSH(store_claim, claims);
-            if (claim)
-                *claim = store_claim_key(self->cache->local, (*each)->key);
-        }
-        EACH (lookup, each, self->build->lookups)
-            if (each->binary.size == 0)
-                find(self, each);
-    }
-    list_missing(self, &missing);
-    int error = missing.size > 0 ? compile(self, &missing, true) : 0;
-    EACH (store_claim, claim, claims)
-        store_release(*claim);
-    share_with_twins(self, &missing);
-    buffer_free(&claims);
-    buffer_free(&missing);
+    bool is_alone = build_devices(self->build).count == 1;
+    production order = {self->cache,
+                        &each->target,
+                        each->key,
+                        self->recipe,
+                        .replaces = self->cache->mode == CLCACHE_MODE_REFRESH,
+                        .refused = &each->refused,
+                        .workers = workers_for(self, &each->target),
+                        .context = self->build->context,
+                        .objects = is_alone ? self->policy.objects : NULL};
+    product made;
+    cache_produce(&order, &made);
+    each->outcome = made.was_compiled ? CLCACHE_MISS : CLCACHE_HIT;
+    if (made.was_compiled)
+        tell_outcome(self, each, &made);
+    buffer_free(&each->held.value);
+    each->held = made.held;
+    made.held = (held_entry){0};
+    /* Where launches compile, a program from source would keep that code where the entry does not get it. */
+    bool is_better_loaded =
+        each->target.driver->compile_kernel && has_entry(each) && self->recipe->kind != RECIPE_COMPILE;
+    if (is_alone && !is_better_loaded)
+        self->build->program = made.program;
+    else if (made.program)
+        clReleaseProgram(made.program);
+    int error = made.made.error;
+    product_free(&made);
     return error;
 }
 
-static void account(const run *self, bool loaded)
+/* Identical devices are compiled for once. */
+static bool copy_from_twin(const run *self, lookup *each)
+{
+    for (const lookup *twin = ITEMS(lookup, self->build->lookups); twin < each; twin++)
+        if (digest_equal(twin->key, each->key) && has_entry(twin) &&
+            entry_update(&each->held, twin->held.entry)) {
+            each->held.origin = twin->held.origin;
+            each->outcome = twin->outcome;
+            each->why = twin->why;
+            buffer_add_span(&each->log, buffer_span(&twin->log));
+            return true;
+        }
+    return false;
+}
+
+/* Also has a worker turn a binary into machine code, where loading it would compile it anyway. */
+static int produce_all(const run *self, bool only_unfinished)
+{
+    int error = 0;
+    EACH (lookup, each, self->build->lookups) {
+        bool is_due = only_unfinished
+                          ? has_entry(each) && each->refused.size == 0 &&
+                                entry_can_gain(&each->held.entry, &each->target, (need){0}, 1) &&
+                                workers_for(self, &each->target) && store_writable(self->cache->local, NULL)
+                          : !has_entry(each);
+        if (!error && is_due && each->outcome != CLCACHE_BYPASS &&
+            (only_unfinished || !copy_from_twin(self, each)))
+            error = produce(self, each);
+    }
+    return error;
+}
+
+static void account(const run *self, bool succeeded, uint64_t nanoseconds)
 {
     clcache *cache = self->cache;
     EACH (lookup, each, self->build->lookups) {
         const entry *found = &each->held.entry;
         if (each->outcome == CLCACHE_HIT) {
+            char saved[24];
+            snprintf(saved, sizeof saved, "%llu",
+                     found->compile_nanoseconds > nanoseconds ? found->compile_nanoseconds - nanoseconds
+                                                              : 0ULL);
             set_log(self, each, found->log);
-            reason_set(&each->why, "%s from %s", entry_state_name(found->state), each->held.origin);
-        }
-        if (loaded && each->target.driver->locate) {
-            buffer place = {0};
-            each->target.driver->locate(each->binary, &place);
-            cache_watch(cache, each->key, each->target.driver, buffer_span(&place));
-            buffer_free(&place);
-        }
-        if (each->outcome == CLCACHE_HIT)
+            cache_describe_hit(&each->held, &each->why);
             store_count_hit(cache->local, found->compile_nanoseconds);
-        else if (each->outcome == CLCACHE_MISS)
+            journal_note(EVENT_HIT, span_of(saved));
+        } else if (each->outcome == CLCACHE_MISS) {
             store_count_miss(cache->local);
-        cache_log(cache, each->outcome, each->outcome == CLCACHE_BYPASS ? "" : digest_to_hex(each->key).text,
+            journal_note(EVENT_MISS, span_of(""));
+        } else {
+            journal_note(EVENT_BYPASS, span_of(each->why.text));
+        }
+        if (succeeded && each->outcome != CLCACHE_BYPASS)
+            journal_note_built(each->key, self->recipe);
+        cache_log(cache, outcome_name(each->outcome),
+                  each->outcome == CLCACHE_BYPASS ? "" : digest_to_hex(each->key).text,
                   recipe_name(self->recipe), buffer_text(&each->target.name), each->why.text);
     }
 }
 
-static int load_or_compile(const run *self, bool *loaded)
+static int compile_missing(run *self)
 {
-    const char *bypass = why_bypass(self);
-    if (bypass)
-        bypass_all(self, bypass);
-    bool refresh = self->cache->mode == CLCACHE_MODE_REFRESH;
-    EACH (lookup, each, self->build->lookups) {
-        if (bypass)
-            break;
-        each->key = entry_key(self->recipe, &each->target);
-        each->outcome = CLCACHE_MISS;
-        reason_set(&each->why, refresh ? "a refresh was asked for" : "not in the cache");
-        if (!refresh)
-            find(self, each);
+    reason why = {"the cache is read-only"};
+    if (!self->cannot_place && cache_writes(self->cache) && store_writable(self->cache->local, &why)) {
+        int error = produce_all(self, false);
+        bool is_bypass = ITEMS(lookup, self->build->lookups)->outcome == CLCACHE_BYPASS;
+        if (error || self->build->program || (!is_bypass && load_all(self)))
+            return error;
+    } else if (!self->cannot_place) {
+        EACH (lookup, each, self->build->lookups)
+            if (cache_writes(self->cache))
+                note_unstored(each, why.text);
+            else
+                reason_set(&each->why, "%s; compiled and not stored: %s", each->why.text, why.text);
     }
-    if ((*loaded = !bypass && load_all(self)))
-        return 0;
-    if (self->cache->mode == CLCACHE_MODE_STRICT || (bypass && self->build->stands_in))
-        return CLCACHE_NOT_CACHED;
-    int error = bypass ? 0 : fill(self);
-    if (error || self->build->program || (*loaded = !bypass && load_all(self)))
-        return error;
     return compile_for_all(self);
 }
 
-int build_run(build *self, clcache *cache, const recipe *from, reason *why)
+static int load_or_compile(run *self)
 {
-    run this_run = {self, cache, from};
-    bool loaded = false;
-    int error = load_or_compile(&this_run, &loaded);
-    account(&this_run, loaded);
+    clcache_mode mode = self->cache->mode;
+    const char *bypass = why_bypass(self);
+    if (bypass) {
+        bypass_all(self, bypass);
+        return mode == CLCACHE_MODE_STRICT || self->policy.makes_plain_builds ? CLCACHE_NOT_CACHED
+                                                                              : compile_for_all(self);
+    }
+    EACH (lookup, each, self->build->lookups) {
+        each->key = entry_key(self->recipe, &each->target);
+        each->outcome = CLCACHE_MISS;
+        reason_set(&each->why, mode == CLCACHE_MODE_REFRESH ? "a refresh was asked for" : "not in the cache");
+        if (mode != CLCACHE_MODE_REFRESH)
+            find(self, each);
+    }
+    int error = mode == CLCACHE_MODE_READWRITE ? produce_all(self, true) : 0;
+    if (error || self->build->program || load_all(self))
+        return error;
+    return mode == CLCACHE_MODE_STRICT ? CLCACHE_NOT_CACHED : compile_missing(self);
+}
+
+int build_run(build *self, clcache *cache, const recipe *from, build_policy policy, reason *why)
+{
+    uint64_t start = clock_now();
+    run this_run = {self, cache, from, policy, false};
+    int error = load_or_compile(&this_run);
+    account(&this_run, !error, clock_now() - start);
     if (error)
         reason_set(why, "%s did not build: %s", recipe_name(from), clcache_strerror(error));
     EACH (lookup, each, self->lookups)

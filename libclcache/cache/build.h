@@ -11,21 +11,24 @@ typedef struct {
     clcache_outcome outcome;
     reason why;
     buffer log;      /* with real names */
-    held_entry held; /* what was loaded or stored */
-    span binary;     /* the one of `held` to load; empty while there is none */
+    held_entry held; /* what was loaded or stored; empty while there is none */
     buffer refused;  /* of digest: binaries that the driver did not take */
 } lookup;
+
+/* What the caller does for itself. All zeros is the library's. */
+typedef struct {
+    build_rules rules;
+    bool makes_plain_builds;   /* so a bypass is left to it, as CLCACHE_NOT_CACHED */
+    bool answers_queries;      /* from the entry, so a binary may lose argument info */
+    bool links_from_recipes;   /* so an object from the cache need not be loaded */
+    const cl_program *objects; /* as in a compilation */
+} build_policy;
 
 typedef struct {
     cl_context context;
     buffer ids;         /* of cl_device_id */
     buffer lookups;     /* of lookup, in the same order */
     cl_program program; /* the caller's to release */
-
-    /* For the layer, which sets them after build_begin(). */
-    bool stands_in;            /* a bypass is left to the application's own call, and no object is loaded */
-    bool defers_storing;       /* workers store what was compiled, once the application has ended */
-    const cl_program *objects; /* as in a compilation */
 } build;
 
 /* Identifies the devices: those given, or all of the context's. End the build after an error too. */
@@ -35,7 +38,7 @@ int build_begin(build *self, cl_context context, cl_uint num_devices, const cl_d
 device_set build_devices(const build *self);
 
 /* Sets `program` and each lookup's outcome, and writes the log. */
-int build_run(build *self, clcache *cache, const recipe *from, reason *why);
+int build_run(build *self, clcache *cache, const recipe *from, build_policy policy, reason *why);
 void build_end(build *self);
 
 /* A report that takes over the build's logs; NULL for lack of memory. */

@@ -1,8 +1,15 @@
 #include "cache/cache.h"
 
 #include "base/file.h"
+#include "base/printable.h"
+#include "cache/merge.h"
 
 #include <unistd.h>
+
+bool cache_writes(const clcache *cache)
+{
+    return cache->mode == CLCACHE_MODE_READWRITE || cache->mode == CLCACHE_MODE_REFRESH;
+}
 
 store *cache_store_at(const clcache *cache, size_t index)
 {
@@ -20,40 +27,65 @@ static bool was_refused(span binary, const buffer *refused)
     return false;
 }
 
-span cache_next_binary(const entry *found, const buffer *refused)
+/* False when the driver has refused all that the entry has. */
+static bool pass_over_refused(entry *found, const buffer *refused)
 {
     if (!was_refused(found->binary, refused))
-        return found->binary;
-    return was_refused(found->fallback, refused) ? span_of("") : found->fallback;
+        return true;
+    found->state = BINARY_PLAIN;
+    found->note = span_of("the driver refused the machine code");
+    found->binary = found->fallback;
+    found->fallback = span_of("");
+    return found->binary.size > 0 && !was_refused(found->binary, refused);
 }
 
-/* An entry that is down to its fallback is not machine code. */
-static entry as_usable(entry found, const buffer *refused)
-{
-    if (was_refused(found.binary, refused))
-        found.state = ENTRY_UNFINISHED;
-    return found;
-}
-
-bool cache_find(const clcache *cache, digest key, const buffer *refused, held_entry *out, reason *why)
+bool cache_lookup(const clcache *cache, digest key, const target *device, const buffer *refused,
+                  held_entry *out, reason *why)
 {
     buffer_free(&out->value);
     out->origin = NULL;
+    /* A refusal names one store's binary, so after one the stores' entries are tried as they are. */
+    bool unites = !refused || refused->size == 0;
     store *source;
     for (size_t i = 0; (source = cache_store_at(cache, i)); i++) {
         held_entry next = {.origin = store_path(source)};
-        bool usable =
-            (refused && refused->size == 0 ? store_get_front : store_get)(source, key, &next.value, why) &&
-            entry_read(buffer_span(&next.value), &next.entry) &&
-            cache_next_binary(&next.entry, refused).size > 0;
-        if (usable)
-            next.entry = as_usable(next.entry, refused);
-        bool better = usable && (!out->origin || entry_compare(&next.entry, &out->entry) > 0);
-        buffer_free(better ? &out->value : &next.value);
-        if (better)
+        bool usable = (refused && unites ? store_get_front : store_get)(source, key, &next.value, why) &&
+                      entry_read(buffer_span(&next.value), &next.entry) &&
+                      (!device || identity_passes_checks(next.entry.identity, device, why)) &&
+                      pass_over_refused(&next.entry, refused);
+        if (usable && (!out->origin || next.entry.state > out->entry.state)) {
+            held_entry lesser = *out;
             *out = next;
+            next = lesser;
+        }
+        if (usable && next.origin && unites)
+            entry_merge(out, &next.entry);
+        buffer_free(&next.value);
     }
     return out->origin != NULL;
+}
+
+void cache_describe_hit(const held_entry *found, reason *words)
+{
+    entry_judge(&found->entry, words);
+    reason_set(words, "served from %s, %s", found->origin ? found->origin : "the cache", words->text);
+}
+
+static bool merge_value(void *user, span current, buffer *replacement)
+{
+    const held_entry *added = user;
+    held_entry merged = {0};
+    if (!entry_read(current, &merged.entry))
+        return buffer_add(replacement, added->value.data, added->value.size) != NULL;
+    bool changed = entry_merge(&merged, &added->entry);
+    buffer_add_span(replacement, buffer_span(&merged.value));
+    buffer_free(&merged.value);
+    return changed;
+}
+
+bool cache_merge(const clcache *cache, digest key, const held_entry *added, reason *why)
+{
+    return store_update(cache->local, key, merge_value, (void *)added, STORE_EVICTABLE, why);
 }
 
 const char *outcome_name(clcache_outcome outcome)
@@ -63,17 +95,20 @@ const char *outcome_name(clcache_outcome outcome)
     return names[outcome];
 }
 
-void cache_log(const clcache *cache, clcache_outcome outcome, const char *key, const char *name,
-               const char *device, const char *why)
+void cache_log(const clcache *cache, const char *event, const char *key, const char *name, const char *device,
+               const char *why)
 {
     if (cache->log.size == 0)
         return;
     buffer text = {0};
     buffer line = {0};
-    buffer_format(&text, "%s %s %s [%s on %s]", outcome_name(outcome), *key ? key : "-", why, name, device);
+    buffer_format(&text, "%s %s %s [%s on %s]", event, *key ? key : "-", why, name, device);
     if (cache->complaint.text[0])
         buffer_format(&text, " (ignored: %s)", cache->complaint.text);
-    buffer_add_escaped(&line, buffer_span(&text), NULL);
+    buffer escaped = {0};
+    buffer_add_escaped(&escaped, buffer_span(&text), NULL);
+    printable_add(&line, buffer_span(&escaped));
+    buffer_free(&escaped);
     buffer_add_text(&line, "\n");
     if (span_is(buffer_span(&cache->log), "stderr"))
         file_append_to(STDERR_FILENO, buffer_span(&line));

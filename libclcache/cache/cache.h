@@ -1,44 +1,58 @@
-/* A cache: its settings, its stores, and entries by key. */
+/* A cache: its settings, its stores, and entries by key. Three operations decide about entries, for the
+ * library, the layer and the tool alike: cache_lookup(), cache_merge(), and cache_produce() of produce.h. */
 #ifndef CACHE_CACHE_H
 #define CACHE_CACHE_H
 
-#include "cache/entry.h"
+#include "cache/coverage.h"
 #include "store/store.h"
 
+#include <stdatomic.h>
+
 struct clcache {
-    clcache_mode mode; /* never CLCACHE_MODE_DEFAULT */
-    store *local;      /* without a folder when the cache is off */
-    buffer bundles;    /* of store * */
-    buffer log;        /* "stderr", a path, or empty */
-    reason complaint;  /* about a malformed variable */
-    struct handed_out *_Atomic handed_out;
+    atomic_size_t references; /* programs and watches outlive the caller's clcache_close() */
+    clcache_mode mode;        /* never CLCACHE_MODE_DEFAULT */
+    bool uses_workers;
+    bool specializes;
+    store *local;     /* without a folder when the cache is off */
+    buffer bundles;   /* of store * */
+    buffer log;       /* "stderr", a path, or empty */
+    reason complaint; /* about a malformed variable */
 };
 
 /* The default cache for NULL. NULL only for lack of memory. */
 clcache *cache_or_default(clcache *cache);
 
+/* Returns its argument, which may be NULL. clcache_close() gives the reference back. */
+clcache *cache_retain(clcache *cache);
+
+/* Whether its mode is one that stores. */
+bool cache_writes(const clcache *cache);
+
 /* The local store and then each bundle, as `index` rises; NULL after the last. */
 store *cache_store_at(const clcache *cache, size_t index);
 
-/* Finds the most finished entry that has a binary left to try: one whose digest is not in `refused`, which
- * may be NULL. `why` is set only when a store had a fault. Free out->value either way.
- * An empty `refused` says that the fallback is not wanted yet, and the entry may come without it. */
-bool cache_find(const clcache *cache, digest key, const buffer *refused, held_entry *out, reason *why);
+/* Unites the entries that the stores have for a key, and that `device` can use, unless it is NULL. `why` is
+ * set only when a store had a fault, or an entry that the device cannot use. Free out->value either way.
+ *
+ * `refused` is NULL, or holds the digests of binaries that the driver did not take. An entry whose binary is
+ * among them gives its fallback in that place. An empty `refused` says that the fallback is not wanted yet,
+ * and the entry may come without it. */
+bool cache_lookup(const clcache *cache, digest key, const target *device, const buffer *refused,
+                  held_entry *out, reason *why);
 
-/* The binary of an entry to try next; empty when none is left. */
-span cache_next_binary(const entry *found, const buffer *refused);
+/* Where a hit came from and what may still be compiled, in the words of entry_judge(). */
+void cache_describe_hit(const held_entry *found, reason *words);
+
+/* Unites an entry with the local store's, with no other writer in between. */
+bool cache_merge(const clcache *cache, digest key, const held_entry *added, reason *why);
 
 const char *outcome_name(clcache_outcome outcome);
 
-/* Writes a line of CLCACHE_LOG. `key` is empty for a bypass. */
-void cache_log(const clcache *cache, clcache_outcome outcome, const char *key, const char *name,
-               const char *device, const char *why);
+/* Writes a line of CLCACHE_LOG. `event` is an outcome's name as a rule, and `key` is empty for a bypass. */
+void cache_log(const clcache *cache, const char *event, const char *key, const char *name, const char *device,
+               const char *why);
 
-/* For a worker that has just created its context: stores what clcache_prepare() restores. */
-void cache_save_start(clcache *cache, const target *device);
-
-/* Remembers for clcache_capture() where a driver keeps the code that it makes for a program's launches. */
-void cache_watch(clcache *cache, digest key, const driver *owner, span place);
-void cache_forget_watched(clcache *cache);
+/* Stores what a worker's driver compiled for its first context, which clcache_prepare() restores. */
+void cache_save_start(clcache *cache, const target *device, span saved);
 
 #endif

@@ -1,9 +1,10 @@
 #include "cache/entry.h"
 
-#include "driver/answers.h"
+#include "driver/code.h"
 #include "recipe/snapshot.h"
 #include "store/store.h"
 
+#include <errno.h>
 #include <stddef.h>
 
 /* A change of layout takes a new tag. */
@@ -24,7 +25,7 @@ bool entry_read(span value, entry *out)
     if (!span_is(take_bytes(&in, 4), ENTRY_TAG))
         return false;
     uint32_t state = take_u32(&in);
-    out->state = state > ENTRY_MACHINE_CODE ? ENTRY_UNFINISHED : state;
+    out->state = state > BINARY_MACHINE_CODE ? BINARY_UNFINISHED : state;
     out->compile_nanoseconds = take_u64(&in);
     for (size_t i = 0; i < LENGTH(fields); i++)
         *(span *)(void *)((char *)out + fields[i]) =
@@ -46,85 +47,81 @@ void entry_write(const entry *self, buffer *value)
         store_seal_front(value, value->size - 4 - self->fallback.size);
 }
 
-int entry_compare(const entry *a, const entry *b)
+bool entry_is_object(const entry *self)
 {
-    /* Shapes come first: launches captured by an application beat a finished entry that lacks them. */
-    bool a_covers = shapes_cover(a->shapes, b->shapes);
-    bool b_covers = shapes_cover(b->shapes, a->shapes);
-    if (a_covers != b_covers)
-        return a_covers ? 1 : -1;
-    if (a->state != b->state)
-        return a->state > b->state ? 1 : -1;
-    size_t a_count = shapes_count(a->shapes);
-    size_t b_count = shapes_count(b->shapes);
-    return (a_count > b_count) - (a_count < b_count);
+    return span_starts_with(self->ingredients, "steps\tcompile\n");
 }
 
-bool entry_is_finished(const entry *self, span shapes)
+bool entry_is_for(const entry *self, const target *device)
 {
-    return self->state == ENTRY_PLAIN ||
-           (self->state == ENTRY_MACHINE_CODE && shapes_cover(self->shapes, shapes));
+    return identity_is_of(self->identity, device) && identity_passes_checks(self->identity, device, NULL);
 }
 
-const char *entry_state_name(entry_state state)
+bool entry_next_kernel(span *rest, span *name)
 {
-    static const char *const names[] = {"unfinished", "driver binary", "machine code"};
-    return names[state];
+    reader in = {*rest, false};
+    *name = take_span(&in);
+    take_span(&in);
+    *rest = in.rest;
+    return !in.overrun;
 }
 
-bool entry_update(held_entry *self, entry changed, const driver *owner)
+bool entry_update(held_entry *self, entry changed)
 {
+    buffer kernels = {0};
+    buffer held = {0};
     buffer shapes = {0};
     buffer value = {0};
+    if (changed.state != BINARY_PLAIN && code_list(changed.binary, &kernels, &held)) {
+        changed.state = BINARY_MACHINE_CODE;
+        EACH (code_kernel, kernel, kernels)
+            if (!kernel->has_generic)
+                changed.state = BINARY_UNFINISHED;
+    }
     buffer_add_span(&shapes, changed.shapes);
-    if (owner->list_shapes)
-        owner->list_shapes(changed.binary, &shapes);
+    shapes_merge(&shapes, buffer_span(&held));
     changed.shapes = buffer_span(&shapes);
     entry_write(&changed, &value);
     bool whole = !shapes.failed && !value.failed && entry_read(buffer_span(&value), &changed);
-    buffer_free(&shapes);
     buffer_free(whole ? &self->value : &value);
     if (whole)
-        *self = (held_entry){changed, value, NULL};
+        *self = (held_entry){changed, value, self->origin};
+    buffer_free(&kernels);
+    buffer_free(&held);
+    buffer_free(&shapes);
     return whole;
 }
 
-int entry_create(const recipe *from, const compilation *built, device_set devices, cl_uint index,
-                 const target *device, held_entry *out, buffer *place)
+bool entry_create(held_entry *out, const recipe *from, const target *device, const compiled *made)
 {
-    const driver *owner = device->driver;
-    buffer binary = {0};
+    buffer name = {0};
     buffer ingredients = {0};
     buffer names = {0};
-    buffer kernels = {0};
-    int error = program_binary(built->program, devices, index, &binary);
-    if (!error && place && owner->locate)
-        owner->locate(buffer_span(&binary), place);
-    if (!error && owner->adopt)
-        owner->adopt(&binary);
-    if (!error && from->kind != RECIPE_COMPILE)
-        answers_collect(built->program, device, &kernels);
+    buffer_add_text(&name, recipe_name(from));
+    if (span_is(buffer_span(&name), "<source>"))
+        buffer_format(&name, " of %s", program_invocation_short_name);
     recipe_describe(from, &ingredients);
-    if (built->logs[index].size > 0)
+    if (made->log.size > 0)
         snapshot_names(from, &names);
-    entry made = {
-        .state = owner->finish && from->kind != RECIPE_COMPILE ? ENTRY_UNFINISHED : ENTRY_PLAIN,
-        .compile_nanoseconds = built->nanoseconds,
+    entry created = {
+        .state = made->state,
+        .compile_nanoseconds = made->nanoseconds,
         .device = buffer_span(&device->name),
-        .name = span_of(recipe_name(from)),
-        .identity = buffer_span(&device->identity),
+        .name = buffer_span(&name),
+        .identity = buffer_span(&device->stored),
         .ingredients = buffer_span(&ingredients),
         .names = buffer_span(&names),
-        .log = buffer_span(&built->logs[index]),
-        .kernels = buffer_span(&kernels),
+        .log = buffer_span(&made->log),
+        .note = span_of(made->note.text),
+        .kernels = buffer_span(&made->answers),
         .options = span_of(program_load_options(from)),
-        .binary = buffer_span(&binary),
+        .binary = buffer_span(&made->binary),
+        .fallback = buffer_span(&made->fallback),
     };
-    if (!error && (kernels.failed || !entry_update(out, made, owner)))
-        error = CL_OUT_OF_HOST_MEMORY;
-    buffer_free(&binary);
+    out->origin = NULL;
+    bool whole = entry_update(out, created);
+    buffer_free(&name);
     buffer_free(&ingredients);
     buffer_free(&names);
-    buffer_free(&kernels);
-    return error;
+    return whole;
 }

@@ -3,18 +3,11 @@
 #define CACHE_ENTRY_H
 
 #include "cache/key.h"
-#include "driver/program.h"
-
-/* In rising order. */
-typedef enum {
-    ENTRY_UNFINISHED,  /* an application stored it; `clcc build` can do better */
-    ENTRY_PLAIN,       /* the driver's own binary, and nothing better is to be had */
-    ENTRY_MACHINE_CODE /* nothing is left to compile, for the shapes that it lists */
-} entry_state;
+#include "driver/compiled.h"
 
 /* Its spans are borrowed. */
 typedef struct {
-    entry_state state;
+    binary_state state;
     uint64_t compile_nanoseconds;
     span device;      /* its name */
     span name;        /* of the first source, as its builder spelled it */
@@ -22,10 +15,10 @@ typedef struct {
     span ingredients; /* facts: the recipe's part */
     span names;       /* facts: the builder's file names, for the log */
     span log;         /* with neutral names */
-    span note;        /* what finishing had to say */
-    span shapes;
-    span kernels; /* what queries answer for a program from source, but not for one from this binary */
-    span options; /* to build the binary with */
+    span note;        /* why its binary is not machine code */
+    span shapes;      /* those that it has code for, and marked ones that it lacks */
+    span kernels;     /* what queries answer for a program from source, but not for one from this binary */
+    span options;     /* to build the binary with */
     span binary;
     span fallback; /* to load when the driver refuses the binary; may be empty */
 } entry;
@@ -37,27 +30,26 @@ bool entry_read(span value, entry *out);
 /* `value` must be empty. */
 void entry_write(const entry *self, buffer *value);
 
-/* Above 0 when `a` is the more finished, below when `b` is. */
-int entry_compare(const entry *a, const entry *b);
+/* Whether it is what clCompileProgram gives, which is linked and never launched. */
+bool entry_is_object(const entry *self);
 
-/* Whether `clcc build` has nothing to add. The shapes come from target_shapes(). */
-bool entry_is_finished(const entry *self, span shapes);
+/* Whether it was built for this device, with this driver and these settings. */
+bool entry_is_for(const entry *self, const target *device);
 
-const char *entry_state_name(entry_state state);
+/* Takes the name of the next kernel off the front of *rest, which starts as an entry's `kernels`. */
+bool entry_next_kernel(span *rest, span *name);
 
 /* An entry with the bytes that it points into. */
 typedef struct {
     entry entry;
     buffer value;
-    const char *origin; /* the path of its store */
+    const char *origin; /* the path of its store; NULL when it is not from one */
 } held_entry;
 
-/* Makes the entry for a device of a compilation. `place`, unless NULL, gets where the driver keeps the code
- * that it makes for this program's launches. */
-int entry_create(const recipe *from, const compilation *built, device_set devices, cl_uint index,
-                 const target *device, held_entry *out, buffer *place);
+bool entry_create(held_entry *out, const recipe *from, const target *device, const compiled *made);
 
-/* Makes `self` own a copy of `changed`, which may point into it. Its shapes gain those of its binary. */
-bool entry_update(held_entry *self, entry changed, const driver *owner);
+/* Makes `self` own a copy of `changed`, which may point into it. Its shapes and its state follow its binary.
+ */
+bool entry_update(held_entry *self, entry changed);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "base/fact.h"
 #include "cache/build.h"
+#include "cache/load.h"
+#include "cache/merge.h"
 
 #include <strings.h>
 
@@ -52,31 +54,21 @@ static bool has_fact(span facts, span label, span value)
     return false;
 }
 
-static int load_one_way(device_set devices, const entry *entries, bool falling_back, cl_program *program)
+bool program_merge(span present, span offered, buffer *merged)
 {
-    buffer binaries = {0};
-    for (const entry *each = entries; each < entries + devices.count; each++)
-        buffer_add(&binaries, falling_back && each->fallback.size > 0 ? &each->fallback : &each->binary,
-                   sizeof(span));
-    buffer options = {0};
-    buffer_add_span(&options, entries->options);
-    bool is_object = has_fact(entries->ingredients, span_of("steps"), span_of("compile"));
-    int error =
-        binaries.failed || options.failed
-            ? CL_OUT_OF_HOST_MEMORY
-            : program_load(devices, ITEMS(span, binaries), is_object ? NULL : buffer_text(&options), program);
-    buffer_free(&options);
-    buffer_free(&binaries);
-    return error;
-}
-
-int entries_load(device_set devices, const entry *entries, cl_program *program)
-{
-    bool has_fallback = false;
-    for (cl_uint i = 0; i < devices.count; i++)
-        has_fallback |= entries[i].fallback.size > 0;
-    int error = load_one_way(devices, entries, false, program);
-    return error && has_fallback ? load_one_way(devices, entries, true, program) : error;
+    named_program ours;
+    named_program theirs;
+    if (present.size > 0 && !program_read(offered, &theirs))
+        return false;
+    if (!program_read(present, &ours) || !digest_equal(theirs.source, ours.source))
+        return buffer_add(merged, offered.data, offered.size) != NULL;
+    held_entry united = {.entry = ours.entry};
+    bool changed = entry_merge(&united, &theirs.entry);
+    ours.entry = united.entry;
+    if (changed)
+        program_write(&ours, merged);
+    buffer_free(&united.value);
+    return changed;
 }
 
 typedef struct {
@@ -121,14 +113,17 @@ static bool survey_item(void *user, const store_item *item)
     if (!program_read(item->value, &found) || found.name.size == 0)
         return true;
     bool same = span_equal(found.name, self->asked->name) && span_equal(found.variant, self->asked->variant);
-    span here = buffer_span(&self->device->identity);
+    span here = identity_keyed_part(buffer_span(&self->device->stored));
+    buffer there = {0};
+    identity_scrub(identity_keyed_part(found.entry.identity), &there);
     buffer text = {0};
     if (same)
         buffer_add_span(&text, found.entry.device);
     else
         add_title(&text, found.name, found.variant);
-    if (same && !add_difference(&text, "with", found.entry.identity, here))
-        add_difference(&text, "without", here, found.entry.identity);
+    if (same && !add_difference(&text, "with", buffer_span(&there), here))
+        add_difference(&text, "without", here, buffer_span(&there));
+    buffer_free(&there);
     buffer *list = same ? &self->devices : &self->programs;
     if (list->size < sizeof(reason) && !table_get(&self->listed, buffer_span(&text), NULL)) {
         buffer_format(list, "%s%s", list->size > 0 ? "; " : "", buffer_text(&text));
@@ -177,18 +172,19 @@ static int find(const request *asked, lookup *each)
                     store_path(asked->bundle), SPAN_ARGS(asked->name), source.text, asked->expected);
     each->held.entry = found.entry;
     each->outcome = CLCACHE_HIT;
-    reason_set(&each->why, "%s from %s", entry_state_name(found.entry.state), store_path(asked->bundle));
+    each->held.origin = store_path(asked->bundle);
+    cache_describe_hit(&each->held, &each->why);
     return 0;
 }
 
-static int load(build *work)
+static int load(build *work, reason *why)
 {
     buffer entries = {0};
     EACH (lookup, each, work->lookups)
         buffer_add(&entries, &each->held.entry, sizeof(entry));
     int error = entries.failed || !entries.data
                     ? CL_OUT_OF_HOST_MEMORY
-                    : entries_load(build_devices(work), ITEMS(entry, entries), &work->program);
+                    : entries_load(build_devices(work), ITEMS(entry, entries), &work->program, why);
     buffer_free(&entries);
     return error;
 }
@@ -201,9 +197,9 @@ static int find_and_load(const request *asked, build *work, reason *why)
         if (missing && !error)
             error = fail(why, missing, "%s", each->why.text);
     }
-    if (!error && (error = load(work)))
-        reason_set(why, "the driver refused \"%.*s\" of %s: %s", SPAN_ARGS(asked->name),
-                   store_path(asked->bundle), clcache_strerror(error));
+    if (!error && (error = load(work, why)))
+        reason_set(why, "cannot load \"%.*s\" of %s: %s", SPAN_ARGS(asked->name), store_path(asked->bundle),
+                   why->text);
     return error;
 }
 

@@ -19,8 +19,9 @@ digest named_key(span name, span variant, const target *device);
 bool program_read(span value, named_program *out);
 void program_write(const named_program *self, buffer *value);
 
-/* Loads an entry for each device: their binaries, or when the driver refuses that, the fallbacks of those
- * that have one. */
-int entries_load(device_set devices, const entry *entries, cl_program *program);
+/* Merges two stored values of one key, of which the present one may be empty. False when that one stays as it
+ * is. A setting stays, since it was made on this machine. When a name is present for other sources, it comes
+ * to refer to the offered program. */
+bool program_merge(span present, span offered, buffer *merged);
 
 #endif

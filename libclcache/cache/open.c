@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "cache/cache.h"
+#include "driver/variables.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -40,6 +41,17 @@ static uint64_t max_size_from_variable(clcache *cache)
     if (text && (!size_parse(text, &size) || size == 0))
         reason_set(&cache->complaint, "CLCACHE_MAX_SIZE is \"%s\", not a size such as 500M", text);
     return size > 0 ? size : DEFAULT_MAX_SIZE;
+}
+
+/* A variable that is 0 or 1. */
+static bool switch_from_variable(clcache *cache, const char *name, bool otherwise)
+{
+    const char *text = variable(name);
+    if (text && strcmp(text, "0") != 0 && strcmp(text, "1") != 0)
+        reason_set(&cache->complaint, "%s is \"%s\", not 0 or 1", name, text);
+    else if (text)
+        return *text == '1';
+    return otherwise;
 }
 
 static bool open_local(clcache *cache, const clcache_options *options)
@@ -90,6 +102,7 @@ int clcache_open(const clcache_options *options, clcache **cache)
     *cache = NULL;
     if ((unsigned)options->mode > CLCACHE_MODE_OFF || (options->directory && !*options->directory))
         return CLCACHE_INVALID_ARGUMENT;
+    variables_observe();
     clcache *self = calloc(1, sizeof *self);
     if (!self)
         return CL_OUT_OF_HOST_MEMORY;
@@ -97,6 +110,9 @@ int clcache_open(const clcache_options *options, clcache **cache)
     self->mode = getauxval(AT_SECURE) ? CLCACHE_MODE_OFF
                  : options->mode      ? options->mode
                                       : mode_from_variable(self);
+    self->references = 1;
+    self->uses_workers = !options->no_workers && switch_from_variable(self, "CLCACHE_WORKERS", true);
+    self->specializes = options->specialize || switch_from_variable(self, "CLCACHE_SPECIALIZE", false);
     const char *log = options->log ? options->log : variable("CLCACHE_LOG");
     if (log && strcmp(log, "stderr") == 0)
         buffer_add_text(&self->log, log);
@@ -115,13 +131,19 @@ int clcache_open(const clcache_options *options, clcache **cache)
     return 0;
 }
 
+clcache *cache_retain(clcache *cache)
+{
+    if (cache)
+        cache->references++;
+    return cache;
+}
+
 void clcache_close(clcache *cache)
 {
-    if (!cache)
+    if (!cache || --cache->references > 0)
         return;
     for (size_t i = 0; cache_store_at(cache, i); i++)
         store_close(cache_store_at(cache, i));
-    cache_forget_watched(cache);
     buffer_free(&cache->bundles);
     buffer_free(&cache->log);
     free(cache);

@@ -15,17 +15,12 @@ static setting_name name_for(const target *device)
     return name;
 }
 
-void cache_save_start(clcache *cache, const target *device)
+void cache_save_start(clcache *cache, const target *device, span saved)
 {
     size_t size = 0;
-    if (!device->driver->save_start ||
-        clcache_setting_get(cache, name_for(device).text, NULL, &size) != CLCACHE_NOT_CACHED)
-        return;
-    buffer saved = {0};
-    device->driver->save_start(&saved);
-    if (saved.size > 0 && !saved.failed)
+    if (saved.size > 0 &&
+        clcache_setting_get(cache, name_for(device).text, NULL, &size) == CLCACHE_NOT_CACHED)
         clcache_setting_put(cache, name_for(device).text, saved.data, saved.size);
-    buffer_free(&saved);
 }
 
 int clcache_prepare(clcache *cache, cl_device_id device)

@@ -8,24 +8,24 @@
 
 typedef struct target target;
 
-/* One program on its way to machine code, in a process whose driver cache is private. */
+/* One binary on its way to machine code, in a worker, whose driver cache is private. */
 typedef struct {
     cl_context context;
     const target *target;
-    cl_program program;  /* built from source; NULL when an entry that was finished gains shapes */
+    cl_program program;  /* what the binary came from; NULL when one kernel is compiled */
     const char *options; /* to load the binary with */
-    span wanted;         /* shapes */
 
-    /* Runs `work` in a copy of this process in which a variable is set; true when it returned true. */
-    bool (*run_apart)(const char *variable, const char *value, bool (*work)(const void *),
-                      const void *argument);
-
-    buffer binary;   /* the driver's, to be replaced by the finished one */
+    buffer binary;   /* the driver's, to be replaced by the result */
     buffer fallback; /* to load where the driver refuses that */
-    reason note;     /* why it is not machine code, or what will still be compiled at launch */
+    reason note;     /* what went wrong */
 } finishing;
 
-typedef enum { FINISH_MACHINE_CODE, FINISH_PLAIN, FINISH_FAILED } finish_result;
+typedef enum {
+    FINISH_MACHINE_CODE,
+    FINISH_PLAIN, /* the driver's own binary is the best to be had */
+    FINISH_AGAIN, /* the binary is spoilt, and that of a second compilation will not be */
+    FINISH_FAILED
+} finish_result;
 
 /* A variable to set for a worker. "" stands for the worker's private folder, and NULL unsets it. */
 typedef struct {
@@ -36,9 +36,10 @@ typedef struct {
 typedef struct {
     const char *source_alias; /* what its logs call the source, if they ignore #line */
     const driver_setting *worker_settings;
-    bool keeps_argument_info; /* in its binaries */
-    bool frees_attributes;    /* before it answers CL_KERNEL_ATTRIBUTES with them, as Oclgrind 21.10 does */
-    size_t query_room;        /* the address space without which asking for a binary crashes it */
+    bool keeps_argument_info;  /* in its binaries */
+    bool frees_attributes;     /* before it answers CL_KERNEL_ATTRIBUTES with them, as Oclgrind 21.10 does */
+    size_t query_room;         /* the address space without which asking for a binary crashes it */
+    size_t query_longest_name; /* of a kernel, past which that may abort it; 0 for no limit */
 
     /* What may keep it from listing its devices; false when nothing is known. */
     bool (*why_absent)(reason *why);
@@ -51,18 +52,25 @@ typedef struct {
     void (*save_start)(buffer *saved);
     void (*restore_start)(span saved);
 
-    /* Makes a queried binary fit to store, and a stored one quick to load. */
+    /* Appends the folder under which we unpack code for it. */
+    void (*add_unpacked_root)(buffer *path);
+
+    /* For a binary of this driver that is not machine code: what it compiles, and when. NULL for any other.
+     */
+    const char *(*why_compiles)(span binary);
+
+    /* Makes a queried binary fit to store. */
     void (*adopt)(buffer *binary);
-    void (*prepare)(span binary);
 
-    /* For drivers that compile at launch. `locate` appends where a program with this binary keeps that code,
-     * `collect` adds what is there to a binary and tells whether there was any, and `list_shapes` adds those
-     * that a binary holds to a set. */
-    void (*locate)(span binary, buffer *place);
-    bool (*collect)(const char *place, buffer *binary);
-    void (*list_shapes)(span binary, buffer *set);
-
+    /* The rest runs only in workers. A driver with `finish` has an application's misses compiled there. */
+    void (*before_query)(const target *device, cl_program program);
     finish_result (*finish)(finishing *job);
+    void (*after_job)(void);
+
+    /* For a driver whose binaries are those of driver/code.h. The first takes what code_cut() gives. The
+     * second turns a global size into the local size that the driver picks for it. */
+    bool (*compile_kernel)(finishing *job, shape wanted);
+    bool (*choose_local_size)(const finishing *job, size_t size[3]);
 } driver;
 
 extern const driver pocl_cpu_driver;
@@ -73,5 +81,11 @@ extern const driver plain_driver;
 
 /* All of them, and then NULL. driver/vendors.c says which one a device has. */
 extern const driver *const drivers[];
+
+/* Asks each driver's why_compiles(), so that a binary can be judged where its device is absent. */
+const char *drivers_why_compiles(span binary);
+
+/* Whether the driver with this identity compiles even the best binary that it has, each time it loads one. */
+bool drivers_compile_at_load(span identity);
 
 #endif

@@ -6,3 +6,16 @@ const driver plain_driver = {0};
 
 const driver *const drivers[] = {&pocl_cpu_driver, &pocl_driver,  &nvidia_driver,
                                  &oclgrind_driver, &plain_driver, NULL};
+
+const char *drivers_why_compiles(span binary)
+{
+    const char *why = NULL;
+    for (const driver *const *each = drivers; !why && *each; each++)
+        why = (*each)->why_compiles ? (*each)->why_compiles(binary) : NULL;
+    return why;
+}
+
+bool drivers_compile_at_load(span identity)
+{
+    return span_starts_with(identity, "platform\trusticl\n");
+}

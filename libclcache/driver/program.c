@@ -24,7 +24,7 @@ device_set device_alone(cl_context context, const target *device)
 static cl_program mark_as_ours(cl_program program)
 {
     if (program && getenv("OPENCL_LAYERS"))
-        clGetProgramInfo(program, PROGRAM_IS_OURS, 0, NULL, NULL);
+        clGetProgramInfo(program, CL_PROGRAM_NUM_DEVICES, PROGRAM_IS_OURS, NULL, &(size_t){0});
     return program;
 }
 
@@ -250,8 +250,6 @@ int program_load(device_set devices, const span *binaries, const char *options, 
     buffer sizes = {0};
     buffer starts = {0};
     for (cl_uint i = 0; i < devices.count; i++) {
-        if (devices.driver->prepare)
-            devices.driver->prepare(binaries[i]);
         buffer_add(&sizes, &binaries[i].size, sizeof(size_t));
         buffer_add(&starts, &binaries[i].data, sizeof(char *));
     }
@@ -301,6 +299,19 @@ static size_t binary_slot(const buffer *listed, size_t num_binaries, device_set 
             return (size_t)(id - ITEMS(cl_device_id, *listed));
     /* A sub-device's program is listed under its parent. */
     return num_binaries == 1 ? 0 : num_binaries;
+}
+
+/* PoCL 3.1 makes a folder for each kernel when it is asked for a binary, and aborts if it cannot. */
+bool program_is_safe_to_query(cl_program program, const driver *owner)
+{
+    buffer names = {0};
+    bool safe = true;
+    if (owner->query_longest_name)
+        program_kernel_names(program, &names);
+    for (span rest = span_of(names.data), name; span_split(&rest, ';', &name);)
+        safe &= name.size <= owner->query_longest_name;
+    buffer_free(&names);
+    return safe;
 }
 
 int program_binary(cl_program program, device_set devices, cl_uint index, buffer *binary)

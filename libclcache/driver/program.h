@@ -5,8 +5,10 @@
 #include "driver/target.h"
 #include "recipe/recipe.h"
 
-/* A query that no driver knows. It tells our own layer to leave a program alone. */
+/* As the room in a query that asks for no value, this tells our own layer to leave a program alone. */
 #define PROGRAM_IS_OURS 0x636c6363
+
+typedef void(CL_CALLBACK *build_callback)(cl_program program, void *user);
 
 typedef struct {
     cl_context context;
@@ -47,6 +49,9 @@ int program_query(cl_program program, cl_program_info property, buffer *out);
 
 /* Fills an empty buffer with the names, a semicolon apart. It stays empty for a program without kernels. */
 int program_kernel_names(cl_program program, buffer *names);
+
+/* False when asking for the program's binary may abort this process. */
+bool program_is_safe_to_query(cl_program program, const driver *owner);
 
 /* Appends the binary of the device at `index` of those that the program was built for. */
 int program_binary(cl_program program, device_set devices, cl_uint index, buffer *binary);

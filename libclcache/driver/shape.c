@@ -33,6 +33,11 @@ bool shape_take_size(span *text, char separator, size_t size[3])
     return false;
 }
 
+static const char *const mark_words[] = {[SHAPE_UNMARKED] = "",
+                                         [SHAPE_WANTED] = " wanted",
+                                         [SHAPE_SKIPPED] = " skipped",
+                                         [SHAPE_FAILED] = " failed"};
+
 bool shapes_next(span *rest, shape *out)
 {
     for (span line; span_split(rest, '\n', &line);) {
@@ -40,65 +45,110 @@ bool shapes_next(span *rest, shape *out)
         if (!span_split(&line, '=', &out->kernel))
             continue;
         out->automatic = take_word(&line, "auto ");
-        if (!shape_take_size(&line, ',', out->size) ||
+        bool is_any = !out->automatic && take_word(&line, "any");
+        if ((!is_any && !shape_take_size(&line, ',', out->size)) ||
             (take_word(&line, " units ") && !take_number(&line, &out->units)))
             continue;
         out->large = take_word(&line, " large");
         out->offset = take_word(&line, " offset");
+        for (size_t mark = SHAPE_WANTED; mark < LENGTH(mark_words); mark++)
+            if (take_word(&line, mark_words[mark]))
+                out->mark = (shape_mark)mark;
+        if (out->mark == SHAPE_FAILED && take_word(&line, " "))
+            take_number(&line, &out->seconds);
         if (line.size == 0)
             return true;
     }
     return false;
 }
 
-static void add_line(buffer *out, shape each)
+static void add_without_mark(buffer *out, shape each)
 {
-    buffer_format(out, "%.*s=%s%zu,%zu,%zu", SPAN_ARGS(each.kernel), each.automatic ? "auto " : "",
-                  each.size[0], each.size[1], each.size[2]);
+    buffer_format(out, "%.*s=%s", SPAN_ARGS(each.kernel),
+                  each.automatic ? "auto "
+                  : each.size[0] ? ""
+                                 : "any");
+    if (each.size[0])
+        buffer_format(out, "%zu,%zu,%zu", each.size[0], each.size[1], each.size[2]);
     if (each.units)
         buffer_format(out, " units %zu", each.units);
-    buffer_format(out, "%s%s\n", each.large ? " large" : "", each.offset ? " offset" : "");
-}
-
-static bool has_shape(span set, shape wanted)
-{
-    buffer line = {0};
-    buffer_add_text(&line, "\n");
-    add_line(&line, wanted);
-    bool found = !line.failed && (span_starts_with(set, line.data + 1) || span_contains(set, line.data));
-    buffer_free(&line);
-    return found;
+    buffer_format(out, "%s%s", each.large ? " large" : "", each.offset ? " offset" : "");
 }
 
 void shapes_add(buffer *set, shape added)
 {
-    if (!has_shape(buffer_span(set), added))
-        add_line(set, added);
+    add_without_mark(set, added);
+    buffer_add_text(set, mark_words[added.mark]);
+    if (added.seconds)
+        buffer_format(set, " %zu", added.seconds);
+    buffer_add_text(set, "\n");
+}
+
+/* A mark and its seconds as one number, which is greater for the mark that wins. */
+static size_t rank_of(shape each)
+{
+    return each.mark == SHAPE_UNMARKED ? SIZE_MAX : each.mark + each.seconds;
+}
+
+/* Keeps the greater rank. True when the shape is new to the table. */
+static bool raise_rank(table *index, shape each)
+{
+    buffer name = {0};
+    size_t rank = 0;
+    add_without_mark(&name, each);
+    bool is_new = !table_get(index, buffer_span(&name), &rank);
+    table_set(index, buffer_span(&name), rank > rank_of(each) ? rank : rank_of(each));
+    buffer_free(&name);
+    return is_new;
+}
+
+void shapes_index(span set, table *index)
+{
+    for (shape each; shapes_next(&set, &each);)
+        raise_rank(index, each);
+}
+
+bool shapes_find(const table *index, shape *wanted)
+{
+    buffer name = {0};
+    size_t rank = 0;
+    add_without_mark(&name, *wanted);
+    bool found = table_get(index, buffer_span(&name), &rank);
+    rank = rank == SIZE_MAX ? 0 : rank;
+    wanted->mark = rank < SHAPE_FAILED ? (shape_mark)rank : SHAPE_FAILED;
+    wanted->seconds = rank - wanted->mark;
+    buffer_free(&name);
+    return found;
 }
 
 void shapes_merge(buffer *set, span more)
 {
-    for (shape each; shapes_next(&more, &each);)
-        shapes_add(set, each);
+    span parts[] = {buffer_span(set), more};
+    table ranks = {0};
+    table written = {0};
+    buffer merged = {.failed = set->failed};
+    for (size_t i = 0; i < LENGTH(parts); i++)
+        shapes_index(parts[i], &ranks);
+    for (size_t i = 0; i < LENGTH(parts); i++)
+        for (shape each; shapes_next(&parts[i], &each);)
+            if (raise_rank(&written, each) && shapes_find(&ranks, &each))
+                shapes_add(&merged, each);
+    merged.failed |= ranks.failed;
+    table_free(&ranks);
+    table_free(&written);
+    buffer_free(set);
+    *set = merged;
 }
 
-bool shapes_cover(span set, span wanted)
+void shape_describe(shape each, buffer *out)
 {
-    for (shape each; shapes_next(&wanted, &each);) {
-        shape for_all = each;
-        for_all.kernel = span_of("*");
-        if (!has_shape(set, each) && !has_shape(set, for_all))
-            return false;
-    }
-    return true;
-}
-
-size_t shapes_count(span set)
-{
-    size_t count = 0;
-    for (shape each; shapes_next(&set, &each);)
-        count++;
-    return count;
+    buffer_format(out, "%.*s at ", SPAN_ARGS(each.kernel));
+    if (each.size[0])
+        buffer_format(out, "the %s size %zu,%zu,%zu%s%s", each.automatic ? "global" : "local", each.size[0],
+                      each.size[1], each.size[2], each.large && !each.automatic ? " in a large grid" : "",
+                      each.offset ? " with an offset" : "");
+    else
+        buffer_add_text(out, "any size");
 }
 
 bool shapes_add_local_size(buffer *set, span text)

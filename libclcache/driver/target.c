@@ -177,13 +177,3 @@ bool target_still_describes(cl_device_id device, digest identity, reason *why)
     target_free(&now);
     return sound;
 }
-
-void target_shapes(const target *self, span shapes, buffer *set)
-{
-    cl_uint units = 0;
-    clGetDeviceInfo(self->id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
-    for (shape each; self->driver->list_shapes && shapes_next(&shapes, &each);) {
-        each.units = each.automatic ? units : 0;
-        shapes_add(set, each);
-    }
-}

@@ -34,12 +34,6 @@ void target_free(target *self);
  * was taken before. Ask after compiling. Reads the environment, as getenv() does. */
 bool target_still_describes(cl_device_id device, digest identity, reason *why);
 
-/* Adds to a set those of the shapes that matter on this device. */
-void target_shapes(const target *self, span shapes, buffer *set);
-
-/* Whether a "NAME=VALUE" decides which devices a worker sees, or what their drivers compile. */
-bool variable_concerns_devices(const char *variable);
-
 bool device_takes_spirv(cl_device_id device);
 
 /* Append a string property. */

@@ -261,16 +261,3 @@ void variables_identify(target *device)
     }
     check_history(device, now);
 }
-
-bool variable_concerns_devices(const char *variable)
-{
-    static const char *const of_loaders[] = {"OCL_ICD_", "OPENCL_VENDOR_PATH=", NULL};
-    bool concerns = list_matches(of_loaders, variable);
-    for (const vendor *const *each = vendors; *each; each++) {
-        concerns |= list_matches((*each)->variables->counted, variable);
-        for (const driver_setting *own = (*each)->driver->worker_settings; own && own->name; own++)
-            if (span_is(name_of(span_of(variable)), own->name))
-                return false;
-    }
-    return concerns;
-}

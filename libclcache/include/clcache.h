@@ -10,12 +10,15 @@
  * - A fault of the cache is never an error: the program is compiled, and the report says why.
  * - A program from the cache is made from a binary. Drivers answer CL_PROGRAM_SOURCE, CL_PROGRAM_BUILD_LOG
  *   and CL_KERNEL_ATTRIBUTES for it with nothing. The report has the log.
- * - PoCL and NVIDIA compile once more when a binary is loaded or first launched. `clcc build` stores entries
- *   that need neither; on PoCL, so does clcache_capture().
+ * - An entry is complete or partial. With a complete one, which `clcc build` makes, nothing is compiled. On
+ *   PoCL a miss leaves a partial one: each kernel is compiled at its first launch with each local size, and
+ *   that code then joins the entry by itself.
+ * - On PoCL and NVIDIA a miss is compiled by a worker process, and a thread watches each partial entry. The
+ *   worker is no child of yours, holds none of your descriptors and ends with you. See no_workers below.
  *
  * Functions that return int give 0, an OpenCL error code or a CLCACHE_* error code. Threads may share a cache
- * and call anything on it at once, except clcache_close(). The library prints nothing unasked, starts no
- * process and uses no network. A setuid process gets no cache.
+ * and call anything on it at once, except clcache_close(). The library prints nothing unasked and uses
+ * no network. A setuid process gets no cache.
  */
 #ifndef CLCACHE_H
 #define CLCACHE_H
@@ -57,7 +60,7 @@ typedef enum clcache_mode {
     CLCACHE_MODE_DEFAULT,   /* $CLCACHE_MODE, else read and write */
     CLCACHE_MODE_READWRITE, /* a miss is compiled and stored */
     CLCACHE_MODE_READONLY,  /* a miss is compiled */
-    CLCACHE_MODE_STRICT,    /* what would need compiling fails with CLCACHE_NOT_CACHED */
+    CLCACHE_MODE_STRICT,    /* nothing is compiled: all but a complete entry is CLCACHE_NOT_CACHED */
     CLCACHE_MODE_REFRESH,   /* everything is compiled and stored again */
     CLCACHE_MODE_OFF        /* everything is compiled; the cache is not touched */
 } clcache_mode;
@@ -69,7 +72,10 @@ typedef struct clcache_options {
     const char *log;       /* "stderr" or a file that gains a line per lookup; $CLCACHE_LOG */
     uint64_t max_size;     /* in bytes; $CLCACHE_MAX_SIZE, else 4 GiB */
     clcache_mode mode;
-    void *reserved[4];
+    uintptr_t no_workers; /* not 0: start no process, and keep no thread between calls; CLCACHE_WORKERS=0 */
+    uintptr_t specialize; /* not 0: even with a complete entry, PoCL compiles for each new local size;
+                             CLCACHE_SPECIALIZE=1 */
+    void *reserved[2];
 } clcache_options;
 
 /* Opens a cache; options may be NULL. An unusable folder is no error, and neither is a malformed variable:
@@ -155,10 +161,10 @@ CLCACHE_API int clcache_build(clcache *cache, cl_context context, cl_uint num_de
  * kernels while it does that. This gives it those that `clcc build` saved. Does nothing on other drivers. */
 CLCACHE_API int clcache_prepare(clcache *cache, cl_device_id device);
 
-/* Call after warming up, with the queues finished. For each program built through this cache, released or
- * not, adds to its entry the machine code that the driver has made for launches since. Compiles nothing, and
- * does nothing on drivers that make no such code. Fails with CLCACHE_NOT_STORED when there was code to add
- * and the cache did not take it. */
+/* Optional: does now what happens by itself within a second or so, and at exit. For each program built
+ * through this cache, released or not, adds to its entry the machine code that the driver has made for
+ * launches. Compiles nothing, and does nothing on drivers that make no such code. Fails with
+ * CLCACHE_NOT_STORED when there was code to add and the cache did not take it. */
 CLCACHE_API int clcache_capture(clcache *cache);
 
 /* ---- Shipping without sources ---- */

@@ -1,7 +1,6 @@
 /* Build, compile and link. Whenever the cache's path gives no program, the application's own call goes to the
  * driver, so that errors, their logs and their callbacks are the driver's. */
-#include "base/clock.h"
-#include "layer/journal.h"
+#include "cache/journal.h"
 #include "layer/layer.h"
 
 #include <stdlib.h>
@@ -38,7 +37,6 @@ void stand_in_free(stand_in *self)
         free((void *)header->data);
     }
     buffer_free(&self->headers);
-    table_free(&self->launches);
     free(self->options);
     free(self);
 }
@@ -74,7 +72,8 @@ static verdict bypass(call *asked, const char *why)
     if (asked->chosen.size > 0)
         device_text(*ITEMS(cl_device_id, asked->chosen), CL_DEVICE_NAME, &name);
     if (cache)
-        cache_log(cache, CLCACHE_BYPASS, "", "<source>", name.size > 0 ? name.data : "its devices", why);
+        cache_log(cache, outcome_name(CLCACHE_BYPASS), "", "<source>",
+                  name.size > 0 ? name.data : "its devices", why);
     buffer_free(&name);
     journal_note(EVENT_BYPASS, span_of(why));
     reason_set(&asked->why, "strict mode does not compile this program: %s", why);
@@ -108,18 +107,15 @@ static stand_in *stand_in_create(const call *asked)
 /* Takes a resolved recipe down the library's path. */
 static verdict serve(stand_in *self, call *asked, cl_context context, const cl_program *objects)
 {
-    uint64_t start = clock_now();
     clcache *cache = cache_or_default(NULL);
     self->recipe.has_options = asked->options != NULL;
     if (!cache || !recipe_seal(&self->recipe) ||
         build_begin(&self->build, context, (cl_uint)COUNT(cl_device_id, asked->chosen),
                     ITEMS(cl_device_id, asked->chosen), NULL))
         return LEFT_TO_DRIVER;
-    self->build.stands_in = true;
-    self->build.objects = objects;
-    self->build.defers_storing = self->recipe.certainty == RECIPE_KEYED && journal_save(self);
-    int error = build_run(&self->build, cache, &self->recipe, &asked->why);
-    journal_outcome(self, !error, clock_now() - start);
+    build_policy policy = {RULES_OF_DRIVER, .makes_plain_builds = true, .answers_queries = true,
+                           .links_from_recipes = true, .objects = objects};
+    int error = build_run(&self->build, cache, &self->recipe, policy, &asked->why);
     if (error == CLCACHE_NOT_CACHED && cache->mode == CLCACHE_MODE_STRICT)
         return REFUSED;
     return error ? LEFT_TO_DRIVER : SERVED;

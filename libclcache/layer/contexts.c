@@ -1,13 +1,9 @@
 /* Contexts: their error callbacks, and what a driver does while it creates one. Some drivers compile then,
  * which clcache_prepare() spares them, and many read their variables. */
-#include "layer/contexts.h"
-
 #include "driver/variables.h"
 #include "layer/layer.h"
 
 typedef void(CL_CALLBACK *error_callback)(const char *text, const void *detail, size_t size, void *user);
-
-_Thread_local unsigned own_calls;
 
 /* The driver gets one of these functions in place of each of the application's, with the application's own
  * data. That data cannot lead to the callback, because Oclgrind 21.10 passes it in the wrong argument. */

@@ -1,6 +1,5 @@
 /* Follows the application's programs and kernels from their creation to their last release. */
 #include "driver/answers.h"
-#include "layer/journal.h"
 #include "layer/layer.h"
 #include "recipe/text.h"
 
@@ -151,16 +150,6 @@ static cl_program CL_API_CALL create_with_il(cl_context context, const void *mod
     return handle;
 }
 
-static cl_program CL_API_CALL create_with_binary(cl_context context, cl_uint count, const cl_device_id *ids,
-                                                 const size_t *sizes, const unsigned char **binaries,
-                                                 cl_int *statuses, cl_int *error)
-{
-    static atomic_bool was_noted;
-    if (!atomic_exchange(&was_noted, true))
-        journal_note(EVENT_BINARY, span_of(""));
-    return below.clCreateProgramWithBinary(context, count, ids, sizes, binaries, statuses, error);
-}
-
 cl_int CL_API_CALL program_specialize(cl_program handle, cl_uint id, size_t size, const void *value)
 {
     cl_int error = below.clSetProgramSpecializationConstant(handle, id, size, value);
@@ -213,7 +202,6 @@ static void kernel_track(cl_kernel handle, known_program *program)
     handles_lock();
     bool inserted = insert_locked(&kernels, added);
     program->kernels += inserted;
-    kernels_created++;
     handles_unlock();
     if (!inserted)
         kernel_free(added);
@@ -222,6 +210,7 @@ static void kernel_track(cl_kernel handle, known_program *program)
 static cl_kernel CL_API_CALL create_kernel(cl_program handle, const char *name, cl_int *error)
 {
     known_program *program = program_find(handle);
+    kernels_created++;
     if (!program)
         return below.clCreateKernel(handle, name, error);
     pthread_rwlock_rdlock(&program->use);
@@ -234,6 +223,7 @@ static cl_kernel CL_API_CALL create_kernel(cl_program handle, const char *name, 
 static cl_int CL_API_CALL create_kernels(cl_program handle, cl_uint room, cl_kernel *created, cl_uint *count)
 {
     known_program *program = program_find(handle);
+    kernels_created++;
     if (!program)
         return below.clCreateKernelsInProgram(handle, room, created, count);
     cl_uint own_count = 0;
@@ -248,6 +238,7 @@ static cl_int CL_API_CALL create_kernels(cl_program handle, cl_uint room, cl_ker
 
 static cl_kernel CL_API_CALL clone_kernel(cl_kernel handle, cl_int *error)
 {
+    kernels_created++;
     cl_kernel clone = below.clCloneKernel(handle, error);
     const known_kernel *original = kernel_find(handle);
     if (original)
@@ -293,7 +284,6 @@ void intercept_handles(cl_icd_dispatch *calls)
     pthread_once(&once, guard_forks);
     calls->clCreateProgramWithSource = create_with_source;
     calls->clCreateProgramWithIL = create_with_il;
-    calls->clCreateProgramWithBinary = create_with_binary;
     calls->clSetProgramSpecializationConstant = program_specialize;
     calls->clRetainProgram = retain_program;
     calls->clReleaseProgram = release_program;

@@ -5,15 +5,10 @@
 #define LAYER_LAYER_H
 
 #include "cache/build.h"
+#include "driver/direct/calls.h"
 
-#include <CL/cl_icd.h>
 #include <pthread.h>
 #include <stdatomic.h>
-
-typedef void(CL_CALLBACK *build_callback)(cl_program program, void *user);
-
-/* The next layer, or the drivers. Inside the layer, the plain clName() functions lead there too. */
-extern cl_icd_dispatch below;
 
 /* Each puts its functions into the layer's table. */
 void intercept_contexts(cl_icd_dispatch *calls);
@@ -21,17 +16,15 @@ void intercept_handles(cl_icd_dispatch *calls);
 void intercept_builds(cl_icd_dispatch *calls);
 void intercept_queries(cl_icd_dispatch *calls);
 void intercept_extensions(cl_icd_dispatch *calls);
+void intercept_binaries(cl_icd_dispatch *calls);
 void intercept_launches(cl_icd_dispatch *calls);
 
 /* A successful build, compile or link. It does not change while its program has kernels. */
 typedef struct {
-    build build;     /* its program is NULL for an object that came from the cache */
-    recipe recipe;   /* only an object keeps its units, for links to come */
-    char *options;   /* as the application gave them; may be NULL */
-    buffer headers;  /* of clcache_input: copies of those given to clCompileProgram */
-    digest_hex note; /* the journal's name for the recipe; empty when it has none */
-    digest_hex environment;
-    table launches; /* those in the journal; under the lock of the handles */
+    build build;    /* its program is NULL for an object that came from the cache */
+    recipe recipe;  /* only an object keeps its units, for links to come */
+    char *options;  /* as the application gave them; may be NULL */
+    buffer headers; /* of clcache_input: copies of those given to clCompileProgram */
 } stand_in;
 
 void stand_in_free(stand_in *self);
@@ -83,15 +76,5 @@ void handles_unlock(void);
 
 /* Answers a query as OpenCL does. */
 cl_int reply(span answer, size_t room, void *value, size_t *size);
-
-/* ---- The journal, which is there only under `clcc run` ---- */
-
-/* False when there is none. */
-bool journal_open(void);
-void journal_note(const char *event, span value);
-
-/* Saves what workers need to build the stand-in's recipe; false when that failed. */
-bool journal_save(stand_in *self);
-void journal_outcome(const stand_in *self, bool succeeded, uint64_t nanoseconds);
 
 #endif

@@ -1,6 +1,6 @@
 /* Answers for a program and its kernels as if the driver had built it from source. */
+#include "cache/load.h"
 #include "driver/answers.h"
-#include "layer/journal.h"
 #include "layer/layer.h"
 
 #include <string.h>
@@ -40,16 +40,16 @@ static cl_int ask_program(cl_program program, question asked)
     return below.clGetProgramInfo(program, asked.query, asked.room, asked.value, asked.size);
 }
 
-/* A finished binary may be of a kind that the driver itself never hands out, so its own is preferred. */
 static cl_int add_binary(const stand_in *served, cl_device_id device, buffer *out)
 {
     const build *whole = &served->build;
     const lookup *each = stand_in_lookup(served, device);
-    if (each && each->binary.size == 0)
+    if (each && each->held.value.size == 0)
         return program_binary(whole->program, build_devices(whole),
                               (cl_uint)(each - ITEMS(lookup, whole->lookups)), out);
     if (each)
-        buffer_add_span(out, each->held.entry.fallback.size > 0 ? each->held.entry.fallback : each->binary);
+        cache_hand_out(cache_or_default(NULL), &(load_part){&each->held.entry, each->key, &each->target},
+                       out);
     return out->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
 }
 
@@ -114,12 +114,9 @@ static cl_int answer_for_program(const known_program *program, question asked)
 static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info query, size_t room, void *value,
                                            size_t *size)
 {
-    static atomic_bool was_noted;
     /* The library of release 1.0.0 gives this number as the query, and later ones as the room. */
     if (query == PROGRAM_IS_OURS || (room == PROGRAM_IS_OURS && !value)) {
         program_forget(handle);
-        if (!atomic_exchange(&was_noted, true))
-            journal_note(EVENT_LIBRARY, span_of(""));
         return CL_SUCCESS;
     }
     known_program *program = program_find(handle);
@@ -196,8 +193,7 @@ static bool recall(const known_kernel *kernel, cl_device_id device, cl_uint argu
     const lookup *wanted = lookup_or_parent(served, device);
     known_answer found;
     EACH (lookup, each, served->build.lookups) {
-        /* Of identical devices, only the one that was compiled for holds the entry. */
-        bool fits = each->binary.size > 0 && (!wanted || digest_equal(each->key, wanted->key));
+        bool fits = each->held.value.size > 0 && (!wanted || digest_equal(each->key, wanted->key));
         if (fits && answers_find(each->held.entry.kernels, buffer_text(&kernel->name), argument, asked.query,
                                  &found)) {
             *error = found.error ? found.error : answer_with(asked, found.value);

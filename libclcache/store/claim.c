@@ -15,7 +15,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#define SECOND UINT64_C(1000000000)
 #define CLAIMS (UINT64_C(1) << 61)
 #define HOLDERS (UINT64_C(1) << 62)
 

@@ -69,7 +69,7 @@ def test_the_libraries_export_and_need_only_what_they_should(quick, prefix):
     needed = set(re.findall(r"Shared library: \[(\w+)", header))
     assert needed <= {"libc", "libm", "ld", "libOpenCL", "liblmdb", "libxxhash"}
     imported = set(re.findall(r" U (\w+)", quick.run("nm", "-D", shared).stdout))
-    assert not imported & {"fork", "posix_spawn", "system", "setenv", "chdir", "exit", "sigaction", "socket", "printf"}
+    assert not imported & {"fork", "posix_spawnp", "system", "setenv", "chdir", "exit", "sigaction", "socket", "printf"}
 
 
 def test_the_debian_package(quick, example):

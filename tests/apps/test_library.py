@@ -14,7 +14,7 @@ def test_a_miss_is_stored_and_a_string_shares_a_files_entry(world, driver):
     world.write("a.cl", kernel(7))
     assert outcome(world.app("string", "a.cl")) == ("miss", 7)
     assert outcome(world.app("file", "a.cl")) == ("hit", 7)
-    miss, hit = (line.split() for line in world.lookups())
+    miss, hit = (line.split() for line in world.lookups() if not line.startswith("compile "))
     assert (miss[0], hit[0], miss[1]) == ("miss", "hit", hit[1])
 
 
@@ -69,11 +69,11 @@ def test_argument_info_bypasses_where_binaries_lose_it(world, driver):
     assert outcomes(world.app("file", "a.cl", "--options=-cl-kernel-arg-info")) == [expected]
 
 
-def test_without_a_scratch_folder_a_plain_build_still_works(quick):
+def test_an_unusable_temporary_folder_is_passed_over(quick):
     quick.write("k/a.cl", kernel("N", '#include "n.h"\n'))
     quick.write("k/n.h", "#define N 7\n")
-    result = quick.app("file", "k/a.cl", env={"TMPDIR": "/nonexistent"})
-    assert outcomes(result) == ["bypass"] and "/nonexistent" in result["results"][0]["reason"]
+    results = [quick.app("file", "k/a.cl", env={"TMPDIR": "/nonexistent"}) for _ in range(2)]
+    assert [outcomes(result) for result in results] == [["miss"], ["hit"]]
 
 
 def test_a_program_without_kernels(world, driver):

@@ -3,24 +3,10 @@
 import os
 
 import pytest
-from harness import DRIVERS, PROGRAMS, kernel, outcome
+from harness import DRIVERS, kernel, outcome
 
 REQUIRED = "__attribute__((reqd_work_group_size(4, 1, 1)))\n"
 STRICT = {"CLCACHE_MODE": "strict"}
-
-
-def compiled(world, *arguments):
-    """The variants that PoCL compiles for an application that starts with an empty driver cache."""
-    variants = world.compiled_by_driver(lambda env: world.run(PROGRAMS / "app", "file", *arguments, env=env | STRICT))
-    return [path.split("/")[-2] for path in variants]
-
-
-@pytest.fixture(params=["pocl", "pocl7"])
-def pocl(request, world):
-    if not DRIVERS[request.param]:
-        pytest.skip(f"the {request.param} driver is not installed")
-    world.use(request.param)
-    return world
 
 
 def test_what_the_tool_builds_is_a_hit_for_the_library(world, driver):
@@ -34,7 +20,8 @@ def test_what_the_tool_builds_is_a_hit_for_the_library(world, driver):
     assert outcome(result) == ("hit", 42)
     assert result["results"][0]["key"] == built["key"]
     (listed,) = world.json("list")["entries"]
-    assert listed["state"] == ("machine code" if driver in ("pocl", "pocl7", "nvidia") else "driver binary")
+    assert listed["state"] == "complete"
+    assert ("compiles its binaries at each load" in listed["detail"]) == (driver == "rusticl")
 
 
 def test_every_device_of_every_platform(world):
@@ -49,32 +36,6 @@ def test_every_device_of_every_platform(world):
     for which in ("1", devices[-1]["name"].upper()):
         assert set(world.statuses("a.cl", "--device", which)) == {"cached"}
     assert len(world.statuses("a.cl", "--device", "1")) == 1
-
-
-def test_required_and_given_sizes_are_finished(pocl):
-    pocl.write("a.cl", kernel(7, REQUIRED) + "kernel void g(global int *out) { out[0] = 8; }")
-    assert "first launch of g" in pocl.clcc("build", "a.cl").stderr
-    assert compiled(pocl, "a.cl", "--global=8", "--local=4") == []
-    assert compiled(pocl, "a.cl", "--global=131072", "--local=4") == []
-    launch_g = ("a.cl", "--kernel=g", "--global=8,8", "--local=2,8")
-    assert compiled(pocl, *launch_g) == ["2-8-1-goffs0-smallgrid"]
-
-    assert pocl.statuses("a.cl", "--local-size", "g=2,8", "--require-cached", status=1) == ["failed"]
-    assert pocl.statuses("a.cl", "--local-size", "g=2,8") == ["built"]
-    assert pocl.statuses("a.cl", "--local-size", "g=2,8", "--require-cached") == ["cached"]
-    assert compiled(pocl, *launch_g) == []
-    assert compiled(pocl, "a.cl", "--global=8", "--local=4") == []
-
-
-def test_real_launches_are_captured_and_survive_an_upgrade(pocl):
-    pocl.write("a.cl", kernel(7))
-    first, second = ("--global=30,7",), ("--global=6", "--local=3", "--offset")
-    assert outcome(pocl.app("file", "a.cl", *first, "--capture")) == ("miss", 7)
-    assert compiled(pocl, "a.cl", *first) == []
-    assert outcome(pocl.app("file", "a.cl", *second, "--capture")) == ("hit", 7)
-    assert pocl.json("list")["entries"][0]["state"] == "unfinished"
-    assert pocl.statuses("a.cl") == ["built"]
-    assert compiled(pocl, "a.cl", *first) == compiled(pocl, "a.cl", *second) == []
 
 
 def test_a_damaged_driver_cache_neither_aborts_a_hit_nor_enters_an_entry(world):
@@ -162,4 +123,5 @@ def test_unused_functions_are_left_out_and_new_shapes_still_compile(pocl):
     pocl.write("a.cl", kernel("used(6 + get_global_id(1))", unused + used))
     pocl.clcc("build", "a.cl", "-o", "a.bin")
     assert b"unused1499" not in (pocl.cwd / "a.bin").read_bytes()
-    assert outcome(pocl.app("file", "a.cl", "--global=3", "--local=3")) == ("hit", 7)
+    assert outcome(pocl.app("file", "a.cl", "--global=3", "--local=3", env={"CLCACHE_SPECIALIZE": 1})) == ("hit", 7)
+    assert "f=3,1,1" in pocl.json("list")["entries"][0]["shapes"]

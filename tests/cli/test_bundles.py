@@ -46,11 +46,11 @@ def test_one_bundle_serves_several_kinds_of_device_in_another_folder(world):
     bundle = ship(world, "kernels")
     assert sorted(path.name for path in world.cwd.iterdir()) == ["all.bundle", "kernels", "part.bundle"]
     assert "sound; 4 intact, 4 loaded" in world.clcc("verify", "--load", bundle).stdout
-    assert "machine code" in world.clcc("show", "kernels/one.cl", bundle).stdout
+    assert "state: complete" in world.clcc("show", "kernels/one.cl", bundle).stdout
     os.rename(world.cwd / "kernels", world.cwd / "moved")
     world.env |= {"CLCACHE_BUNDLES": f"missing.bundle:{bundle}", "CLCACHE_MODE": "strict"}
     world.clcc("build", "moved", "--require-cached", "--local-size", "1")
-    assert "launch shapes" in world.clcc("build", "moved", "--require-cached", "--local-size", "2", status=1).stderr
+    assert "no faster code for f at the local size 2,1,1" in world.clcc("build", "moved", "--require-cached", "--local-size", "2", status=1).stderr
     for name in ("oclgrind", "pocl"):
         world.use(name)
         assert world.app("file", "moved/more/two.cl")["values"][0][0] == 2

@@ -61,7 +61,8 @@ def test_what_is_written_today_follows_the_description(world):
     assert len(items) == 5 and read_bundle(world, world.cwd / "all.bundle") == items
 
     (named,) = world.json("show", "main")["entries"]
-    identity = "".join(f"{fact['label']}\t{fact['value']}\n" for fact in named["identity"]).encode()
+    keyed = [fact for fact in named["identity"] if not fact["label"].startswith("checked: ")]
+    identity = "".join(f"{fact['label']}\t{fact['value']}\n" for fact in keyed).encode()
     value, pinned = items[digest(b"clcache name 1\0" + digest(b"main") + digest(b"v") + digest(identity))]
     assert pinned and value.startswith(b"NAM1" + string(b"main") + string(b"v") + bytes.fromhex(named["digest"]) + b"ENT1")
 

@@ -37,7 +37,7 @@ def new_node(world, url, *options, paths=("kernels",), **variables):
 
 def assert_one_warning(result, cause):
     statuses, err = result
-    assert statuses == ["built"] * FILES and err.count("warning") == 1 and cause in err
+    assert statuses == ["built"] * FILES and err.count("warning:") == 1 and cause in err
 
 
 @contextlib.contextmanager
@@ -154,12 +154,12 @@ def test_an_s3_refusal_names_its_cause(world, status, code, more, headers, cause
     assert "hush" not in result[1]
 
 
-def test_the_more_finished_entry_wins(world, nginx):
+def test_entries_merge_on_the_remote(world, nginx):
     world.use("pocl")
     url, one = nginx.url + "/open", ["kernels/k0.cl"]
     new_node(world, url, "--local-size", "2", paths=one)
     assert new_node(world, url, "--local-size", "4", paths=one)[0] == ["built"]
-    assert "uploaded" not in new_node(world, url, "--force", paths=one)[1]
+    assert "uploaded 1" in new_node(world, url, "--force", paths=one)[1]
     assert new_node(world, url, "--local-size", "2", "--local-size", "4", paths=one)[0] == ["cached"]
 
     world.clcc("clear")
@@ -230,7 +230,7 @@ def test_a_server_that_answers_just_in_time_is_given_up(world):
         world.write(f"many/k{i}.cl", f"kernel void f{i}() {{}}")
     with mock(lambda request: (time.sleep(1.5), request.reply(404))) as (url, seen):
         run = world.clcc("build", "many", "--require-cached", "--remote", url, "--remote-timeout", 2, status=1)
-    assert run.stderr.count("warning") == 1 and len(seen) < 60
+    assert run.stderr.count("warning:") == 1 and len(seen) < 60
 
 
 def endless(request):

@@ -1,4 +1,4 @@
-"""clcc run: the process around the application, the work after it, and recordings."""
+"""clcc run: the process around the application, and recordings."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, CLCC, LAYER, PROGRAMS, SANITIZE, kernel
+from harness import BUILD, CLCC, PROGRAMS, SANITIZE, kernel, wait_until
 
 APP = (PROGRAMS / "app", "plain", "a.cl")
 LOADER = next(Path("/usr/lib").glob("*/libOpenCL.so.1"))
@@ -27,7 +27,7 @@ def value(done):
 
 
 def journals(world):
-    return list(world.cache.glob("run-*"))
+    return list(world.cache.glob("*/events-*"))
 
 
 def test_streams_arguments_and_status_pass_through(quick):
@@ -75,24 +75,24 @@ def test_death_by_a_signal_is_passed_on(quick):
 def test_the_summary(quick):
     quick.write("a.cl", kernel())
     first = run(quick, *APP, "--save=a.bin").stderr
-    assert "0 hits, 1 miss, 0 bypassed\n" in first and "stored 1 in" in first
+    assert "0 hits, 1 miss, 0 bypassed\n" in first
     assert quick.outcomes() == ["miss"]
     (second,) = run(quick, *APP).stderr.splitlines()
     assert second.startswith("clcc: 1 hit, 0 misses, 0 bypassed")
     assert run(quick, "--quiet", *APP).stderr == ""
     assert "the layer never loaded" in run(quick, "true").stderr
     assert "only loaded binaries of its own" in run(quick, PROGRAMS / "app", "binary", "a.bin").stderr
-    assert "builds through libclcache" in run(quick, PROGRAMS / "app", "file", "a.cl").stderr
+    assert "1 hit, 0 misses" in run(quick, PROGRAMS / "app", "file", "a.cl").stderr
     assert "built no program" in run(quick, CLCC, "devices").stderr
     quick.write("a.cl", kernel("sizeof __DATE__"))
     assert "bypassed because <source> uses __DATE__" in run(quick, *APP).stderr
 
 
-def test_a_miss_is_stored_only_after_the_application(quick):
+def test_a_miss_is_stored_at_once(quick):
     quick.write("a.cl", kernel())
     script = f'"$@" >/dev/null && {CLCC} list --json'
-    assert json.loads(run(quick, "sh", "-c", script, "sh", *APP).stdout)["entries"] == []
-    assert len(quick.json("list")["entries"]) == 1
+    (entry,) = json.loads(run(quick, "sh", "-c", script, "sh", *APP).stdout)["entries"]
+    assert entry["file"] == "<source> of app"
 
 
 def test_launches_are_learnt_on_misses_and_on_hits(world):
@@ -102,15 +102,8 @@ def test_launches_are_learnt_on_misses_and_on_hits(world):
         assert len(world.compiled_by_driver(lambda env: run(world, *APP, *launch, env=env))) == 1
     for launch in shapes:
         assert world.compiled_by_driver(lambda env: run(world, *APP, *launch, env=env)) == []
-        assert "finishing" not in run(world, *APP, *launch).stderr
+        assert "compiled at launch" not in run(world, *APP, *launch).stderr
     assert world.outcomes() == ["miss"] + ["hit"] * 5
-
-
-def test_an_entry_of_the_layer_alone_is_finished(world):
-    world.write("a.cl", kernel())
-    world.app("plain", "a.cl", "--local=1", env={"OPENCL_LAYERS": LAYER})
-    assert "stored 1" in run(world, *APP, "--local=1").stderr
-    assert world.compiled_by_driver(lambda env: run(world, *APP, "--local=1", env=env)) == []
 
 
 def test_variables_that_the_application_sets_reach_the_workers(quick):
@@ -131,20 +124,16 @@ def test_what_a_killed_run_built_is_not_lost(quick, victim):
             os.kill(process.pid if victim == "clcc" else application, signal.SIGKILL)
             assert process.stdout.read() == "", "the application does not outlive clcc"
         assert process.returncode == -signal.SIGKILL and quick.outcomes() == [expected]
-    assert len(journals(quick)) == (victim == "clcc")
-    quick.clcc("clear")
-    assert not journals(quick)
 
 
-def test_a_running_journal_is_left_alone_and_a_damaged_one_does_no_harm(quick):
+def test_a_running_journal_is_left_alone_and_an_abandoned_one_is_removed(quick):
     with quick.start(CLCC, "run", PROGRAMS / "transcript", "hang") as process:
         process.stdout.readline()
-        assert "earlier run" not in run(quick, "true").stderr
+        run(quick, "true")
+        assert len(journals(quick)) == 1
         process.kill()
-    (folder,) = journals(quick)
-    max(folder.iterdir(), key=lambda path: b"kernel void" in path.read_bytes()).write_text("rubbish")
-    assert "is damaged" in run(quick, "true").stderr
-    assert not journals(quick) and quick.json("list")["entries"] == []
+        process.stdout.read()
+    wait_until(lambda: run(quick, "true") and not journals(quick))
 
 
 def without_layers(world):
@@ -201,7 +190,7 @@ def test_a_cache_that_takes_nothing(quick):
     assert not quick.cache.exists()
     quick.cache.write_text("not a folder")
     done = run(quick, *APP)
-    assert value(done) == 4 and "nothing is stored" in done.stderr
+    assert value(done) == 4 and "not all is stored" in done.stderr
 
 
 def test_a_recording_warms_another_driver_without_the_application(quick):
@@ -230,7 +219,8 @@ def test_mistakes_about_recordings(quick):
     assert "cannot write" in run(quick, "--record=absent/a.clrec", "touch", "ran", status=2).stderr
     assert not (quick.cwd / "ran").exists()
     earlier = quick.write("a.clrec", "earlier")
-    assert "no program to record" in run(quick, "--record=a.clrec", "true", status=1).stderr
+    assert "--overwrite" in run(quick, "--record=a.clrec", "true", status=2).stderr
+    assert "no program to record" in run(quick, "--record=a.clrec", "--overwrite", "true", status=1).stderr
     assert earlier.read_text() == "earlier"
     assert "is not a recording" in quick.clcc("build", "a.clrec", status=1).stderr
     assert "has its own options" in quick.clcc("build", "a.clrec", "-DN", status=2).stderr

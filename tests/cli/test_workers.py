@@ -3,11 +3,9 @@
 import os
 import pty
 import signal
-import time
-from pathlib import Path
 
 import pytest
-from harness import CLCC, kernel
+from harness import CLCC, kernel, wait_until
 
 
 def write_endless(world, name):
@@ -18,24 +16,6 @@ def write_endless(world, name):
     world.write(name, kernel(1, '#include "h0.h"\n'))
 
 
-def workers(world):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            if f"worker\0{world.root}".encode() in path.read_bytes():
-                found.append(path)
-        except OSError:
-            pass
-    return found
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def test_a_crash_or_a_hang_fails_one_file(quick):
     quick.write("crash.cl", "#pragma clang __debug crash\n")
     write_endless(quick, "hang.cl")
@@ -44,7 +24,7 @@ def test_a_crash_or_a_hang_fails_one_file(quick):
     assert crash["status"] == "failed" and "the driver crashed" in crash["note"]
     assert hang["status"] == "failed" and "stopped after 4 s" in hang["note"]
     assert good["status"] == "built"
-    assert workers(quick) == list((quick.root / "tmp").iterdir()) == []
+    assert quick.workers() == list((quick.root / "tmp").iterdir()) == []
 
 
 @pytest.mark.parametrize("number, status", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
@@ -56,17 +36,15 @@ def test_an_interruption_stops_the_workers_and_keeps_what_is_finished(quick, num
         assert process.stdout.readline().startswith("built")
         process.send_signal(number)
         assert process.wait(60) == status
-    wait_until(lambda: not workers(quick))
+    wait_until(lambda: not quick.workers())
     assert quick.statuses("good.cl") == ["cached"]
     assert number == signal.SIGKILL or list((quick.root / "tmp").iterdir()) == []
 
 
 def test_no_worker_starts_when_all_is_cached(quick):
     quick.write("a.cl", kernel())
-    no_scratch = {"TMPDIR": "/nonexistent"}
-    assert "cannot make a folder in /nonexistent" in quick.clcc("build", "a.cl", env=no_scratch, status=1).stderr
-    quick.clcc("build", "a.cl")
-    assert quick.statuses("a.cl", env=no_scratch) == ["cached"]
+    assert "clcache-worker" in quick.started(CLCC, "build", "a.cl")
+    assert quick.started(CLCC, "build", "a.cl") == ["clcc"]
 
 
 def on_terminal(world, **env):

@@ -67,7 +67,7 @@ static void spoil(const clcache_request *request, bool keep_as_fallback)
     clcache *cache = cache_or_default(NULL);
     assert_int_equal(recipe_resolve(request, NULL, &from, NULL), 0);
     assert_int_equal(target_identify(device, &aim), 0);
-    assert_true(cache_find(cache, entry_key(&from, &aim), NULL, &held, NULL));
+    assert_true(cache_lookup(cache, entry_key(&from, &aim), &aim, NULL, &held, NULL));
     buffer_add_span(&binary, held.entry.binary);
     binary.data[8] ^= 1;
     held.entry.fallback = keep_as_fallback ? held.entry.binary : span_of("");
@@ -104,16 +104,16 @@ static void a_large_fallback_is_read_only_when_it_is_needed(void **state)
     held_entry held = {0};
     entry_write(&(entry){.binary = code, .fallback = span_from(code, 1)}, &value);
     assert_true(store_put(cache->local, digest_of(code), buffer_span(&value), STORE_EVICTABLE, NULL));
-    assert_true(cache_find(cache, digest_of(code), &refused, &held, NULL));
+    assert_true(cache_lookup(cache, digest_of(code), NULL, &refused, &held, NULL));
     assert_true(span_equal(held.entry.binary, code) && held.entry.fallback.size == 0);
     put_digest(&refused, digest_of(code));
-    assert_true(cache_find(cache, digest_of(code), &refused, &held, NULL));
-    assert_true(span_equal(cache_next_binary(&held.entry, &refused), span_from(code, 1)));
+    assert_true(cache_lookup(cache, digest_of(code), NULL, &refused, &held, NULL));
+    assert_true(span_equal(held.entry.binary, span_from(code, 1)));
 
     buffer_free(&refused);
     value.data[sizeof large / 2] ^= 1;
     assert_true(store_put(cache->local, digest_of(code), buffer_span(&value), STORE_EVICTABLE, NULL));
-    assert_false(cache_find(cache, digest_of(code), &refused, &held, NULL));
+    assert_false(cache_lookup(cache, digest_of(code), NULL, &refused, &held, NULL));
     buffer_free(&value);
 }
 

@@ -119,11 +119,17 @@ static void a_set_of_shapes_covers_what_went_into_it(void **state)
     for (size_t i = 0; i < steps; i++) {
         buffer text = {0};
         buffer set = {0};
-        babble(&text, "\n|\nf=|\n*=|=|auto |8|0|,|,4|99999999999999999999| units | large| offset");
+        babble(&text, "\n|\nf=|\n*=|=|auto |8|0|,|,4|99999999999999999999| units | large| offset|any| "
+                      "wanted| skipped| failed| failed 5");
         shapes_add_local_size(&set, buffer_span(&text));
         shapes_merge(&set, buffer_span(&text));
-        assert_true(shapes_cover(buffer_span(&set), buffer_span(&text)));
-        assert_int_equal(shapes_count(buffer_span(&set)), count_lines(buffer_span(&set)));
+        table index = {0};
+        shapes_index(buffer_span(&set), &index);
+        span rest = buffer_span(&text);
+        for (shape each; shapes_next(&rest, &each);)
+            assert_true(shapes_find(&index, &each));
+        assert_int_equal(index.count, count_lines(buffer_span(&set)));
+        table_free(&index);
         buffer_free(&text);
         buffer_free(&set);
     }
@@ -137,8 +143,8 @@ static void make_pocl_binary(buffer *out)
     static const char metadata[41] = "\0\0\0\0\1\0\0\0f";
     pocl_kernel kernel = {.metadata = {metadata, sizeof metadata},
                           .files = {.data = (char *)&file, .size = sizeof file}};
-    pocl_binary binary = {{head, sizeof head}, .kernels = {.data = (char *)&kernel, .size = sizeof kernel}};
-    pocl_binary_write(&binary, false, out);
+    pocl_archive binary = {{head, sizeof head}, .kernels = {.data = (char *)&kernel, .size = sizeof kernel}};
+    pocl_archive_write(&binary, NULL, out);
 }
 
 static void what_is_read_as_a_binary_is_written_back_the_same(void **state)
@@ -151,16 +157,18 @@ static void what_is_read_as_a_binary_is_written_back_the_same(void **state)
     for (size_t i = 0; i < steps; i++) {
         span damaged = mutate(buffer_span(&sound[i % 2]));
         buffer again = {0};
-        pocl_binary binary;
+        pocl_archive binary;
         entry stored;
-        if (pocl_binary_read(damaged, &binary))
-            pocl_binary_write(&binary, false, &again);
+        if (pocl_archive_read(damaged, &binary))
+            pocl_archive_write(&binary, NULL, &again);
         else if (entry_read(damaged, &stored))
             entry_write(&stored, &again);
-        /* An unknown state, in an entry's first bytes, reads as unfinished. */
-        assert_true(again.size == 0 || span_equal(span_from(buffer_span(&again), 8), span_from(damaged, 8)));
+        /* An archive's folder gets a new name, and an entry's unknown state reads as unfinished. */
+        size_t kept_from = i % 2 ? 8 : 77;
+        assert_true(again.size == 0 ||
+                    span_equal(span_from(buffer_span(&again), kept_from), span_from(damaged, kept_from)));
         accepted[i % 2] += again.size > 0;
-        pocl_binary_free(&binary);
+        pocl_archive_free(&binary);
         buffer_free(&again);
         free((char *)damaged.data);
     }

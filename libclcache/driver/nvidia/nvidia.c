@@ -76,8 +76,7 @@ static bool kernels_agree(cl_program source, cl_program loaded, cl_device_id dev
             a.arguments != b.arguments || a.group_size != b.group_size ||
             memcmp(a.required, b.required, sizeof a.required) != 0 || a.local_memory != b.local_memory ||
             a.private_memory != b.private_memory)
-            agree = because(
-                why, "the cubin's %s differs from the source's, so the PTX is compiled at each load", name);
+            agree = because(why, "the cubin's %s differs from the source's", name);
     }
     buffer_free(&names);
     return agree;
@@ -87,9 +86,9 @@ static bool check_cubin(finishing *job, span cubin)
 {
     cl_program loaded;
     if (cubin.size == 0)
-        return because(&job->note, "the driver's cache held no cubin, so the PTX is compiled at each load");
+        return because(&job->note, "the driver's cache held no cubin");
     if (program_load(device_alone(job->context, job->target), &cubin, job->options, &loaded))
-        return because(&job->note, "the driver refused its own cubin, so the PTX is compiled at each load");
+        return because(&job->note, "the driver refused its own cubin");
     bool sound = kernels_agree(job->program, loaded, job->target->id, &job->note);
     clReleaseProgram(loaded);
     return sound;
@@ -155,6 +154,15 @@ static void restore_start(span saved)
     }
 }
 
+static const char *why_compiles(span binary)
+{
+    enum { HEAD_SIZE = 1024 };
+    span head = {binary.data, binary.size < HEAD_SIZE ? binary.size : HEAD_SIZE};
+    return span_starts_with(head, "//") && span_contains(head, "\n.target sm_")
+               ? "it is PTX, which NVIDIA's driver compiles at each load"
+               : NULL;
+}
+
 const driver nvidia_driver = {
     .worker_settings =
         (const driver_setting[]){
@@ -163,5 +171,6 @@ const driver nvidia_driver = {
     .keeps_argument_info = true,
     .save_start = save_start,
     .restore_start = restore_start,
+    .why_compiles = why_compiles,
     .finish = finish,
 };

@@ -1,10 +1,10 @@
 #include "driver/pocl/archive.h"
 
-#include "base/digest.h"
+#include "driver/image.h"
 
+#include <stdio.h>
 #include <string.h>
 
-#define OUR_FOLDERS "clcache/"
 enum { KERNEL_COUNT_AT = 20, FOLDER_AT = 36, FOLDER_SIZE = 41, HAS_PROGRAM_VARIABLES = 2, SIZES_SIZE = 16 };
 
 static bool is_inside(span path)
@@ -41,9 +41,9 @@ static bool read_kernel(reader *in, pocl_kernel *kernel)
            is_inside(kernel->name);
 }
 
-bool pocl_binary_read(span bytes, pocl_binary *out)
+bool pocl_archive_read(span bytes, pocl_archive *out)
 {
-    *out = (pocl_binary){0};
+    *out = (pocl_archive){0};
     reader in = {bytes, false};
     bool sound = span_equal(take_bytes(&in, 8), (span){"poclbin", 8});
     take_u64(&in); /* the device's hash */
@@ -53,7 +53,7 @@ bool pocl_binary_read(span bytes, pocl_binary *out)
     uint32_t roots = take_u32(&in);
     out->folder = take_bytes(&in, FOLDER_SIZE);
     out->folder.size = strnlen(out->folder.data, out->folder.size);
-    sound = sound && version >= 9 && version <= 11 && is_inside(out->folder);
+    sound = sound && version >= 9 && version <= 12 && is_inside(out->folder);
     if (version > 9 && (flags & HAS_PROGRAM_VARIABLES))
         take_u64(&in);
     out->head = (span){bytes.data, bytes.size - in.rest.size};
@@ -67,7 +67,7 @@ bool pocl_binary_read(span bytes, pocl_binary *out)
     return sound && reader_finished(&in);
 }
 
-void pocl_binary_free(pocl_binary *self)
+void pocl_archive_free(pocl_archive *self)
 {
     EACH (pocl_kernel, kernel, self->kernels)
         buffer_free(&kernel->files);
@@ -103,7 +103,7 @@ static void write_kernel(const pocl_kernel *kernel, buffer *out)
     write_files(&kernel->files, 0, count, out);
 }
 
-void pocl_binary_write(const pocl_binary *self, bool rename, buffer *out)
+void pocl_archive_write(const pocl_archive *self, const digest *name, buffer *out)
 {
     size_t start = out->size;
     uint32_t count = 0;
@@ -121,17 +121,58 @@ void pocl_binary_write(const pocl_binary *self, bool rename, buffer *out)
     EACH (pocl_kernel, kernel, self->kernels)
         if (!kernel->left_out)
             write_kernel(kernel, out);
-    if (!rename || out->failed)
+    if (out->failed)
         return;
 
-    _Static_assert(sizeof OUR_FOLDERS - 1 + sizeof(digest_hex) == FOLDER_SIZE, "our name fills the field");
+    _Static_assert(sizeof POCL_OUR_FOLDERS - 1 + sizeof(digest_hex) == FOLDER_SIZE,
+                   "our name fills the field");
     char *folder = out->data + start + FOLDER_AT;
     memset(folder, 0, FOLDER_SIZE);
-    digest_hex name = digest_to_hex(digest_of(span_from(buffer_span(out), start)));
-    memcpy(stpcpy(folder, OUR_FOLDERS), name.text, sizeof name.text);
+    digest_hex hex = digest_to_hex(name ? *name : digest_of(span_from(buffer_span(out), start)));
+    memcpy(stpcpy(folder, POCL_OUR_FOLDERS), hex.text, sizeof hex.text);
 }
 
-bool pocl_binary_is_renamed(const pocl_binary *self)
+pocl_file *pocl_archive_bitcode(const pocl_archive *self)
 {
-    return span_starts_with(self->folder, OUR_FOLDERS);
+    pocl_file *first = self->files.size > 0 ? ITEMS(pocl_file, self->files) : NULL;
+    return first && span_is(first->path, "/program.bc") ? first : NULL;
+}
+
+pocl_variant pocl_variant_for(shape wanted)
+{
+    pocl_variant name = {POCL_GENERIC_VARIANT};
+    if (wanted.size[0])
+        snprintf(name.text, sizeof name.text, "%zu-%zu-%zu%s%s", wanted.size[0], wanted.size[1],
+                 wanted.size[2], wanted.offset ? "" : "-goffs0", wanted.large ? "" : "-smallgrid");
+    return name;
+}
+
+span pocl_variant_of(const pocl_file *file)
+{
+    span rest = file->path;
+    span piece = span_of("");
+    for (int i = 0; i < 3; i++)
+        span_split(&rest, '/', &piece);
+    return piece;
+}
+
+shape pocl_variant_shape(span kernel, span variant)
+{
+    shape held = {kernel, .large = !span_contains(variant, "-smallgrid"),
+                  .offset = !span_contains(variant, "-goffs0")};
+    return shape_take_size(&variant, '-', held.size) ? held : (shape){.kernel = kernel};
+}
+
+const pocl_file *pocl_find_variant(const pocl_kernel *kernel, span variant)
+{
+    EACH (pocl_file, file, kernel->files)
+        if (span_equal(pocl_variant_of(file), variant) && pocl_is_machine_code(*file))
+            return file;
+    return NULL;
+}
+
+bool pocl_is_machine_code(pocl_file file)
+{
+    return file.path.size > 3 && span_is(span_from(file.path, file.path.size - 3), ".so") &&
+           elf_image_size(file.content) > 0;
 }

@@ -1,9 +1,10 @@
-/* PoCL's binary: an archive of one folder of its kernel cache. Versions 9 to 11, which are PoCL 3.1 to 7.1.
+/* PoCL's binary: an archive of one folder of its kernel cache. Versions 9 to 12, which are PoCL 3.1 to 7.2.
  */
 #ifndef DRIVER_POCL_ARCHIVE_H
 #define DRIVER_POCL_ARCHIVE_H
 
-#include "base/buffer.h"
+#include "base/digest.h"
+#include "driver/shape.h"
 
 typedef struct {
     span path; /* within the folder, such as "/blur/8-8-1-goffs0/blur.so" */
@@ -25,16 +26,34 @@ typedef struct {
     buffer files;   /* of pocl_file: those of no kernel, such as the bitcode */
     buffer groups;  /* of size_t: where each group of those files ends */
     buffer kernels; /* of pocl_kernel */
-} pocl_binary;
+} pocl_archive;
 
-/* False for anything but a whole binary of a known version. Free it either way. */
-bool pocl_binary_read(span bytes, pocl_binary *out);
-void pocl_binary_free(pocl_binary *self);
+/* False for anything but a whole archive of a known version. Free it either way. */
+bool pocl_archive_read(span bytes, pocl_archive *out);
+void pocl_archive_free(pocl_archive *self);
 
-/* Appends the binary. With `rename`, its folder becomes one named for this content. */
-void pocl_binary_write(const pocl_binary *self, bool rename, buffer *out);
+/* Appends the archive. Its folder becomes POCL_OUR_FOLDERS and `name`, or without one a name for its content.
+ */
+#define POCL_OUR_FOLDERS "clcache/"
+void pocl_archive_write(const pocl_archive *self, const digest *name, buffer *out);
 
-/* Whether the folder is one that pocl_binary_write() named. */
-bool pocl_binary_is_renamed(const pocl_binary *self);
+/* The first file of the archive if it is the bitcode, from which PoCL compiles; else NULL. */
+pocl_file *pocl_archive_bitcode(const pocl_archive *self);
+
+/* A variant is a kernel's code for one shape, in a folder such as "8-8-1-goffs0-smallgrid". */
+#define POCL_GENERIC_VARIANT "0-0-0"
+typedef struct {
+    char text[96];
+} pocl_variant;
+
+pocl_variant pocl_variant_for(shape wanted);
+
+/* The middle of "/KERNEL/VARIANT/KERNEL.so". */
+span pocl_variant_of(const pocl_file *file);
+shape pocl_variant_shape(span kernel, span variant);
+const pocl_file *pocl_find_variant(const pocl_kernel *kernel, span variant);
+
+/* Whether a file is a whole shared object. PoCL's folders also hold temporary files. */
+bool pocl_is_machine_code(pocl_file file);
 
 #endif

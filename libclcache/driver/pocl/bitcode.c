@@ -1,8 +1,6 @@
 #include "driver/pocl/bitcode.h"
 
-#include "driver/host.h"
-
-#include <dlfcn.h>
+#include "driver/library.h"
 
 /* As llvm-c/Core.h, BitReader.h and BitWriter.h declare them. Every reference is an opaque pointer. */
 #define FUNCTIONS(F)                                                                     \
@@ -26,19 +24,12 @@ typedef struct {
     FUNCTIONS(FIELD)
 } llvm;
 
-/* Through the driver's own handle: a process may hold a different LLVM for each driver. */
-static bool find_llvm(cl_device_id device, llvm *out)
+static bool find_llvm(const target *device, llvm *out)
 {
-    Dl_info place;
-    void *library = dladdr(host_driver_functions(device), &place)
-                        ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                        : NULL;
-    if (!library)
-        return false;
     bool found = true;
-#define LOOK_UP(result, name, ...) found &= (*(void **)&out->name = dlsym(library, "LLVM" #name)) != NULL;
+#define LOOK_UP(result, name, ...) \
+    found &= (*(void **)&out->name = driver_library_symbol(device, "LLVM" #name)) != NULL;
     FUNCTIONS(LOOK_UP)
-    dlclose(library);
     return found;
 }
 
@@ -58,7 +49,7 @@ static size_t delete_unused(const llvm *api, void *module, bool (*keep)(const vo
     return deleted;
 }
 
-bool bitcode_prune(cl_device_id device, span module, bool (*keep)(const void *user, span name),
+bool bitcode_prune(const target *device, span module, bool (*keep)(const void *user, span name),
                    const void *user, buffer *out)
 {
     llvm api;

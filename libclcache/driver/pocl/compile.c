@@ -1,4 +1,10 @@
-/* Has PoCL compile the variants that a program's launches will ask for. Runs in workers. */
+/* Has PoCL compile exactly the code that is asked for. Runs in a worker, whose PoCL cache is private.
+ *
+ * The only call that makes PoCL compile a kernel without running it is the query for the program's binary. It
+ * compiles size-independent code for every kernel, and then the variant that a variable names, but passes
+ * over each file that exists. So a stub goes where a file is not wanted. No stub may reach an entry. */
+#include "base/file.h"
+#include "driver/library.h"
 #include "driver/pocl/bitcode.h"
 #include "driver/pocl/pocl.h"
 #include "driver/program.h"
@@ -6,24 +12,221 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-/* "8-8-1-goffs0-smallgrid" */
-typedef struct {
-    char text[96];
-} variant;
+/* Set once a binary came in a format from which we cannot take the stubs out. */
+static bool is_format_unknown;
 
-static variant variant_of(const size_t local[3], bool offset, bool large)
+/* Appends a name as pocl_hash_clipped_name() shortens it. */
+static void add_clipped(const target *device, const char *name, size_t limit, buffer *out)
 {
-    variant name = {{0}};
-    snprintf(name.text, sizeof name.text, "%zu-%zu-%zu%s%s", local[0], local[1], local[2],
-             offset ? "" : "-goffs0", large ? "" : "-smallgrid");
-    return name;
+    void (*start)(void *state);
+    void (*add)(void *state, const char *data, size_t size);
+    void (*end)(void *state, unsigned char *hash);
+    if (strlen(name) <= limit || !(*(void **)&start = driver_library_symbol(device, "pocl_SHA1_Init")) ||
+        !(*(void **)&add = driver_library_symbol(device, "pocl_SHA1_Update")) ||
+        !(*(void **)&end = driver_library_symbol(device, "pocl_SHA1_Final"))) {
+        buffer_add_text(out, name);
+        return;
+    }
+    uint64_t state[32];
+    unsigned char hash[20];
+    start(state);
+    add(state, name, strlen(name));
+    end(state, hash);
+    buffer_format(out, "%.*s.", (int)(limit - 2 * sizeof hash - 1), name);
+    for (size_t i = 0; i < sizeof hash; i++)
+        buffer_format(out, "%c%c", 'A' + (hash[i] & 15), 'A' + (hash[i] >> 4));
 }
 
 typedef struct {
-    variant name;
-    pocl_kernel *kernel;
-} order;
+    const target *device;
+    buffer names; /* each ended by a NUL */
+} stubbing;
+
+static void link_stub(const stubbing *self, const char *stub, const char *folder, const char *name)
+{
+    /* The longest name of a folder and of a file: in PoCL 7, 6, 5, and before. */
+    static const size_t limits[][2] = {{59, 59}, {64, 59}, {255, 250}, {SIZE_MAX, SIZE_MAX}};
+    buffer path = {0};
+    for (size_t i = 0; i < (strlen(name) > limits[0][0] ? LENGTH(limits) : 1); i++) {
+        buffer_truncate(&path, 0);
+        buffer_format(&path, "%s/", folder);
+        add_clipped(self->device, name, limits[i][0], &path);
+        buffer_add_text(&path, "/" POCL_GENERIC_VARIANT "/");
+        folder_make(buffer_text(&path));
+        add_clipped(self->device, name, limits[i][1], &path);
+        buffer_add_text(&path, ".so");
+        int ignored = symlink(stub, buffer_text(&path)); /* Without it, PoCL merely compiles more. */
+        (void)ignored;
+    }
+    buffer_free(&path);
+}
+
+static void add_stubs(void *user, const char *folder, const char *folder_name)
+{
+    (void)folder_name;
+    const stubbing *self = user;
+    const char *end = buffer_text(&self->names) + self->names.size;
+    buffer symbols = {0};
+    buffer stub = {0};
+    buffer path = {0};
+    for (const char *name = buffer_text(&self->names); name < end; name += strlen(name) + 1)
+        buffer_format(&symbols, "_pocl_kernel_%s_workgroup%c", name, '\0');
+    pocl_write_stub(buffer_span(&symbols), &stub);
+    buffer_format(&path, "%s/stub", folder);
+    if (!symbols.failed && !stub.failed && !file_replace(buffer_text(&path), buffer_span(&stub), 0700))
+        for (const char *name = buffer_text(&self->names); name < end; name += strlen(name) + 1)
+            link_stub(self, buffer_text(&path), folder, name);
+    buffer_free(&symbols);
+    buffer_free(&stub);
+    buffer_free(&path);
+}
+
+static void add_stubs_below(void *user, const char *path, const char *name)
+{
+    (void)name;
+    folder_each(path, add_stubs, user);
+}
+
+/* The program's folder is two levels down, and its name is a hash. All that are there are of this job. */
+void pocl_before_query(const target *device, cl_program program)
+{
+    stubbing work = {.device = device};
+    buffer top = {0};
+    pocl_add_cache_folder(&top);
+    if (!is_format_unknown && !program_kernel_names(program, &work.names) && work.names.size > 0) {
+        buffer_truncate(&work.names, strlen(work.names.data) + 1);
+        for (char *separator = work.names.data; (separator = strchr(separator, ';'));)
+            *separator++ = '\0';
+        folder_each(buffer_text(&top), add_stubs_below, &work);
+    }
+    buffer_free(&work.names);
+    buffer_free(&top);
+}
+
+static bool is_needed(const void *archive, span name)
+{
+    /* PoCL adds calls to its own functions late, and their names are of these kinds. */
+    if (span_starts_with(name, "_") || span_contains(name, "pocl") || span_contains(name, "printf"))
+        return true;
+    EACH (pocl_kernel, kernel, ((const pocl_archive *)archive)->kernels)
+        if (span_equal(kernel->name, name))
+            return true;
+    return false;
+}
+
+static bool replace_binary(finishing *job, const pocl_archive *archive)
+{
+    buffer written = {0};
+    pocl_archive_write(archive, NULL, &written);
+    buffer_free(&job->binary);
+    job->binary = written;
+    return !written.failed;
+}
+
+/* Takes the stubs out. Also prunes the bitcode, which keeps each function that is not static, used or not,
+ * and is parsed for each kernel that is compiled: with hashcat's headers that took 0.4 s. */
+finish_result pocl_finish(finishing *job)
+{
+    enum { WORTH_PRUNING = 64 << 10 };
+    pocl_archive archive;
+    buffer pruned = {0};
+    finish_result result = is_format_unknown ? FINISH_PLAIN : FINISH_AGAIN;
+    if (pocl_archive_read(buffer_span(&job->binary), &archive)) {
+        EACH (pocl_kernel, kernel, archive.kernels)
+            buffer_truncate(&kernel->files, 0);
+        pocl_file *bitcode = pocl_archive_bitcode(&archive);
+        if (bitcode && bitcode->content.size > WORTH_PRUNING &&
+            bitcode_prune(job->target, bitcode->content, is_needed, &archive, &pruned))
+            bitcode->content = buffer_span(&pruned);
+        result = replace_binary(job, &archive) ? FINISH_MACHINE_CODE : FINISH_FAILED;
+    } else {
+        is_format_unknown = true;
+    }
+    buffer_free(&pruned);
+    pocl_archive_free(&archive);
+    return result;
+}
+
+/* A worker starts with a row of commas in the variable, which PoCL takes for an empty list. It is changed in
+ * place, because PoCL 3.1 keeps a copy of the first value that it reads. */
+static void name_variant(const target *device, const char *variant)
+{
+    char *(*option)(const char *name, const char *otherwise);
+    *(void **)&option = driver_library_symbol(device, "pocl_get_string_option");
+    char *value = option ? option(POCL_VARIANT_VARIABLE, NULL) : getenv(POCL_VARIANT_VARIABLE);
+    size_t size = value ? strlen(value) : 0;
+    if (size < strlen(variant) || size == 0)
+        return;
+    memset(value, ',', size);
+    for (size_t i = 0; variant[i]; i++)
+        value[i] = variant[i];
+}
+
+static bool fits_device(finishing *job, shape wanted)
+{
+    size_t limit = 0;
+    clGetDeviceInfo(job->target->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
+    return (double)wanted.size[0] * (double)wanted.size[1] * (double)wanted.size[2] <= (double)limit ||
+           because(&job->note, "that is past this device's limit of %zu work-items", limit);
+}
+
+static bool compile_placed(finishing *job, const placed_code *placed, shape wanted)
+{
+    cl_program program;
+    span binary = buffer_span(&placed->binary);
+    int error = program_load(device_alone(job->context, job->target), &binary, job->options, &program);
+    if (error)
+        return because(&job->note, "PoCL refused its own binary: %s", clcache_strerror(error));
+    stubbing work = {.device = job->target};
+    if (wanted.size[0]) {
+        buffer_format(&work.names, "%.*s%c", SPAN_ARGS(wanted.kernel), '\0');
+        add_stubs(&work, buffer_text(&placed->folder), "");
+        name_variant(work.device, pocl_variant_for(wanted).text);
+    }
+    size_t size;
+    clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    name_variant(work.device, "");
+    clReleaseProgram(program);
+    buffer_free(&work.names);
+    return true;
+}
+
+/* Leaves the job an archive with only the new variant. A stub is not machine code, and was not collected. */
+static bool keep_variant(finishing *job, span collected, shape wanted)
+{
+    pocl_archive archive;
+    bool found = false;
+    if (pocl_archive_read(collected, &archive))
+        EACH (pocl_kernel, kernel, archive.kernels)
+            found |= pocl_find_variant(kernel, span_of(pocl_variant_for(wanted).text)) != NULL;
+    EACH (pocl_file, file, archive.files)
+        file->content = span_of("");
+    found = found && replace_binary(job, &archive);
+    pocl_archive_free(&archive);
+    return found;
+}
+
+bool pocl_compile_kernel(finishing *job, shape wanted)
+{
+    /* PoCL remembers by the folder's name what it has loaded, and would not compile it again. */
+    static size_t jobs;
+    char origin[24];
+    snprintf(origin, sizeof origin, "%zu", jobs++);
+    placed_code placed = {0};
+    buffer collected = {0};
+    span binary = buffer_span(&job->binary);
+    bool done = fits_device(job, wanted) &&
+                code_place(binary, span_of(origin), CODE_OPEN, UINT64_MAX, &placed, &job->note) &&
+                compile_placed(job, &placed, wanted);
+    if (done && !(code_collect(binary, buffer_text(&placed.folder), UINT64_MAX, &collected, NULL, NULL) &&
+                  keep_variant(job, buffer_span(&collected), wanted)))
+        done = because(&job->note, "PoCL made no code; it needs a linker, which binutils has");
+    buffer_free(&collected);
+    placed_code_free(&placed);
+    return done;
+}
 
 static int probe_launch(cl_kernel kernel, const finishing *job, size_t size[3])
 {
@@ -47,180 +250,36 @@ static int probe_launch(cl_kernel kernel, const finishing *job, size_t size[3])
     return error;
 }
 
-/* Turns a global size into the local size that PoCL picks for it, which does not depend on the kernel. */
-static int probe_local_size(const finishing *job, size_t size[3])
+/* PoCL's choice does not depend on the kernel, so one kernel that reports it serves the worker's whole life.
+ */
+bool pocl_choose_local_size(const finishing *job, size_t size[3])
 {
-    const char *source =
+    static const char source[] =
         "kernel void probe(global uint *out) {"
         "  if (!(get_global_id(0) | get_global_id(1) | get_global_id(2)))"
         "    out[0] = get_local_size(0), out[1] = get_local_size(1), out[2] = get_local_size(2);"
         "}";
+    static cl_kernel probe;
     int error = 0;
-    cl_program program = program_from_text(job->context, span_of(source), &error);
-    if (error)
-        return error;
-    error = clBuildProgram(program, 1, &job->target->id, "", NULL, NULL);
-    cl_kernel kernel = error ? NULL : clCreateKernel(program, "probe", &error);
-    if (!error) {
-        error = probe_launch(kernel, job, size);
-        clReleaseKernel(kernel);
-    }
-    clReleaseProgram(program);
-    return error;
+    cl_program program = probe ? NULL : program_from_text(job->context, span_of(source), &error);
+    if (program && clBuildProgram(program, 1, &job->target->id, "", NULL, NULL) == CL_SUCCESS)
+        probe = clCreateKernel(program, "probe", &error);
+    if (program)
+        clReleaseProgram(program);
+    return probe && probe_launch(probe, job, size) == CL_SUCCESS;
 }
 
-static void add_order(buffer *orders, pocl_kernel *kernel, const size_t local[3], bool offset, bool large)
+static void remove_item(void *user, const char *path, const char *name)
 {
-    order added = {variant_of(local, offset, large), kernel};
-    if (!pocl_has_variant(kernel, added.name.text))
-        buffer_add(orders, &added, sizeof added);
+    (void)user;
+    (void)name;
+    folder_remove(path);
 }
 
-static bool order_shape(finishing *job, pocl_binary *binary, shape wanted, buffer *orders)
+void pocl_after_job(void)
 {
-    if (wanted.automatic && probe_local_size(job, wanted.size))
-        return because(&job->note, "PoCL did not tell which local size it picks for %.*s",
-                       SPAN_ARGS(wanted.kernel));
-    size_t limit = 0;
-    clGetDeviceInfo(job->target->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
-    if ((double)wanted.size[0] * (double)wanted.size[1] * (double)wanted.size[2] > (double)limit)
-        return because(&job->note, "the local size %zu,%zu,%zu is past this device's limit of %zu work-items",
-                       wanted.size[0], wanted.size[1], wanted.size[2], limit);
-    EACH (pocl_kernel, kernel, binary->kernels) {
-        bool named = span_equal(wanted.kernel, kernel->name);
-        bool fits = !kernel->required[0] || memcmp(kernel->required, wanted.size, sizeof wanted.size) == 0;
-        if (!fits || (!named && !span_is(wanted.kernel, "*")))
-            continue;
-        add_order(orders, kernel, wanted.size, wanted.offset, wanted.large);
-        /* PoCL 3.1 overlooks the third dimension when it calls a grid small. */
-        add_order(orders, kernel, wanted.size, wanted.offset, false);
-    }
-    return true;
-}
-
-typedef struct {
-    const finishing *job;
-    span binary;
-} specialization;
-
-/* Asking for the sizes compiles the variant that the variable names, for every kernel of the program. */
-static bool specialize(const void *argument)
-{
-    const specialization *self = argument;
-    device_set device = device_alone(self->job->context, self->job->target);
-    cl_program program;
-    if (program_load(device, &self->binary, self->job->options, &program))
-        return false;
-    size_t size;
-    int error = clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    clReleaseProgram(program);
-    return !error;
-}
-
-static int by_variant(const void *a, const void *b)
-{
-    return strcmp(((const order *)a)->name.text, ((const order *)b)->name.text);
-}
-
-/* Each variant gets a process: PoCL 3.1 reads the variable once, and every version takes a large grid's
- * variant for done once it has the small one's. The binary is cut down to the kernels that want the variant.
- */
-static bool fill_orders(finishing *job, pocl_binary *binary, buffer *orders)
-{
-    size_t count = COUNT(order, *orders);
-    order *sorted = ITEMS(order, *orders);
-    if (count > 0)
-        qsort(sorted, count, sizeof *sorted, by_variant);
-    bool done = !orders->failed;
-    for (size_t next = 0; done && next < count;) {
-        const order *first = &sorted[next];
-        EACH (pocl_kernel, kernel, binary->kernels)
-            kernel->left_out = true;
-        for (; next < count && by_variant(first, &sorted[next]) == 0; next++)
-            sorted[next].kernel->left_out = false;
-        buffer part = {0};
-        pocl_binary_write(binary, false, &part);
-        specialization work = {job, buffer_span(&part)};
-        if (part.failed || !job->run_apart("POCL_BINARY_SPECIALIZE_WG", first->name.text, specialize, &work))
-            done = because(&job->note, "PoCL failed to compile the variant %s", first->name.text);
-        buffer_free(&part);
-    }
-    return done;
-}
-
-/* Tells whether each kernel that has a required size got its variants, and notes those that have none. */
-static bool review(finishing *job)
-{
-    pocl_binary binary;
-    buffer unshaped = {0};
-    bool whole = pocl_binary_read(buffer_span(&job->binary), &binary);
-    EACH (pocl_kernel, kernel, binary.kernels) {
-        if (kernel->required[0] && !pocl_has_variant(kernel, variant_of(kernel->required, false, false).text))
-            whole = because(&job->note, "PoCL made no variant of %.*s", SPAN_ARGS(kernel->name));
-        if (COUNT(pocl_file, kernel->files) == pocl_has_variant(kernel, "0-0-0"))
-            buffer_format(&unshaped, "%s%.*s", unshaped.size > 0 ? ", " : "", SPAN_ARGS(kernel->name));
-    }
-    if (whole && unshaped.size > 0)
-        reason_set(&job->note, "without --local-size, PoCL still compiles at the first launch of %s",
-                   buffer_text(&unshaped));
-    buffer_free(&unshaped);
-    pocl_binary_free(&binary);
-    return whole;
-}
-
-static bool is_needed(const void *binary, span name)
-{
-    /* PoCL adds calls to its own functions late, and their names are of these kinds. */
-    if (span_starts_with(name, "_") || span_contains(name, "pocl") || span_contains(name, "printf"))
-        return true;
-    EACH (pocl_kernel, kernel, ((const pocl_binary *)binary)->kernels)
-        if (span_equal(kernel->name, name))
-            return true;
-    return false;
-}
-
-/* Every load parses the bitcode, which keeps each function that is not static, used or not: with hashcat's
- * headers that took 0.4 s. */
-static void prune(finishing *job)
-{
-    enum { WORTH_PRUNING = 64 << 10 };
-    pocl_binary binary;
-    buffer pruned = {0};
-    pocl_file *bitcode =
-        pocl_binary_read(buffer_span(&job->binary), &binary) ? ITEMS(pocl_file, binary.files) : NULL;
-    if (bitcode && span_is(bitcode->path, "/program.bc") && bitcode->content.size > WORTH_PRUNING &&
-        bitcode_prune(job->target->id, bitcode->content, is_needed, &binary, &pruned)) {
-        bitcode->content = buffer_span(&pruned);
-        pocl_rewrite(&binary, &job->binary);
-    }
-    buffer_free(&pruned);
-    pocl_binary_free(&binary);
-}
-
-finish_result pocl_finish(finishing *job)
-{
-    if (job->program)
-        prune(job);
-    pocl_binary binary;
-    buffer orders = {0};
-    buffer place = {0};
-    bool known = pocl_binary_read(buffer_span(&job->binary), &binary) && pocl_add_place(&binary, &place);
-    bool done = known;
-    if (known)
-        EACH (pocl_kernel, kernel, binary.kernels)
-            for (int large = 0; kernel->required[0] && large < 2; large++)
-                add_order(&orders, kernel, kernel->required, false, large);
-    shape wanted;
-    for (span rest = job->wanted; done && shapes_next(&rest, &wanted);)
-        done = order_shape(job, &binary, wanted, &orders);
-    done = done && fill_orders(job, &binary, &orders);
-    pocl_binary_free(&binary);
-    if (done)
-        pocl_collect(buffer_text(&place), &job->binary);
-    buffer_free(&orders);
-    buffer_free(&place);
-    if (!known)
-        return fail(&job->note, FINISH_PLAIN,
-                    "this version of PoCL's binary is unknown, so kernels compile at launch");
-    return !done ? FINISH_FAILED : review(job) ? FINISH_MACHINE_CODE : FINISH_PLAIN;
+    buffer top = {0};
+    pocl_add_cache_folder(&top);
+    folder_each(buffer_text(&top), remove_item, NULL);
+    buffer_free(&top);
 }

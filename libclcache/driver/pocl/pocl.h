@@ -1,19 +1,43 @@
-/* What pocl.c and pocl_finish.c share. */
+/* What the files of this folder share. */
 #ifndef DRIVER_POCL_POCL_H
 #define DRIVER_POCL_POCL_H
 
+#include "driver/code.h"
 #include "driver/driver.h"
 #include "driver/pocl/archive.h"
 
-bool pocl_has_variant(const pocl_kernel *kernel, const char *name);
+/* The kernel with which PoCL sets the variables of a program's own scope. */
+#define POCL_INITIALIZER "pocl.gvar.init"
 
-/* Appends the binary's folder in PoCL's cache; false when there is no such cache. */
-bool pocl_add_place(const pocl_binary *binary, buffer *place);
+/* ---- code.c ---- */
 
-/* Replaces the bytes, which `binary` may point into, and names the folder for the new content. */
-bool pocl_rewrite(const pocl_binary *binary, buffer *bytes);
+/* The name of the folder for a binary in one of its forms. */
+digest pocl_folder_name(const pocl_archive *archive, span origin, bool is_open);
 
-bool pocl_collect(const char *place, buffer *bytes);
+/* Adds a variant to a kernel, unless the kernel has it or has reached its limit. */
+bool pocl_add_variant(pocl_kernel *kernel, pocl_file file);
+
+/* ---- folder.c ---- */
+
+/* Appends the folder in which PoCL keeps its cache. */
+void pocl_add_cache_folder(buffer *path);
+
+/* Whether PoCL can compile with its cache in this folder. Gives 0 or an errno value. */
+int pocl_check_cache_folder(const char *path);
+
+/* ---- compile.c, for workers ---- */
+
+#define POCL_VARIANT_VARIABLE "POCL_BINARY_SPECIALIZE_WG"
+
+void pocl_before_query(const target *device, cl_program program);
 finish_result pocl_finish(finishing *job);
+bool pocl_compile_kernel(finishing *job, shape wanted);
+bool pocl_choose_local_size(const finishing *job, size_t size[3]);
+void pocl_after_job(void);
+
+/* ---- stub.c ---- */
+
+/* Appends a shared object that defines these symbols, each ended by a NUL, and holds no code. */
+void pocl_write_stub(span symbols, buffer *out);
 
 #endif

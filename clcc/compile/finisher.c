@@ -1,0 +1,126 @@
+#include "compile/finisher.h"
+
+#include "cache/produce.h"
+#include "cli/terminal.h"
+#include "plan/device_list.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+typedef struct {
+    digest key;
+    const target *target;
+    buffer skipped; /* shapes */
+} task;
+
+typedef struct {
+    finisher *settings;
+    clcache *cache;
+    pool *workers;
+    buffer devices;
+    bool has_loaded_devices;
+    buffer tasks;
+    pthread_mutex_t lock; /* for the counts and the output */
+    size_t done;
+} run;
+
+/* A cache of complete entries costs no driver its start. */
+static const target *device_for(run *self, const entry *stored)
+{
+    if (!self->has_loaded_devices)
+        device_list_find(&self->devices);
+    self->has_loaded_devices = true;
+    EACH (device, each, self->devices)
+        if (entry_is_for(stored, &each->target))
+            return &each->target;
+    return NULL;
+}
+
+static bool list_item(void *user, const store_item *item)
+{
+    run *self = user;
+    finisher *settings = self->settings;
+    entry stored;
+    if (!entry_read(item->value, &stored) ||
+        (settings->is_chosen && !settings->is_chosen(settings->user, &stored)))
+        return true;
+    task added = {.key = item->key};
+    span rest = stored.shapes;
+    bool wants_faster = false;
+    for (shape each; shapes_next(&rest, &each);) {
+        wants_faster |= each.size[0] && (each.mark == SHAPE_WANTED);
+        if (each.mark == SHAPE_SKIPPED)
+            shapes_add(&added.skipped, each);
+    }
+    bool is_complete = entry_meets(&stored, (need){true, buffer_span(&added.skipped)}, NULL);
+    if (!is_complete || wants_faster)
+        added.target = device_for(self, &stored);
+    settings->not_tried += !is_complete && !added.target;
+    if (added.target)
+        must(buffer_add(&self->tasks, &added, sizeof added));
+    else
+        buffer_free(&added.skipped);
+    return true;
+}
+
+static void report(run *self, const production *order, const product *made)
+{
+    const entry *stored = &made->held.entry;
+    reason why = made->made.error ? made->made.note : made->fault;
+    bool is_done = !made->made.error && made->is_stored && entry_meets(stored, order->need, &why);
+    digest_hex key = digest_to_hex(order->key);
+    progress_clear();
+    if (made->made.error && !workers_interruption())
+        complain(0, "%.12s is not finished: %s", key.text, why.text);
+    else if (!is_done && !workers_interruption())
+        complain(0, "%.12s, %.*s, is %s%s%s%s", key.text, SPAN_ARGS(stored->name),
+                 made->is_stored ? "" : "not stored: ", why.text, made->made.note.text[0] ? "; " : "",
+                 made->made.note.text);
+    else if (is_done && !self->settings->quiet)
+        printf("finished  %.12s  %.*s  on %.*s\n", key.text, SPAN_ARGS(stored->name),
+               SPAN_ARGS(stored->device));
+    ++*(is_done ? &self->settings->finished : &self->settings->failed);
+    progress_show(++self->done, COUNT(task, self->tasks), "finishing");
+}
+
+static void do_task(void *user, size_t index)
+{
+    run *self = user;
+    const task *subject = ITEMS(task, self->tasks) + index;
+    if (workers_interruption())
+        return;
+    production order = {self->cache, subject->target, subject->key,
+                        .need = {true, buffer_span(&subject->skipped)}, .workers = self->workers};
+    product made;
+    cache_produce(&order, &made);
+    pthread_mutex_lock(&self->lock);
+    report(self, &order, &made);
+    pthread_mutex_unlock(&self->lock);
+    product_free(&made);
+}
+
+int finisher_run(finisher *self, clcache *cache)
+{
+    run state = {self, cache, .lock = PTHREAD_MUTEX_INITIALIZER};
+    reason why;
+    int status = EXIT_DONE;
+    bool was_read = store_each(cache->local, list_item, &state, &why);
+    bool can_store = was_read && (state.tasks.size == 0 || store_writable(cache->local, &why));
+    if (!was_read || (!can_store && !self->may_skip))
+        status = complain(EXIT_UNAVAILABLE, "%s", why.text);
+    self->not_tried += can_store ? 0 : COUNT(task, state.tasks);
+    if (can_store && state.tasks.size > 0) {
+        state.workers = workers_open(self->workers);
+        progress_show(0, COUNT(task, state.tasks), "finishing");
+        pool_each(state.workers, COUNT(task, state.tasks), do_task, &state);
+        workers_close(state.workers);
+        progress_clear();
+    }
+    EACH (task, each, state.tasks)
+        buffer_free(&each->skipped);
+    buffer_free(&state.tasks);
+    device_list_free(&state.devices);
+    return workers_interruption()
+               ? complain(128 + workers_interruption(), "interrupted; what was finished is kept")
+               : status;
+}

@@ -1,0 +1,58 @@
+#include "compile/kernel_review.h"
+
+#include "driver/code.h"
+
+void kernel_review_add(kernel_review *self, const entry *built)
+{
+    self->is_partial |= !built;
+    if (!built)
+        return;
+    for (span rest = built->kernels, name; entry_next_kernel(&rest, &name);)
+        table_set(&self->names, name, 0);
+    buffer kernels = {0};
+    code_list(built->binary, &kernels, NULL);
+    EACH (code_kernel, kernel, kernels)
+        if (kernel->has_generic && kernel->num_shapes == 0 &&
+            !table_get(&self->generic, kernel->name, NULL)) {
+            table_set(&self->generic, kernel->name, 0);
+            name_list_add(&self->generic_names, kernel->name);
+        }
+    buffer_free(&kernels);
+}
+
+static int check_name(kernel_review *self, span name, const char *setting)
+{
+    if (span_is(name, "*") || table_get(&self->names, name, NULL))
+        return EXIT_DONE;
+    table_set(&self->names, name, 0);
+    return complain(EXIT_USAGE, "%s names the kernel \"%.*s\", which none of these programs has", setting,
+                    SPAN_ARGS(name));
+}
+
+/* A setting may serve many files, and its kernel need only be in one of them. */
+static int check_names(kernel_review *self, const plan *work)
+{
+    bool failed = false;
+    EACH (planned, program, work->programs) {
+        span rest = program->resolved.size > 0 ? span_of("") : buffer_span(&program->shapes);
+        for (shape each; shapes_next(&rest, &each);)
+            failed |= check_name(self, each.kernel, "a local size") != EXIT_DONE;
+        EACH (const char *, name, program->skipped_kernels)
+            failed |= check_name(self, span_of(*name), "skip_kernels") != EXIT_DONE;
+    }
+    return failed ? EXIT_USAGE : EXIT_DONE;
+}
+
+int kernel_review_finish(kernel_review *self, const plan *work, bool quiet)
+{
+    int status = self->is_partial ? EXIT_DONE : check_names(self, work);
+    if (!quiet && self->generic_names.count > 0)
+        complain(
+            0,
+            "%s will run size-independent code; --local-size, or a run under \"clcc run\", adds faster code",
+            name_list_finish(&self->generic_names));
+    table_free(&self->names);
+    table_free(&self->generic);
+    buffer_free(&self->generic_names.text);
+    return status;
+}

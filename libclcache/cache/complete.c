@@ -1,0 +1,212 @@
+#include "cache/complete.h"
+
+#include "driver/code.h"
+
+/* One kernel for one shape, which is what one worker does at a time. */
+typedef struct {
+    shape shape;
+    call_status status;
+    compiled result;
+} unit;
+
+typedef struct {
+    const entry *entry;
+    pool *workers;
+    const target *device;
+    need wanted;
+    buffer units;
+    buffer marks; /* shapes to merge into the entry's */
+    reason *note;
+} completion;
+
+/* Leaves out what has already passed this time limit. */
+static void list_work(const entry *self, need wanted, size_t seconds, buffer *work)
+{
+    buffer missing = {0};
+    entry_list_missing(self, wanted, &missing);
+    span rest = buffer_span(&missing);
+    for (shape each; shapes_next(&rest, &each);) {
+        bool is_hopeless = each.seconds >= seconds;
+        each.mark = SHAPE_UNMARKED;
+        each.seconds = 0;
+        if (!is_hopeless)
+            shapes_add(work, each);
+    }
+    buffer_free(&missing);
+}
+
+/* The marks for the kernels that the need leaves out, where the entry has neither code nor a mark. */
+static void list_skipped(const entry *self, need wanted, buffer *marks)
+{
+    table asked = {0};
+    table known = {0};
+    shapes_index(wanted.shapes, &asked);
+    shapes_index(self->shapes, &known);
+    span rest = self->state == BINARY_UNFINISHED ? self->kernels : span_of("");
+    for (span name; entry_next_kernel(&rest, &name);) {
+        shape skipped = {.kernel = name};
+        if (shapes_find(&asked, &skipped) && skipped.mark == SHAPE_SKIPPED &&
+            !shapes_find(&known, &(shape){.kernel = name}))
+            shapes_add(marks, skipped);
+    }
+    table_free(&asked);
+    table_free(&known);
+}
+
+bool complete_has_work(const entry *self, need wanted, size_t seconds)
+{
+    if (!wanted.complete && wanted.shapes.size == 0)
+        return false;
+    buffer work = {0};
+    list_work(self, wanted, seconds, &work);
+    if (wanted.shapes.size > 0)
+        list_skipped(self, wanted, &work);
+    bool has_work = work.size > 0;
+    buffer_free(&work);
+    return has_work;
+}
+
+static call_status call(const completion *self, message_kind kind, span binary, span shapes, compiled *out)
+{
+    buffer body = {0};
+    put_binary_job(&body, (binary_job){self->entry->options, binary, shapes});
+    call_status status = pool_call(self->workers, self->device, kind, &body, out);
+    buffer_free(&body);
+    return status;
+}
+
+/* Replaces each shape that leaves the local size to the driver with the one that the driver picks. `pairs`
+ * gets the two, one line after the other. */
+static void choose_local_sizes(completion *self, buffer *work, buffer *pairs)
+{
+    buffer automatic = {0};
+    buffer fixed = {0};
+    span rest = buffer_span(work);
+    for (shape each; shapes_next(&rest, &each);)
+        shapes_add(each.automatic ? &automatic : &fixed, each);
+    compiled chosen = {0};
+    if (automatic.size > 0)
+        call(self, MESSAGE_CHOOSE, span_of(""), buffer_span(&automatic), &chosen);
+    if (chosen.error)
+        reason_set(self->note, "%s", chosen.note.text);
+    span answers = chosen.error ? span_of("") : buffer_span(&chosen.binary);
+    rest = buffer_span(&automatic);
+    for (shape asked, answer; shapes_next(&rest, &asked);) {
+        if (shapes_next(&answers, &answer)) {
+            shapes_add(pairs, asked);
+            shapes_add(pairs, answer);
+            shapes_add(&fixed, answer);
+        }
+        asked.mark = SHAPE_WANTED;
+        shapes_add(&self->marks, asked);
+    }
+    buffer_truncate(work, 0);
+    list_work(self->entry, (need){false, buffer_span(&fixed)}, pool_seconds(self->workers), work);
+    compiled_free(&chosen);
+    buffer_free(&automatic);
+    buffer_free(&fixed);
+}
+
+static void compile_unit(void *user, size_t index)
+{
+    const completion *self = user;
+    unit *job = ITEMS(unit, self->units) + index;
+    buffer part = {0};
+    buffer line = {0};
+    if (!pool_is_cancelled(self->workers))
+        code_cut(self->entry->binary, job->shape.kernel, &part);
+    shapes_add(&line, job->shape);
+    job->status = call(self, MESSAGE_KERNEL, buffer_span(&part), buffer_span(&line), &job->result);
+    buffer_free(&part);
+    buffer_free(&line);
+}
+
+/* When nothing at all compiled, the fault is the machine's and not the kernel's, and is not remembered. */
+static void mark_failure(completion *self, const unit *failed, bool others_compiled)
+{
+    shape marked = failed->shape;
+    bool is_of_kernel = failed->status == CALL_CRASHED || failed->status == CALL_ANSWERED;
+    if (failed->status == CALL_TIMED_OUT)
+        marked.seconds = pool_seconds(self->workers);
+    if (marked.seconds > 0 || (is_of_kernel && others_compiled && !marked.size[0]))
+        marked.mark = SHAPE_FAILED;
+    else if (!self->wanted.complete)
+        marked.mark = SHAPE_WANTED;
+    if (marked.mark != SHAPE_UNMARKED)
+        shapes_add(&self->marks, marked);
+    if (self->note->text[0])
+        return;
+    buffer described = {0};
+    shape_describe(failed->shape, &described);
+    span printed = buffer_span(&failed->result.log);
+    span last_line = span_of("");
+    for (span line; span_split(&printed, '\n', &line);)
+        last_line = line.size > 0 ? line : last_line;
+    reason_set(self->note, "cannot compile %s: %s%s%.*s", buffer_text(&described), failed->result.note.text,
+               last_line.size > 0 ? "; it said: " : "", SPAN_ARGS(last_line));
+    buffer_free(&described);
+}
+
+/* An automatic shape is served once the binary has the local size that was picked for it. */
+static void mark_served(completion *self, span binary, span pairs)
+{
+    buffer kernels = {0};
+    buffer shapes = {0};
+    table held = {0};
+    if (pairs.size > 0 && code_list(binary, &kernels, &shapes))
+        shapes_index(buffer_span(&shapes), &held);
+    for (shape asked, answer; shapes_next(&pairs, &asked) && shapes_next(&pairs, &answer);)
+        if (shapes_find(&held, &answer))
+            shapes_add(&self->marks, asked);
+    buffer_free(&kernels);
+    buffer_free(&shapes);
+    table_free(&held);
+}
+
+static bool take_results(completion *self, held_entry *held, span pairs)
+{
+    buffer parts = {0};
+    buffer binary = {0};
+    buffer shapes = {0};
+    EACH (unit, each, self->units)
+        if (!each->result.error)
+            buffer_add(&parts, &(span){each->result.binary.data, each->result.binary.size}, sizeof(span));
+    EACH (unit, each, self->units)
+        if (each->result.error)
+            mark_failure(self, each, parts.size > 0);
+    entry changed = held->entry;
+    bool gained = code_merge(changed.binary, ITEMS(span, parts), COUNT(span, parts), &binary);
+    changed.binary = gained ? buffer_span(&binary) : changed.binary;
+    mark_served(self, changed.binary, pairs);
+    buffer_add_span(&shapes, changed.shapes);
+    shapes_merge(&shapes, buffer_span(&self->marks));
+    gained |= !span_equal(buffer_span(&shapes), changed.shapes);
+    changed.shapes = buffer_span(&shapes);
+    gained = gained && entry_update(held, changed);
+    buffer_free(&parts);
+    buffer_free(&binary);
+    buffer_free(&shapes);
+    return gained;
+}
+
+bool complete_entry(held_entry *self, pool *workers, const target *device, need wanted, reason *note)
+{
+    completion state = {&self->entry, workers, device, wanted, .note = note};
+    buffer work = {0};
+    buffer pairs = {0};
+    list_skipped(&self->entry, wanted, &state.marks);
+    list_work(&self->entry, wanted, pool_seconds(workers), &work);
+    choose_local_sizes(&state, &work, &pairs);
+    span rest = buffer_span(&work);
+    for (shape each; shapes_next(&rest, &each);)
+        buffer_add(&state.units, &(unit){.shape = each}, sizeof(unit));
+    pool_each(workers, COUNT(unit, state.units), compile_unit, &state);
+    bool changed = take_results(&state, self, buffer_span(&pairs));
+    EACH (unit, each, state.units)
+        compiled_free(&each->result);
+    buffer_free(&state.units);
+    buffer_free(&state.marks);
+    buffer_free(&work);
+    buffer_free(&pairs);
+    return changed;
+}

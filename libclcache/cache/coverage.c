@@ -1,0 +1,197 @@
+#include "cache/coverage.h"
+
+#include "driver/code.h"
+
+#include <string.h>
+
+enum { MOST_NAMES = 4, LONGEST_NAME = 120 };
+
+void name_list_add(name_list *self, span name)
+{
+    if (self->count++ < MOST_NAMES)
+        buffer_format(&self->text, "%s%.*s", self->count > 1 ? ", " : "",
+                      name.size < LONGEST_NAME ? (int)name.size : LONGEST_NAME, name.data);
+}
+
+const char *name_list_finish(name_list *self)
+{
+    if (self->count > MOST_NAMES)
+        buffer_format(&self->text, " and %zu more", self->count - MOST_NAMES);
+    return buffer_text(&self->text);
+}
+
+/* Adds a kernel without size-independent code to the names. True when the entry knows why it has none. */
+static bool add_lacking(name_list *names, span kernel, const table *marks, bool *timed_out)
+{
+    shape generic = {.kernel = kernel};
+    shapes_find(marks, &generic);
+    buffer text = {0};
+    buffer_add_span(&text, kernel);
+    if (generic.seconds > 0)
+        buffer_format(&text, " (not compiled within %zu s)", generic.seconds);
+    else if (generic.mark >= SHAPE_SKIPPED)
+        buffer_add_text(&text, generic.mark == SHAPE_SKIPPED ? " (in skip_kernels)" : " (failed to compile)");
+    name_list_add(names, buffer_span(&text));
+    buffer_free(&text);
+    *timed_out |= generic.seconds > 0;
+    return generic.mark >= SHAPE_SKIPPED;
+}
+
+static entry_kind judge_kernels(const entry *self, const buffer *kernels, reason *words)
+{
+    name_list names = {0};
+    table marks = {0};
+    bool all_excused = true;
+    bool timed_out = false;
+    EACH (code_kernel, kernel, *kernels) {
+        if (!kernel->has_generic && names.count == 0)
+            shapes_index(self->shapes, &marks);
+        if (!kernel->has_generic)
+            all_excused &= add_lacking(&names, kernel->name, &marks, &timed_out);
+    }
+    if (names.count > 0)
+        reason_set(words, "partial: no size-independent code for %s; %s", name_list_finish(&names),
+                   self->state == BINARY_PLAIN ? "clcc cannot make that for this device"
+                   : !all_excused              ? "\"clcc finish\" adds it"
+                   : timed_out                 ? "a longer --timeout for \"clcc finish\" adds it"
+                                               : "\"clcc build\" adds it");
+    buffer_free(&names.text);
+    table_free(&marks);
+    return names.count == 0 ? ENTRY_COMPLETE : all_excused ? ENTRY_NEARLY_COMPLETE : ENTRY_PARTIAL;
+}
+
+entry_kind entry_judge(const entry *self, reason *words)
+{
+    reason_set(words, "complete%s",
+               drivers_compile_at_load(self->identity)
+                   ? ", but this driver compiles its binaries at each load"
+                   : "");
+    if (entry_is_object(self))
+        return ENTRY_COMPLETE;
+    buffer kernels = {0};
+    entry_kind kind = ENTRY_COMPLETE;
+    const char *why = NULL;
+    if (code_list(self->binary, &kernels, NULL))
+        kind = judge_kernels(self, &kernels, words);
+    else if (!(why = drivers_why_compiles(self->binary)) && self->state == BINARY_UNFINISHED)
+        why = "the driver compiles it further when it is loaded";
+    buffer_free(&kernels);
+    if (!why)
+        return kind;
+    span way_out =
+        self->state == BINARY_UNFINISHED ? span_of("\"clcc finish\" makes machine code") : self->note;
+    return fail(words, ENTRY_PARTIAL, "partial: %s%s%.*s", why, way_out.size > 0 ? "; " : "",
+                SPAN_ARGS(way_out));
+}
+
+const char *entry_kind_name(const entry *self)
+{
+    return entry_judge(self, NULL) == ENTRY_COMPLETE ? "complete" : "partial";
+}
+
+void need_add_shapes(const target *device, span shapes, buffer *set)
+{
+    cl_uint units = 0;
+    if (!device->driver->compile_kernel || shapes.size == 0)
+        return;
+    clGetDeviceInfo(device->id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
+    for (shape each; shapes_next(&shapes, &each);) {
+        each.units = each.automatic ? units : 0;
+        shapes_add(set, each);
+    }
+}
+
+typedef struct {
+    buffer kernels;
+    table positions; /* of the kernels, by name */
+    table held;
+    table marks;
+    table asked;
+    buffer missing;
+} survey;
+
+static void want(survey *self, const code_kernel *kernel, shape each)
+{
+    shape generic = {.kernel = kernel->name};
+    bool is_skipped = shapes_find(&self->asked, &generic) && generic.mark == SHAPE_SKIPPED;
+    bool can_launch = !kernel->required[0] || !each.size[0] ||
+                      (!each.automatic && memcmp(kernel->required, each.size, sizeof each.size) == 0);
+    each.kernel = kernel->name;
+    if (is_skipped || !can_launch || shapes_find(&self->held, &each))
+        return;
+    /* Only the entry knows which global sizes its local sizes were chosen for. */
+    bool is_listed = shapes_find(&self->marks, &each);
+    if (!each.automatic || !is_listed || each.mark != SHAPE_UNMARKED)
+        shapes_add(&self->missing, each);
+}
+
+static void want_all(survey *self, span shapes, shape_mark mark)
+{
+    size_t position = 0;
+    for (shape each; shapes_next(&shapes, &each);) {
+        if (each.mark == mark && span_is(each.kernel, "*"))
+            EACH (code_kernel, kernel, self->kernels)
+                want(self, kernel, each);
+        else if (each.mark == mark && table_get(&self->positions, each.kernel, &position))
+            want(self, ITEMS(code_kernel, self->kernels) + position, each);
+    }
+}
+
+static void list_missing(const entry *self, need wanted, bool with_faster, buffer *missing)
+{
+    survey found = {0};
+    buffer held = {0};
+    if (code_list(self->binary, &found.kernels, &held)) {
+        for (size_t i = 0; i < COUNT(code_kernel, found.kernels); i++)
+            table_set(&found.positions, ITEMS(code_kernel, found.kernels)[i].name, i);
+        shapes_index(buffer_span(&held), &found.held);
+        shapes_index(self->shapes, &found.marks);
+        shapes_index(wanted.shapes, &found.asked);
+        want_all(&found, span_of(wanted.complete ? "*=any\n" : ""), SHAPE_UNMARKED);
+        want_all(&found, wanted.shapes, SHAPE_UNMARKED);
+        EACH (code_kernel, kernel, found.kernels)
+            for (int large = 0; with_faster && kernel->required[0] && large < 2; large++)
+                want(&found, kernel,
+                     (shape){.size = {kernel->required[0], kernel->required[1], kernel->required[2]},
+                             .large = large});
+        want_all(&found, with_faster ? self->shapes : span_of(""), SHAPE_WANTED);
+        shapes_merge(missing, buffer_span(&found.missing));
+    }
+    buffer_free(&held);
+    buffer_free(&found.kernels);
+    buffer_free(&found.missing);
+    table_free(&found.positions);
+    table_free(&found.held);
+    table_free(&found.marks);
+    table_free(&found.asked);
+}
+
+void entry_list_missing(const entry *self, need wanted, buffer *missing)
+{
+    list_missing(self, wanted, wanted.complete, missing);
+}
+
+bool entry_meets(const entry *self, need wanted, reason *why)
+{
+    reason words;
+    entry_kind kind = entry_judge(self, &words);
+    buffer missing = {0};
+    if (wanted.shapes.size > 0 || kind != ENTRY_COMPLETE)
+        list_missing(self, wanted, false, &missing);
+    span rest = buffer_span(&missing);
+    shape first;
+    bool lacks_code = shapes_next(&rest, &first);
+    bool meets = !lacks_code && (!wanted.complete || kind != ENTRY_PARTIAL);
+    buffer described = {0};
+    if (lacks_code && first.size[0]) {
+        shape_describe(first, &described);
+        if (first.seconds > 0)
+            buffer_format(&described, " (not compiled within %zu s)", first.seconds);
+        reason_set(&words, "%s; it has no faster code for %s", words.text, buffer_text(&described));
+    }
+    if (!meets)
+        reason_set(why, "%s", words.text);
+    buffer_free(&described);
+    buffer_free(&missing);
+    return meets;
+}

@@ -1,0 +1,256 @@
+#include "cache/hooks.h"
+
+#include "cache/journal.h"
+#include "cache/learn.h"
+#include "cache/shared_lock.h"
+#include "driver/answers.h"
+#include "driver/library.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Queries that no driver knows. The value of the second is a line of a set of shapes. */
+enum { QUERY_IS_HOOKED = 0x636c6368, QUERY_LAUNCHED };
+
+/* In the place of clUnloadCompiler(), which no handle dispatches. */
+#define TABLE_MARK ((uintptr_t)0x636c6361)
+
+/* One for each driver. It is never freed. */
+typedef struct hooked_table {
+    cl_icd_dispatch calls;
+    const cl_icd_dispatch *original;
+    struct hooked_table *next;
+} hooked_table;
+
+/* Under the shared lock. */
+static hooked_table *tables;
+static void *programs;
+
+static const cl_icd_dispatch **table_of(void *handle)
+{
+    return (const cl_icd_dispatch **)handle;
+}
+
+static const cl_icd_dispatch *driver_of(void *handle)
+{
+    return ((const hooked_table *)*table_of(handle))->original;
+}
+
+static int by_handle(const void *a, const void *b)
+{
+    uintptr_t first = (uintptr_t)((const loaded_program *)a)->handle;
+    uintptr_t second = (uintptr_t)((const loaded_program *)b)->handle;
+    return (first > second) - (first < second);
+}
+
+/* Adds to the application's references. The record leaves the tree with the last of them. */
+static loaded_program *find(cl_program handle, int change, bool *was_last)
+{
+    shared_lock();
+    loaded_program **found = tfind(&(loaded_program){.handle = handle}, &programs, by_handle);
+    loaded_program *self = found ? *found : NULL;
+    if (self && change)
+        self->references += (size_t)change;
+    if (self && was_last && (*was_last = self->references == 0))
+        tdelete(self, &programs, by_handle);
+    shared_unlock();
+    return self;
+}
+
+static cl_int CL_API_CALL retain_program(cl_program handle)
+{
+    find(handle, 1, NULL);
+    return driver_of(handle)->clRetainProgram(handle);
+}
+
+static void let_go(cl_program handle)
+{
+    bool was_last = false;
+    loaded_program *self = find(handle, -1, &was_last);
+    if (was_last)
+        loaded_free(self);
+}
+
+static cl_int CL_API_CALL release_program(cl_program handle)
+{
+    let_go(handle);
+    return driver_of(handle)->clReleaseProgram(handle);
+}
+
+/* Applications release a program while its kernels are still in use, so those keep the record too. */
+static cl_program program_of(cl_kernel kernel)
+{
+    cl_program program = NULL;
+    driver_of(kernel)->clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL);
+    return program;
+}
+
+static cl_kernel adopt_kernel(cl_program handle, cl_kernel kernel)
+{
+    if (kernel && find(handle, 1, NULL))
+        *table_of(kernel) = *table_of(handle);
+    return kernel;
+}
+
+static cl_int CL_API_CALL retain_kernel(cl_kernel kernel)
+{
+    find(program_of(kernel), 1, NULL);
+    return driver_of(kernel)->clRetainKernel(kernel);
+}
+
+static cl_int CL_API_CALL release_kernel(cl_kernel kernel)
+{
+    let_go(program_of(kernel));
+    return driver_of(kernel)->clReleaseKernel(kernel);
+}
+
+static cl_kernel CL_API_CALL clone_kernel(cl_kernel kernel, cl_int *error)
+{
+    return adopt_kernel(program_of(kernel), driver_of(kernel)->clCloneKernel(kernel, error));
+}
+
+static cl_int answer_binaries(const loaded_program *self, cl_program_info query, size_t room, void *value,
+                              size_t *size)
+{
+    size_t count = COUNT(loaded_part, self->parts);
+    size_t needed = count * (query == CL_PROGRAM_BINARIES ? sizeof(char *) : sizeof(size_t));
+    cl_int error = value && room < needed ? CL_INVALID_VALUE : CL_SUCCESS;
+    for (size_t i = 0; !error && value && i < count; i++) {
+        const loaded_part *part = ITEMS(loaded_part, self->parts) + i;
+        buffer binary = {0};
+        if (!loaded_hand_out(self->cache, &(load_part){&part->held.entry, part->key, &part->target},
+                             &binary) ||
+            binary.failed)
+            error = CL_OUT_OF_HOST_MEMORY;
+        else if (query == CL_PROGRAM_BINARY_SIZES)
+            ((size_t *)value)[i] = binary.size;
+        else if (((char **)value)[i])
+            memcpy(((char **)value)[i], binary.data, binary.size);
+        buffer_free(&binary);
+    }
+    if (!error && size)
+        *size = needed;
+    return error;
+}
+
+static void see_launch(const loaded_program *self, span line)
+{
+    shape launched;
+    if (!self->cache || !shapes_next(&line, &launched))
+        return;
+    EACH (loaded_part, part, self->parts)
+        if (journal_note_launch(part->key, launched) && part->form == CODE_SEALED)
+            learn_launch(self->cache, part->key, part->target.id, &part->held.entry, launched);
+}
+
+static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info query, size_t room, void *value,
+                                           size_t *size)
+{
+    bool is_of_binaries = query == CL_PROGRAM_BINARY_SIZES || query == CL_PROGRAM_BINARIES;
+    if (!is_of_binaries && query != QUERY_LAUNCHED && query != QUERY_IS_HOOKED)
+        return driver_of(handle)->clGetProgramInfo(handle, query, room, value, size);
+    const loaded_program *self = find(handle, 0, NULL);
+    if (!self)
+        return CL_INVALID_PROGRAM;
+    if (query == QUERY_LAUNCHED)
+        see_launch(self, (span){value, room});
+    return is_of_binaries ? answer_binaries(self, query, room, value, size) : CL_SUCCESS;
+}
+
+static cl_kernel CL_API_CALL create_kernel(cl_program handle, const char *name, cl_int *error)
+{
+    loaded_program *self = find(handle, 0, NULL);
+    cl_program owner = self && name ? loaded_program_for(self, name) : handle;
+    if (owner)
+        return adopt_kernel(owner, driver_of(handle)->clCreateKernel(owner, name, error));
+    if (error)
+        *error = CL_INVALID_KERNEL_NAME;
+    return NULL;
+}
+
+/* Replaces each kernel that lacks code. In strict mode there is none. */
+static cl_int CL_API_CALL create_kernels(cl_program handle, cl_uint room, cl_kernel *kernels, cl_uint *count)
+{
+    const cl_icd_dispatch *calls = driver_of(handle);
+    cl_uint own_count = 0;
+    count = count || !kernels ? count : &own_count;
+    cl_int error = calls->clCreateKernelsInProgram(handle, room, kernels, count);
+    loaded_program *self = error || !kernels ? NULL : find(handle, 0, NULL);
+    cl_uint created = self ? *count : 0;
+    for (cl_uint i = 0; i < created; i++)
+        adopt_kernel(handle, kernels[i]);
+    for (cl_uint i = 0; !error && i < created; i++) {
+        buffer name = {0};
+        kernel_name(kernels[i], &name);
+        if (loaded_program_for(self, buffer_text(&name)) != handle) {
+            release_kernel(kernels[i]);
+            kernels[i] = create_kernel(handle, buffer_text(&name), &error);
+        }
+        buffer_free(&name);
+    }
+    for (cl_uint i = 0; error && i < created; i++)
+        if (kernels[i])
+            (*table_of(kernels[i]))->clReleaseKernel(kernels[i]);
+    return error;
+}
+
+static hooked_table *table_for(const cl_icd_dispatch *original)
+{
+    for (hooked_table *each = tables; each; each = each->next)
+        if (each->original == original)
+            return each;
+    hooked_table *added = calloc(1, sizeof *added);
+    if (!added)
+        return NULL;
+    memcpy(&added->calls, original, DRIVER_NUM_CALLS * sizeof(void *));
+    /* Version 2 of cl_khr_icd has a tag in these two, which tells a loader to use a table of its own. */
+    added->calls.clGetPlatformIDs = NULL;
+    memcpy((void *)&added->calls.clUnloadCompiler, &(uintptr_t){TABLE_MARK}, sizeof(uintptr_t));
+    added->calls.clRetainProgram = retain_program;
+    added->calls.clReleaseProgram = release_program;
+    added->calls.clRetainKernel = retain_kernel;
+    added->calls.clReleaseKernel = release_kernel;
+    added->calls.clCloneKernel = clone_kernel;
+    added->calls.clGetProgramInfo = get_program_info;
+    added->calls.clCreateKernel = create_kernel;
+    added->calls.clCreateKernelsInProgram = create_kernels;
+    added->original = original;
+    added->next = tables;
+    return tables = added;
+}
+
+bool hooks_attach(loaded_program *loaded)
+{
+    cl_program handle = loaded->handle;
+    const cl_icd_dispatch *original = *table_of(handle);
+    shared_lock();
+    const hooked_table *hooked = table_for(original);
+    loaded_program **slot = hooked ? tsearch(loaded, &programs, by_handle) : NULL;
+    if (slot) /* A record that is in the way is of a program that was released around the table. */
+        *slot = loaded;
+    shared_unlock();
+    if (!slot)
+        return false;
+    *table_of(handle) = &hooked->calls;
+    if (clGetProgramInfo(handle, QUERY_IS_HOOKED, 0, NULL, NULL) == CL_SUCCESS)
+        return true;
+    find(handle, -1, &(bool){false});
+    *table_of(handle) = original;
+    return false;
+}
+
+bool hooks_are_on(cl_program program)
+{
+    uintptr_t mark = 0;
+    memcpy(&mark, (const void *)&(*table_of(program))->clUnloadCompiler, sizeof mark);
+    return mark == TABLE_MARK;
+}
+
+void hooks_report_launch(cl_program program, shape launched)
+{
+    buffer line = {0};
+    shapes_add(&line, launched);
+    (*table_of(program))->clGetProgramInfo(program, QUERY_LAUNCHED, line.size, line.data, NULL);
+    buffer_free(&line);
+}

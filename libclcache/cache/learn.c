@@ -1,0 +1,189 @@
+#include "cache/learn.h"
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "cache/journal.h"
+#include "cache/produce.h"
+#include "cache/shared_lock.h"
+#include "driver/code.h"
+#include "worker/spawn.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* An application that exits waits this long for new shapes, and then this long for their marks. */
+#define GRACE (330 * MILLISECOND)
+#define WIND_UP (120 * MILLISECOND)
+#define STEP (4 * MILLISECOND)
+
+/* A shape that an earlier run left unfinished is tried again only by a run that lasts. */
+#define RETRY_AFTER SECOND
+
+typedef struct lesson {
+    struct lesson *next;
+    clcache *cache;
+    digest key;
+    target target;
+    buffer shapes;
+    bool is_new;
+    uint64_t not_before;
+} lesson;
+
+/* Under the lock. A forked child starts with none of it. */
+static struct learning {
+    pid_t process;
+    pool *workers;
+    lesson *queue;
+    size_t num_new; /* lessons that are queued or under way */
+    bool has_thread;
+} state;
+
+static void lesson_free(lesson *self)
+{
+    clcache_close(self->cache);
+    target_free(&self->target);
+    buffer_free(&self->shapes);
+    free(self);
+}
+
+static void carry_out(const lesson *self, pool *workers)
+{
+    product result;
+    production order = {self->cache, &self->target, self->key, .need.shapes = buffer_span(&self->shapes),
+                        .workers = workers};
+    cache_produce(&order, &result);
+    span rest = buffer_span(&self->shapes);
+    buffer line = {0};
+    for (shape each; result.is_stored && shapes_next(&rest, &each); buffer_truncate(&line, 0)) {
+        shapes_add(&line, each);
+        if (entry_meets(&result.held.entry, (need){false, buffer_span(&line)}, NULL))
+            journal_note_shape(EVENT_LEARNT, self->key, each);
+    }
+    buffer_free(&line);
+    product_free(&result);
+}
+
+static lesson *take_due(void)
+{
+    bool is_ending = pool_is_cancelled(state.workers);
+    lesson **link = &state.queue;
+    while (*link && !(*link)->is_new && !is_ending && clock_now() < (*link)->not_before)
+        link = &(*link)->next;
+    lesson *taken = *link;
+    if (taken)
+        *link = taken->next;
+    return taken;
+}
+
+static void *work(void *workers)
+{
+    shared_lock();
+    while (state.queue) {
+        lesson *next = take_due();
+        bool is_new = next && next->is_new;
+        shared_unlock();
+        if (!next)
+            thread_sleep(10 * STEP);
+        else if (is_new || !pool_is_cancelled(workers))
+            carry_out(next, workers);
+        if (next)
+            lesson_free(next);
+        shared_lock();
+        state.num_new -= is_new;
+    }
+    state.has_thread = false;
+    shared_unlock();
+    return NULL;
+}
+
+static struct learning read_state(void)
+{
+    shared_lock();
+    struct learning copy = state.process == getpid() ? state : (struct learning){0};
+    shared_unlock();
+    return copy;
+}
+
+static void finish_at_exit(void)
+{
+    for (uint64_t end = clock_now() + GRACE; read_state().num_new > 0 && clock_now() < end;)
+        thread_sleep(STEP);
+    if (read_state().workers)
+        pool_cancel(read_state().workers);
+    for (uint64_t end = clock_now() + WIND_UP; read_state().num_new > 0 && clock_now() < end;)
+        thread_sleep(STEP);
+}
+
+static void guard_exit(void)
+{
+    atexit(finish_at_exit);
+}
+
+/* Takes over the lesson. Those of one entry join, so that they cost one write. */
+static void enqueue(lesson *added)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pool *spare =
+        read_state().workers ? NULL : pool_create((pool_settings){.is_guest = true, .is_background = true});
+    pthread_once(&once, guard_exit);
+    shared_lock();
+    if (state.process != getpid() && spare) {
+        state = (struct learning){getpid(), .workers = spare};
+        spare = NULL;
+    }
+    lesson **link = &state.queue;
+    while (*link && !(digest_equal((*link)->key, added->key) && (*link)->cache == added->cache &&
+                      (*link)->is_new == added->is_new))
+        link = &(*link)->next;
+    if (*link) {
+        buffer_add_span(&(*link)->shapes, buffer_span(&added->shapes));
+    } else if (state.process == getpid() &&
+               (state.has_thread || (state.has_thread = thread_start(work, state.workers)))) {
+        state.num_new += added->is_new;
+        *link = added;
+        added = NULL;
+    }
+    shared_unlock();
+    if (added)
+        lesson_free(added);
+    if (spare)
+        pool_destroy(spare);
+}
+
+static bool has_room_for(const entry *loaded, span kernel)
+{
+    size_t count = 0;
+    span rest = loaded->shapes;
+    for (shape each; shapes_next(&rest, &each);)
+        count += span_equal(each.kernel, kernel);
+    return count < CODE_MAX_SHAPES;
+}
+
+void learn_launch(clcache *cache, digest key, cl_device_id device, const entry *loaded, shape launched)
+{
+    lesson *added = cache_writes(cache) ? malloc(sizeof *added) : NULL;
+    if (!added)
+        return;
+    *added = (lesson){.cache = cache_retain(cache), .key = key, .not_before = clock_now() + RETRY_AFTER};
+    buffer line = {0};
+    buffer missing = {0};
+    shapes_add(&line, launched);
+    if (!target_identify(device, &added->target) && entry_is_for(loaded, &added->target))
+        need_add_shapes(&added->target, buffer_span(&line), &added->shapes);
+    entry_list_missing(loaded, (need){false, buffer_span(&added->shapes)}, &missing);
+    span rest = buffer_span(&missing);
+    shape lacking;
+    bool is_wanted = shapes_next(&rest, &lacking) && lacking.mark != SHAPE_FAILED &&
+                     (lacking.mark == SHAPE_WANTED || has_room_for(loaded, launched.kernel));
+    if (is_wanted) {
+        added->is_new = lacking.mark != SHAPE_WANTED;
+        lacking.mark = SHAPE_UNMARKED;
+        journal_note_shape(EVENT_WANTED, key, lacking);
+    }
+    if (is_wanted && cache->uses_workers && worker_is_installed(NULL) && store_writable(cache->local, NULL))
+        enqueue(added);
+    else
+        lesson_free(added);
+    buffer_free(&line);
+    buffer_free(&missing);
+}

@@ -1,0 +1,174 @@
+#include "cache/produce.h"
+
+#include "cache/complete.h"
+#include "cache/failure.h"
+
+/* How long a failure is remembered, in seconds. One that is the machine's is more likely to pass. */
+enum { DEVICE_FAILURE_LASTS = 3600, PROGRAM_FAILURE_LASTS = 24 * 3600 };
+
+typedef enum {
+    WORKER_ANSWERED,
+    WORKER_ABSENT,
+    WORKER_DEFEATED /* by this program, which may then do the same to this process */
+} worker_outcome;
+
+/* For a caller that can do without a worker, a failure is remembered. */
+static worker_outcome ask_worker(const production *self, message_kind kind, const buffer *body,
+                                 compiled *made, reason *detour)
+{
+    const clcache *cache = self->cache;
+    bool recalls = self->context && !self->replaces;
+    if (!self->workers || (recalls && failure_recall(cache, self->target->digest, detour)))
+        return WORKER_ABSENT;
+    if (recalls && failure_recall(cache, self->key, detour))
+        return WORKER_DEFEATED;
+    call_status status = pool_call(self->workers, self->target, kind, body, made);
+    if (status == CALL_ANSWERED) {
+        if (!self->has_no_key)
+            cache_save_start(self->cache, self->target, buffer_span(&made->start));
+        return WORKER_ANSWERED;
+    }
+    *detour = made->note;
+    if (self->context && status == CALL_NO_WORKER)
+        failure_remember(cache, self->target->digest, DEVICE_FAILURE_LASTS, detour->text);
+    else if (self->context && status != CALL_KILLED)
+        failure_remember(cache, self->key, PROGRAM_FAILURE_LASTS, detour->text);
+    return status == CALL_NO_WORKER ? WORKER_ABSENT : WORKER_DEFEATED;
+}
+
+recipe recipe_fit(const recipe *from, const target *device)
+{
+    recipe fitted = *from;
+    const char *why = entry_why_plain(from, device);
+    if (why)
+        recipe_doubt(&fitted, RECIPE_OPAQUE, "%s", why);
+    return fitted;
+}
+
+static void compile_here(const production *self, worker_outcome before, product *out)
+{
+    const driver *owner = self->target->driver;
+    compiled *made = &out->made;
+    compiled_free(made);
+    out->program = compiled_make(made, self->context, self->target, self->recipe, self->objects);
+    if (!out->program || made->uncertain.text[0] ||
+        !target_still_describes(self->target->id, self->target->digest, &out->fault))
+        return;
+    bool is_risky = owner->before_query && self->recipe->kind != RECIPE_COMPILE;
+    if (is_risky && (before != WORKER_ABSENT || !program_is_safe_to_query(out->program, owner)))
+        reason_set(&out->fault, "asking for its binary could stall or abort the application");
+    else if (!compiled_query(made, self->context, self->target, self->recipe, out->program))
+        out->fault = made->note;
+}
+
+static void compile_source(const production *self, product *out)
+{
+    compiled *made = &out->made;
+    buffer body = {0};
+    /* A plain build searches for itself, which only the application can do as the application would. */
+    recipe fitted = recipe_fit(self->recipe, self->target);
+    if (self->workers)
+        put_recipe_job(&body, &fitted, !self->context);
+    worker_outcome outcome = ask_worker(self, MESSAGE_COMPILE, &body, made, &out->detour);
+    buffer_free(&body);
+    /* An error is confirmed here, so that nothing about a worker can fail a build. */
+    if (self->context && (outcome != WORKER_ANSWERED || made->error || made->uncertain.text[0]))
+        compile_here(self, outcome, out);
+    out->was_compiled = true;
+    if (!made->error && made->binary.size > 0 &&
+        !(out->has_gained = entry_create(&out->held, self->recipe, self->target, made)))
+        reason_set(&out->fault, "out of memory");
+    buffer_free(&made->binary);
+    buffer_free(&made->fallback);
+}
+
+static bool finishes_whole(const entry *self, const target *device)
+{
+    return self->state == BINARY_UNFINISHED && device->driver->finish && !device->driver->compile_kernel;
+}
+
+static bool finish_whole(const production *self, product *out)
+{
+    entry changed = out->held.entry;
+    compiled made = {0};
+    buffer body = {0};
+    put_binary_job(&body, (binary_job){changed.options, changed.binary, span_of("")});
+    bool done =
+        ask_worker(self, MESSAGE_FINISH, &body, &made, &out->detour) == WORKER_ANSWERED && !made.error;
+    changed.state = made.state;
+    changed.binary = buffer_span(&made.binary);
+    changed.fallback = buffer_span(&made.fallback);
+    changed.note = span_of(made.note.text);
+    done = done && entry_update(&out->held, changed);
+    out->made.note = made.note;
+    compiled_free(&made);
+    buffer_free(&body);
+    return done;
+}
+
+bool entry_can_gain(const entry *self, const target *device, need wanted, size_t seconds)
+{
+    return finishes_whole(self, device) ||
+           (device->driver->compile_kernel && complete_has_work(self, wanted, seconds));
+}
+
+static bool add_code(const production *self, product *out)
+{
+    if (!self->workers || out->held.value.size == 0 || out->program)
+        return false;
+    if (finishes_whole(&out->held.entry, self->target))
+        return finish_whole(self, out);
+    return self->target->driver->compile_kernel &&
+           complete_entry(&out->held, self->workers, self->target, self->need, &out->made.note);
+}
+
+/* An entry that is replaced keeps its shapes, as ones to compile again. */
+static void inherit_shapes(const production *self, held_entry *fresh)
+{
+    held_entry old = {0};
+    buffer shapes = {0};
+    if (self->target->driver->compile_kernel && cache_lookup(self->cache, self->key, NULL, NULL, &old, NULL))
+        for (shape each; shapes_next(&old.entry.shapes, &each);) {
+            each.mark = SHAPE_WANTED;
+            each.seconds = 0;
+            if (each.size[0])
+                shapes_add(&shapes, each);
+        }
+    entry changed = fresh->entry;
+    changed.shapes = buffer_span(&shapes);
+    if (shapes.size > 0)
+        entry_update(fresh, changed);
+    buffer_free(&shapes);
+    buffer_free(&old.value);
+}
+
+void cache_produce(const production *order, product *out)
+{
+    const clcache *cache = order->cache;
+    *out = (product){0};
+    store_claim claim = order->has_no_key ? (store_claim){0} : store_claim_key(cache->local, order->key);
+    bool has_refusals = order->refused && order->refused->size > 0;
+    out->is_stored = !order->has_no_key && !order->replaces &&
+                     cache_lookup(cache, order->key, order->target, has_refusals ? order->refused : NULL,
+                                  &out->held, NULL);
+    if (!out->is_stored && order->recipe)
+        compile_source(order, out);
+    else if (!out->is_stored)
+        out->made.error = fail(&out->made.note, CLCACHE_NOT_CACHED, "it is no longer in the cache");
+    if (order->replaces && out->has_gained)
+        inherit_shapes(order, &out->held);
+    out->has_gained |= add_code(order, out);
+
+    if (out->has_gained && !order->has_no_key && !out->made.uncertain.text[0])
+        out->is_stored = order->replaces || has_refusals
+                             ? store_put(cache->local, order->key, buffer_span(&out->held.value),
+                                         STORE_EVICTABLE, &out->fault)
+                             : cache_merge(cache, order->key, &out->held, &out->fault);
+    store_release(claim);
+}
+
+void product_free(product *self)
+{
+    buffer_free(&self->held.value);
+    compiled_free(&self->made);
+}

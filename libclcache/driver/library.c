@@ -1,0 +1,13 @@
+#include "driver/library.h"
+
+#include <dlfcn.h>
+
+void *driver_library_symbol(const target *device, const char *name)
+{
+    void *library = device->library.path ? dlopen(device->library.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (!library)
+        return NULL;
+    void *symbol = dlsym(library, name);
+    dlclose(library);
+    return symbol;
+}

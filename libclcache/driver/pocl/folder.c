@@ -1,0 +1,335 @@
+/* PoCL runs a kernel from a shared object in the folder that the binary names. We name that folder and write
+ * it before PoCL would. PoCL syncs each file, trusts one that is already there, and ignores a failed write,
+ * after which 3.1 aborts at the launch and 7.1 skips it. We compare, and check each write. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/scratch.h"
+#include "base/unpacked.h"
+#include "driver/pocl/pocl.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define MAX_VARIANT_SIZE ((size_t)256 << 20)
+#define ROOM_TO_COMPILE ((uint64_t)4 << 20)
+
+static bool keeps_cache(void)
+{
+    const char *enabled = secure_getenv("POCL_KERNEL_CACHE");
+    return !enabled || *enabled == '1';
+}
+
+/* As pocl_cache_init_topdir() decides it. */
+void pocl_add_cache_folder(buffer *path)
+{
+    const char *chosen = secure_getenv("POCL_CACHE_DIR");
+    const char *xdg = secure_getenv("XDG_CACHE_HOME");
+    const char *home = secure_getenv("HOME");
+    bool has_xdg = xdg && *xdg;
+    if (chosen)
+        buffer_add_text(path, chosen);
+    else
+        buffer_format(path, "%s%s/pocl/%s",
+                      has_xdg ? xdg
+                      : home  ? home
+                              : "/tmp",
+                      !has_xdg && home ? "/.cache" : "", keeps_cache() ? "kcache" : "uncached");
+}
+
+int pocl_check_cache_folder(const char *path)
+{
+    return scratch_check_place(path, (scratch_needs){.room = ROOM_TO_COMPILE, .executable = true});
+}
+
+static void add_folder(span name, buffer *folder)
+{
+    buffer path = {0};
+    pocl_add_cache_folder(&path);
+    buffer_format(&path, "/%.*s", SPAN_ARGS(name));
+    path_add_absolute(folder, buffer_text(&path));
+    folder->failed |= path.failed;
+    buffer_free(&path);
+}
+
+bool code_folder_of(span binary, buffer *folder)
+{
+    pocl_archive archive;
+    bool known = pocl_archive_read(binary, &archive);
+    if (known)
+        add_folder(archive.folder, folder);
+    pocl_archive_free(&archive);
+    return known && !folder->failed;
+}
+
+/* Appends the folder that is `levels` above one of ours. */
+static const char *folder_above(const char *folder, int levels, buffer *path)
+{
+    buffer_add_text(path, folder);
+    for (; levels > 0 && path->size > 0; levels--)
+        buffer_truncate(path, path_folder(path->data).size - 1);
+    return buffer_text(path);
+}
+
+static int unpack_files(const buffer *files, const char *folder)
+{
+    int error = 0;
+    buffer path = {0};
+    EACH (pocl_file, file, *files) {
+        buffer_truncate(&path, 0);
+        buffer_format(&path, "%s%.*s", folder, SPAN_ARGS(file->path));
+        error = error ? error : path.failed ? ENOMEM : file_ensure(path.data, file->content);
+    }
+    buffer_free(&path);
+    return error;
+}
+
+static int unpack(const pocl_archive *archive, const char *folder)
+{
+    int error = unpack_files(&archive->files, folder);
+    EACH (pocl_kernel, kernel, archive->kernels)
+        if (!error && !kernel->left_out)
+            error = unpack_files(&kernel->files, folder);
+    return error;
+}
+
+/* Without bitcode PoCL cannot compile, and runs a kernel's size-independent code. PoCL 3.1 asserts that the
+ * first group of files is there, so a file takes the bitcode's place. */
+static void seal(pocl_archive *archive, code_form form)
+{
+    pocl_file *bitcode = pocl_archive_bitcode(archive);
+    if (bitcode)
+        *bitcode = (pocl_file){span_of("/sealed"), span_of("\n")};
+    EACH (pocl_kernel, kernel, archive->kernels)
+        kernel->left_out = form == CODE_STRICT && !pocl_find_variant(kernel, span_of(POCL_GENERIC_VARIANT));
+}
+
+/* With POCL_KERNEL_CACHE=0 a release removes the program's folder, so no other program may share it. */
+static digest unique_name(void)
+{
+    static atomic_uint_fast64_t count;
+    const uint64_t parts[] = {clock_wall(), (uint64_t)getpid(), (uintptr_t)&count, count++};
+    return digest_of((span){(const char *)parts, sizeof parts});
+}
+
+static bool has_full_kernel(const pocl_archive *archive)
+{
+    EACH (pocl_kernel, kernel, archive->kernels)
+        if (COUNT(pocl_file, kernel->files) >= CODE_MAX_SHAPES)
+            return true;
+    return false;
+}
+
+static int fill_folder(const pocl_archive *archive, code_form form, uint64_t limit, const placed_code *placed)
+{
+    const char *folder = buffer_text(&placed->folder);
+    buffer root = {0};
+    buffer top = {0};
+    folder_above(folder, 1, &root);
+    /* Shapes that the entry has no room for collect in its folder, which must then be able to go too. */
+    if (form == CODE_OPEN && has_full_kernel(archive))
+        unpacked_trim(buffer_text(&root), limit, 0);
+    unpacked_hold(folder);
+    bool is_new = access(folder, F_OK) != 0;
+    int error = unpack(archive, folder);
+    struct statvfs disk;
+    if (!error && form == CODE_OPEN)
+        error = pocl_check_cache_folder(folder_above(folder, 2, &top));
+    else if (!error && statvfs(folder, &disk) == 0 && (disk.f_flag & ST_NOEXEC))
+        error = EACCES;
+    if (is_new)
+        unpacked_grew(buffer_text(&root), placed->binary.size, limit);
+    buffer_free(&root);
+    buffer_free(&top);
+    return error;
+}
+
+bool code_place(span binary, span origin, code_form form, uint64_t limit, placed_code *out, reason *why)
+{
+    *out = (placed_code){.is_transient = !keeps_cache()};
+    pocl_archive archive;
+    int error = pocl_archive_read(binary, &archive) ? 0 : EINVAL;
+    if (!error) {
+        digest name =
+            out->is_transient ? unique_name() : pocl_folder_name(&archive, origin, form == CODE_OPEN);
+        if (form != CODE_OPEN)
+            seal(&archive, form);
+        pocl_archive_write(&archive, &name, &out->binary);
+        add_folder(span_of(POCL_OUR_FOLDERS), &out->folder);
+        buffer_add_text(&out->folder, digest_to_hex(name).text);
+        error = out->binary.failed || out->folder.failed ? ENOMEM : fill_folder(&archive, form, limit, out);
+    }
+    pocl_archive_free(&archive);
+    return !error || because(why, "PoCL cannot run code from %s: %s; set POCL_CACHE_DIR to another folder",
+                             buffer_text(&out->folder), file_strerror(error));
+}
+
+void placed_code_free(placed_code *self)
+{
+    buffer_free(&self->binary);
+    buffer_free(&self->folder);
+}
+
+void code_restore(const placed_code *placed)
+{
+    pocl_archive archive;
+    if (access(buffer_text(&placed->folder), F_OK) == 0)
+        return;
+    if (pocl_archive_read(buffer_span(&placed->binary), &archive))
+        unpack(&archive, buffer_text(&placed->folder));
+    pocl_archive_free(&archive);
+}
+
+/* ---- Reading what PoCL has added ---- */
+
+typedef struct {
+    void (*visit)(void *user, const char *path);
+    void *user;
+    int depth;
+    const char *kernel; /* the name of its folder */
+} walk;
+
+/* Whether a file is KERNEL.so, the name that PoCL gives it once it is whole. PoCL may clip a long name in two
+ * ways for the folder and the file, and both keep its start. */
+static bool is_named_for(const char *kernel, const char *file)
+{
+    enum { ALWAYS_KEPT = 18 };
+    size_t stem = strlen(kernel);
+    const char *ending = strrchr(file, '.');
+    return ending && strcmp(ending, ".so") == 0 && (stem > ALWAYS_KEPT || file + stem == ending) &&
+           strncmp(file, kernel, stem < ALWAYS_KEPT ? stem : ALWAYS_KEPT) == 0;
+}
+
+/* Visits each KERNEL/VARIANT/KERNEL.so. */
+static void walk_item(void *user, const char *path, const char *name)
+{
+    const walk *self = user;
+    walk below = {self->visit, self->user, self->depth + 1, self->depth == 0 ? name : self->kernel};
+    if (self->depth < 2 && strcmp(name, POCL_INITIALIZER) != 0)
+        folder_each(path, walk_item, &below);
+    else if (self->depth == 2 && is_named_for(self->kernel, name))
+        self->visit(self->user, path);
+}
+
+static void count_one(void *count, const char *path)
+{
+    (void)path;
+    ++*(size_t *)count;
+}
+
+size_t code_count(const char *folder)
+{
+    size_t count = 0;
+    folder_each(folder, walk_item, &(walk){count_one, &count, 0, ""});
+    return count;
+}
+
+/* The time of this file is when the folder was last disowned. */
+#define DISOWNED "%s/disowned"
+
+void code_disown(const char *folder)
+{
+    buffer path = {0};
+    buffer_format(&path, DISOWNED, folder);
+    file_replace(buffer_text(&path), span_of("\n"), 0600);
+    buffer_free(&path);
+}
+
+/* 0 for a file that is missing. */
+static uint64_t time_of(const char *path)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    return (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+typedef struct {
+    pocl_archive archive;
+    uint64_t disowned;
+    size_t folder_size;
+    table paths;  /* those that the archive has */
+    buffer owned; /* of buffer: the paths and contents that were read */
+    uint64_t bytes;
+    bool gained;
+    void (*found)(void *user, shape each, uint64_t written);
+    void *user;
+} harvest;
+
+/* PoCL 5 and later clip a long name in a path, but not in the name of the function. */
+static pocl_kernel *owner_of(const harvest *self, pocl_file file)
+{
+    span rest = span_from(file.path, 1);
+    span folder = span_of("");
+    span_split(&rest, '/', &folder);
+    bool is_clipped = span_contains(folder, ".");
+    pocl_kernel *owner = NULL;
+    buffer symbol = {0};
+    EACH (pocl_kernel, kernel, self->archive.kernels) {
+        buffer_truncate(&symbol, 0);
+        if (is_clipped)
+            buffer_format(&symbol, "_pocl_kernel_%.*s_workgroup", SPAN_ARGS(kernel->name));
+        if (is_clipped
+                ? symbol.data && memmem(file.content.data, file.content.size, symbol.data, symbol.size + 1)
+                : span_equal(kernel->name, folder))
+            owner = kernel;
+    }
+    buffer_free(&symbol);
+    return owner;
+}
+
+static void collect_one(void *user, const char *path)
+{
+    harvest *self = user;
+    uint64_t written = 0;
+    buffer read[2] = {{0}};
+    buffer_add_text(&read[0], path + self->folder_size);
+    if (table_get(&self->paths, buffer_span(&read[0]), NULL) || (written = time_of(path)) <= self->disowned ||
+        file_read(path, MAX_VARIANT_SIZE, &read[1]) || !buffer_add(&self->owned, read, sizeof read)) {
+        buffer_free(&read[0]);
+        buffer_free(&read[1]);
+        return;
+    }
+    pocl_file file = {buffer_span(&read[0]), buffer_span(&read[1])};
+    if (!pocl_is_machine_code(file)) {
+        unlink(path); /* PoCL would abort on it. */
+        return;
+    }
+    pocl_kernel *kernel = owner_of(self, file);
+    if (!kernel)
+        return;
+    self->gained |= pocl_add_variant(kernel, file);
+    self->bytes += file.content.size;
+    if (self->found)
+        self->found(self->user, pocl_variant_shape(kernel->name, pocl_variant_of(&file)), written);
+}
+
+bool code_collect(span binary, const char *folder, uint64_t limit, buffer *out,
+                  void (*found)(void *user, shape each, uint64_t written), void *user)
+{
+    harvest state = {.folder_size = strlen(folder), .found = found, .user = user};
+    buffer path = {0};
+    buffer_format(&path, DISOWNED, folder);
+    state.disowned = time_of(buffer_text(&path));
+    buffer_free(&path);
+    if (pocl_archive_read(binary, &state.archive)) {
+        EACH (pocl_kernel, kernel, state.archive.kernels)
+            EACH (pocl_file, file, kernel->files)
+                table_set(&state.paths, file->path, 0);
+        folder_each(folder, walk_item, &(walk){collect_one, &state, 0, ""});
+    }
+    if (state.gained)
+        pocl_archive_write(&state.archive, NULL, out);
+    buffer root = {0};
+    if (state.bytes > 0)
+        unpacked_grew(folder_above(folder, 1, &root), state.bytes, limit);
+    buffer_free(&root);
+    EACH (buffer, each, state.owned)
+        buffer_free(each);
+    buffer_free(&state.owned);
+    table_free(&state.paths);
+    pocl_archive_free(&state.archive);
+    return state.gained && !out->failed;
+}

@@ -1,0 +1,98 @@
+/* Programs that the application makes from binaries. One that we handed out is loaded from its entry, so that
+ * it has the machine code that the entry has, and adds to it. */
+#include "cache/journal.h"
+#include "cache/load.h"
+#include "layer/layer.h"
+
+typedef struct {
+    target target;
+    digest key;
+    held_entry held;
+} given_binary;
+
+typedef enum { FOREIGN, OURS, REFUSED } binary_verdict;
+
+static bool could_compile(span binary)
+{
+    buffer kernels = {0};
+    bool could = code_list(binary, &kernels, NULL) ? kernels.size > 0 && code_is_open(binary)
+                                                   : drivers_why_compiles(binary) != NULL;
+    buffer_free(&kernels);
+    return could;
+}
+
+static binary_verdict refuse(const clcache *cache, const target *device, const char *words)
+{
+    reason why;
+    reason_set(&why, "strict mode does not load a binary that is %s", words);
+    cache_log(cache, outcome_name(CLCACHE_BYPASS), "", "<binary>", buffer_text(&device->name), why.text);
+    journal_note(EVENT_BYPASS, span_of(why.text));
+    return REFUSED;
+}
+
+/* Strict mode holds a binary from elsewhere to the same rule as an entry. */
+static binary_verdict judge(const clcache *cache, span binary, given_binary *out)
+{
+    bool is_known = cache_take_back(cache, binary, &out->target, &out->key, &out->held);
+    bool is_open = code_is_open(binary);
+    reason words;
+    if (cache->mode != CLCACHE_MODE_STRICT)
+        return is_known ? OURS : FOREIGN;
+    if (!is_known)
+        out->held.entry =
+            (entry){BINARY_PLAIN, .identity = buffer_span(&out->target.stored), .binary = binary};
+    if (entry_judge(&out->held.entry, &words) == ENTRY_PARTIAL)
+        return refuse(cache, &out->target,
+                      is_known || !is_open ? words.text : "partial; build the program from its source");
+    return OURS;
+}
+
+static cl_program CL_API_CALL create_with_binary(cl_context context, cl_uint count, const cl_device_id *ids,
+                                                 const size_t *sizes, const unsigned char **binaries,
+                                                 cl_int *statuses, cl_int *error)
+{
+    clcache *cache = cache_or_default(NULL);
+    buffer given = {0};
+    buffer parts = {0};
+    bool is_refused = false;
+    bool all_ours = cache && context && ids && sizes && binaries && count > 0;
+    for (cl_uint i = 0; all_ours && i < count; i++) {
+        span binary = {(const char *)binaries[i], binaries[i] ? sizes[i] : 0};
+        /* Machine code passes at once, and so does all that the library itself loads in that form. */
+        given_binary *each = could_compile(binary) ? PUSH(given_binary, given) : NULL;
+        binary_verdict verdict =
+            each && !target_identify(ids[i], &each->target) ? judge(cache, binary, each) : FOREIGN;
+        is_refused = verdict == REFUSED;
+        all_ours = verdict == OURS;
+    }
+    EACH (given_binary, each, given)
+        buffer_add(&parts, &(load_part){&each->held.entry, each->key, &each->target}, sizeof(load_part));
+    cl_program program = NULL;
+    if (all_ours && given.data && !parts.failed) {
+        device_set devices = {context, count, ids, ITEMS(given_binary, given)->target.driver};
+        is_refused = cache_load(cache, devices, ITEMS(load_part, parts), NULL, &program, NULL) &&
+                     cache->mode == CLCACHE_MODE_STRICT;
+    }
+    EACH (given_binary, each, given) {
+        target_free(&each->target);
+        buffer_free(&each->held.value);
+    }
+    buffer_free(&given);
+    buffer_free(&parts);
+
+    static atomic_bool was_noted;
+    if (!atomic_exchange(&was_noted, true))
+        journal_note(EVENT_BINARY, span_of(""));
+    if (!program && !is_refused)
+        return below.clCreateProgramWithBinary(context, count, ids, sizes, binaries, statuses, error);
+    for (cl_uint i = 0; statuses && i < count; i++)
+        statuses[i] = program ? CL_SUCCESS : CL_INVALID_BINARY;
+    if (error)
+        *error = program ? CL_SUCCESS : CL_INVALID_BINARY;
+    return program;
+}
+
+void intercept_binaries(cl_icd_dispatch *calls)
+{
+    calls->clCreateProgramWithBinary = create_with_binary;
+}

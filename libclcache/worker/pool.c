@@ -1,0 +1,264 @@
+#include "worker/pool.h"
+
+#include "base/thread.h"
+#include "worker/process.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* On a GPU, each worker holds a context and its memory. */
+enum { MOST_GUEST_WORKERS = 4 };
+
+typedef struct member {
+    struct member *next;
+    digest device; /* of the identity of the only one that it works for */
+    bool is_busy;
+    worker_process process;
+} member;
+
+struct pool {
+    struct pool *next;
+    pool_settings settings;
+    buffer environment; /* of char *, for a background pool */
+    atomic_bool is_cancelled;
+
+    /* Under the lock. */
+    member *members;
+    size_t busy;
+    long spare_threads; /* that pool_each() may start */
+};
+
+/* One lock serves all pools. It is held only for moments, and across a fork. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static pool *pools;
+static pool *of_application;
+
+static void take_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void start_afresh_in_child(void)
+{
+    for (pool *each = pools; each; each = each->next)
+        for (member *worker = each->members; worker; worker = worker->next)
+            process_disown(&worker->process);
+    of_application = NULL;
+    changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    drop_lock();
+}
+
+/* Those that are busy for another thread end when their sockets close. */
+static void stop_idle_workers(pool *self)
+{
+    for (member *each = self->members; each; each = each->next)
+        if (!each->is_busy)
+            process_dismiss(&each->process);
+    for (member *each = self->members; each; each = each->next)
+        if (!each->is_busy)
+            process_reap(&each->process);
+}
+
+static void stop_at_exit(void)
+{
+    take_lock();
+    for (pool *each = pools; each; each = each->next)
+        stop_idle_workers(each);
+    drop_lock();
+}
+
+static void guard_process(void)
+{
+    thread_pin_code();
+    pthread_atfork(take_lock, drop_lock, start_afresh_in_child);
+    atexit(stop_at_exit);
+}
+
+static pthread_once_t guarded = PTHREAD_ONCE_INIT;
+
+static size_t number_from(const char *variable)
+{
+    const char *text = secure_getenv(variable);
+    long number = text ? strtol(text, NULL, 10) : 0;
+    return number > 0 && number <= INT32_MAX ? (size_t)number : 0;
+}
+
+static pool *create_locked(pool_settings settings)
+{
+    pool *self = calloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    size_t cores = thread_count_cores();
+    if (settings.is_guest) {
+        settings.size = number_from(POOL_SIZE_VARIABLE);
+        settings.seconds = number_from(POOL_SECONDS_VARIABLE);
+    }
+    if (settings.size == 0)
+        settings.size = settings.is_guest && cores > MOST_GUEST_WORKERS ? MOST_GUEST_WORKERS : cores;
+    settings.seconds = settings.seconds ? settings.seconds : POOL_DEFAULT_SECONDS;
+    self->settings = settings;
+    self->spare_threads = (long)settings.size - 1;
+    for (char **variable = environ; settings.is_background && variable && *variable; variable++)
+        buffer_add(&self->environment, &(char *){strdup(*variable)}, sizeof(char *));
+    PUSH(char *, self->environment);
+    self->next = pools;
+    pools = self;
+    return self;
+}
+
+pool *pool_create(pool_settings settings)
+{
+    pthread_once(&guarded, guard_process);
+    take_lock();
+    pool *self = create_locked(settings);
+    drop_lock();
+    return self;
+}
+
+pool *pool_for_application(void)
+{
+    if (!worker_is_installed(NULL))
+        return NULL;
+    pthread_once(&guarded, guard_process);
+    take_lock();
+    if (!of_application)
+        of_application = create_locked((pool_settings){.is_guest = true});
+    pool *self = of_application;
+    drop_lock();
+    return self;
+}
+
+void pool_destroy(pool *self)
+{
+    take_lock();
+    pool **link = &pools;
+    while (*link != self)
+        link = &(*link)->next;
+    *link = self->next;
+    drop_lock();
+    stop_idle_workers(self);
+    for (member *each = self->members, *next; each; each = next) {
+        next = each->next;
+        free(each);
+    }
+    EACH (char *, variable, self->environment)
+        free(*variable);
+    buffer_free(&self->environment);
+    free(self);
+}
+
+size_t pool_seconds(const pool *self)
+{
+    return self->settings.seconds;
+}
+
+void pool_cancel(pool *self)
+{
+    self->is_cancelled = true;
+}
+
+bool pool_is_cancelled(const pool *self)
+{
+    return self->is_cancelled;
+}
+
+/* The one that was used last comes first, since it is warm and may hold the objects of a link. */
+static member *hire(pool *self, digest device)
+{
+    take_lock();
+    while (self->busy >= self->settings.size)
+        pthread_cond_wait(&changed, &lock);
+    member **link = &self->members;
+    while (*link && ((*link)->is_busy || !digest_equal((*link)->device, device)))
+        link = &(*link)->next;
+    member *hired = *link ? *link : calloc(1, sizeof *hired);
+    if (hired) {
+        *link = hired->next;
+        *hired = (member){self->members, device, true, hired->process};
+        self->members = hired;
+        self->busy++;
+    }
+    drop_lock();
+    return hired;
+}
+
+call_status pool_call(pool *self, const target *device, message_kind kind, const buffer *body, compiled *out)
+{
+    member *hired = body->failed ? NULL : hire(self, device->digest);
+    call_settings settings = {{self->settings.is_background ? ITEMS(char *, self->environment) : environ,
+                               self->settings.is_guest, self->settings.is_background},
+                              self->settings.seconds,
+                              &self->is_cancelled};
+    call_status status = !hired ? CALL_KILLED : CALL_CANCELLED;
+    if (hired && !self->is_cancelled)
+        status = process_call(&hired->process, &settings, device, kind, buffer_span(body), out);
+    else
+        out->error =
+            fail(&out->note, CL_OUT_OF_HOST_MEMORY, hired ? "the work was interrupted" : "out of memory");
+    if (hired) {
+        take_lock();
+        hired->is_busy = false;
+        self->busy--;
+        pthread_cond_broadcast(&changed);
+        drop_lock();
+    }
+    return status;
+}
+
+/* One call of pool_each(). All is under the lock. */
+typedef struct {
+    pool *pool;
+    size_t count;
+    void (*task)(void *user, size_t index);
+    void *user;
+    size_t next;
+    size_t helpers;
+} batch;
+
+static void *help(void *argument);
+
+/* Threads are started as others become spare, so that one long list gets the cores that short ones leave. */
+static void work_through(batch *self)
+{
+    while (self->next < self->count) {
+        size_t index = self->next++;
+        if (self->next < self->count && self->pool->spare_threads > 0 && thread_start(help, self)) {
+            self->pool->spare_threads--;
+            self->helpers++;
+        }
+        drop_lock();
+        self->task(self->user, index);
+        take_lock();
+    }
+    self->pool->spare_threads++;
+}
+
+static void *help(void *argument)
+{
+    batch *self = argument;
+    take_lock();
+    work_through(self);
+    self->helpers--;
+    pthread_cond_broadcast(&changed);
+    drop_lock();
+    return NULL;
+}
+
+void pool_each(pool *self, size_t count, void (*task)(void *user, size_t index), void *user)
+{
+    batch work = {self, count, task, user, 0, 0};
+    take_lock();
+    work_through(&work);
+    while (work.helpers > 0)
+        pthread_cond_wait(&changed, &lock);
+    self->spare_threads--;
+    drop_lock();
+}
