@@ -1,6 +1,7 @@
 /* What the tuned kernels share. The library defines these for each variant:
  *
- *   REAL                     float or double
+ *   REAL                     the type of the sums: float or double
+ *   HALF                     defined where the matrices hold halves; otherwise they hold REAL
  *   TILE_M, TILE_N, TILE_K   the block of the product whose inputs are held close at one time
  *   WORK_M, WORK_N           the block of C that one work-item holds in registers
  *
@@ -22,7 +23,23 @@
 #define GROUP_OF(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 
 typedef REAL real;
+typedef JOIN(REAL, 2) real2;
 typedef JOIN(REAL, 4) real4;
+
+/* An element of a matrix. Halves are only loaded and stored, which needs no cl_khr_fp16. */
+#ifdef HALF
+typedef half element;
+#define ELEMENT_SIZE 2
+#define LOAD(address) vload_half(0, address)
+#define STORE(address, value) vstore_half(value, 0, address)
+#else
+typedef real element;
+#define ELEMENT_SIZE JOIN(SIZE_OF_, REAL)
+#define SIZE_OF_float 4
+#define SIZE_OF_double 8
+#define LOAD(address) (*(address))
+#define STORE(address, value) (*(address) = (value))
+#endif
 
 /* The parts of a size. */
 #define M s0
@@ -36,13 +53,13 @@ typedef JOIN(REAL, 4) real4;
 #define K_STRIDE s2
 #define BATCH_STRIDE s3
 
-/* The elements at the start of the scratch buffer that hold no matrix. */
-#define SCRATCH_HEADER 256
+/* The values at the start of the scratch buffer that hold no matrix. They start as zeros. */
+#define SCRATCH_HEADER 1024
 
 /* Every kernel's arguments begin with these. */
-#define GEMM_ARGUMENTS                                                                                    \
-    uint4 size, real alpha, global const real *a, ulong4 a_layout, global const real *b, ulong4 b_layout, \
-        real beta, global real *c, ulong4 c_layout, global real *scratch
+#define GEMM_ARGUMENTS                                                                         \
+    uint4 size, real alpha, global const element *a, ulong4 a_layout, global const element *b, \
+        ulong4 b_layout, real beta, global element *c, ulong4 c_layout, global real *scratch
 
 INLINE uint divide_up(uint value, uint divisor)
 {
@@ -56,9 +73,9 @@ INLINE ulong line_start(ulong4 layout, uint matrix, uint line)
 }
 
 /* With beta = 0, C is not read: it may hold NaN. */
-INLINE void update(global real *c, real product, real beta)
+INLINE void update(global element *c, real product, real beta)
 {
-    *c = beta == 0 ? product : product + beta * *c;
+    STORE(c, beta == 0 ? product : product + beta * LOAD(c));
 }
 
 #endif

@@ -1,7 +1,8 @@
 /* Matrix product for CPUs. Each work-item is one core's loop nest over a part of C.
  *
  * It packs TILE_K x TILE_N of B into its share of the scratch buffer, where it stays in the second-level
- * cache, and sweeps the rows of A over it with WORK_M x WORK_N sums in vector registers of WIDTH elements. */
+ * cache, and sweeps the rows of A over it with WORK_M x WORK_N sums in vector registers of WIDTH elements.
+ * Halves become floats as they are packed, and their sums stay in the scratch buffer until they are whole. */
 #include "gemm.h"
 
 typedef JOIN(REAL, WIDTH) vector;
@@ -10,6 +11,12 @@ typedef vector __attribute__((aligned(sizeof(real)))) unaligned_vector;
 #define VECTORS (WORK_N / WIDTH)
 #define CACHE_LINE (64 / (int)sizeof(real))
 #define VECTOR_AT(address) (*(global unaligned_vector *)(address))
+
+#ifdef HALF
+#define LOAD_VECTOR(address) JOIN(vload_half, WIDTH)(0, address)
+#else
+#define LOAD_VECTOR(address) VECTOR_AT(address)
+#endif
 
 /* OpenCL's prefetch() does nothing on PoCL, and the builtin does not pass through SPIR-V. */
 #if defined(__x86_64__) || defined(__aarch64__)
@@ -45,26 +52,26 @@ INLINE global real *packed_at(global real *packed, uint panel, uint depth, uint 
 }
 
 /* For a matrix whose neighbouring lines are adjacent in memory. The last vector is filled with zeros. */
-INLINE void pack_across(global real *packed, uint panel, global const real *from, ulong k_stride, uint lines,
-                        uint depth)
+INLINE void pack_across(global real *packed, uint panel, global const element *from, ulong k_stride,
+                        uint lines, uint depth)
 {
     uint whole = lines / WIDTH * WIDTH;
     for (uint k = 0; k < depth; k++, from += k_stride) {
         ROLLED_FOR (uint line = 0; line < whole; line += WIDTH) {
             PREFETCH(from + 8 * k_stride + line);
-            VECTOR_AT(packed_at(packed, panel, depth, line, k)) = VECTOR_AT(from + line);
+            VECTOR_AT(packed_at(packed, panel, depth, line, k)) = LOAD_VECTOR(from + line);
         }
         if (whole < lines) {
             global real *last = packed_at(packed, panel, depth, whole, k);
             VECTOR_AT(last) = 0;
             ROLLED_FOR (uint line = whole; line < lines; line++)
-                last[line - whole] = from[line];
+                last[line - whole] = LOAD(from + line);
         }
     }
 }
 
 /* For a matrix whose lines are contiguous. The last vector is filled with copies of the last line. */
-INLINE void pack_along(global real *packed, global const real *from, ulong line_stride, uint lines,
+INLINE void pack_along(global real *packed, global const element *from, ulong line_stride, uint lines,
                        uint depth)
 {
     for (uint first = 0; first < lines; first += WIDTH) {
@@ -72,9 +79,9 @@ INLINE void pack_along(global real *packed, global const real *from, ulong line_
         for (; k + WIDTH <= depth; k += WIDTH) {
             vector square[WIDTH];
             UNROLLED_FOR (uint i = 0; i < WIDTH; i++) {
-                global const real *source = from + min(first + i, lines - 1) * line_stride + k;
+                global const element *source = from + min(first + i, lines - 1) * line_stride + k;
                 PREFETCH(source + WIDTH * line_stride);
-                square[i] = VECTOR_AT(source);
+                square[i] = LOAD_VECTOR(source);
             }
             transpose(square);
             UNROLLED_FOR (uint i = 0; i < WIDTH; i++)
@@ -83,7 +90,7 @@ INLINE void pack_along(global real *packed, global const real *from, ulong line_
         ROLLED_FOR (; k < depth; k++)
             ROLLED_FOR (uint i = 0; i < WIDTH; i++)
                 packed_at(packed, WORK_N, depth, first, k)[i] =
-                    from[min(first + i, lines - 1) * line_stride + k];
+                    LOAD(from + min(first + i, lines - 1) * line_stride + k);
     }
 }
 
@@ -160,8 +167,10 @@ INLINE void multiply_vectors(const block *at, const int vectors)
         uint j = 0;
         ROLLED_FOR (; j + WIDTH <= at->columns; j += WIDTH)
             update_vector(c + j, edge[i].vectors[j / WIDTH], at->beta);
+#ifndef HALF
         ROLLED_FOR (; j < at->columns; j++)
             update(c + j, edge[i].elements[j], at->beta);
+#endif
     }
 }
 
@@ -182,74 +191,135 @@ INLINE void multiply_rows(block at, uint columns)
     }
 }
 
-/* Multiplies `rows` rows of A by the packed B. Contiguous rows are read in place; others are packed. */
-INLINE void sweep(block at, uint rows, uint columns, global real *packed_a)
+/* Points a block at `rows` rows of A. Contiguous rows of REAL are read in place; others are packed. */
+INLINE void take_rows(block *at, global const element *a, ulong4 layout, uint rows, global real *packed)
+{
+    bool along_k = layout.K_STRIDE == 1;
+    at->a = packed;
+    at->a_line_stride = along_k ? TILE_K : 1;
+    at->a_k_stride = along_k ? 1 : TILE_M;
+    if (!along_k) {
+        pack_across(packed, TILE_M, a, layout.K_STRIDE, rows, at->depth);
+        return;
+    }
+#ifdef HALF
+    pack_across(packed, TILE_K, a, layout.LINE_STRIDE, at->depth, rows);
+#else
+    at->a = a;
+    at->a_line_stride = layout.LINE_STRIDE;
+#endif
+}
+
+/* Multiplies `rows` rows of A by the packed B. */
+INLINE void sweep(block at, global const element *a, ulong4 a_layout, uint rows, uint columns,
+                  global real *packed_a)
 {
     for (uint first = 0; first < rows; first += TILE_M) {
         uint count = min(rows - first, (uint)TILE_M);
-        block tile = at;
-        tile.a += first * at.a_line_stride;
-        tile.c += first * at.c_line_stride;
-        if (at.a_k_stride != 1) {
-            pack_across(packed_a, TILE_M, tile.a, at.a_k_stride, count, at.depth);
-            tile.a = packed_a;
-            tile.a_k_stride = TILE_M;
-        }
+        take_rows(&at, a + first * a_layout.LINE_STRIDE, a_layout, count, packed_a);
         for (uint row = 0; row < count; row += WORK_M) {
-            tile.rows = min(count - row, (uint)WORK_M);
-            multiply_rows(tile, columns);
-            tile.a += WORK_M * tile.a_line_stride;
-            tile.c += WORK_M * tile.c_line_stride;
+            at.rows = min(count - row, (uint)WORK_M);
+            multiply_rows(at, columns);
+            at.a += WORK_M * at.a_line_stride;
+            at.c += WORK_M * at.c_line_stride;
         }
     }
 }
 
-/* The scratch buffer starts with a counter, so that a slow core takes fewer tasks. Each work-item draws one
- * number too many, and the very last leaves the counter at 0 for the next launch. */
-INLINE uint next_task(global uint *counter, uint tasks)
+#ifdef HALF
+/* Updates a part of C from its finished sums, whose rows are TILE_N apart. */
+INLINE void round_sums(global half *c, ulong c_stride, global const real *sums, uint rows, uint columns,
+                       real alpha, real beta)
 {
-    uint task = atomic_inc(counter);
-    if (task == tasks + get_global_size(0) - 1)
-        atomic_xchg(counter, 0);
-    return task;
+    for (uint i = 0; i < rows; i++, c += c_stride, sums += TILE_N) {
+        uint j = 0;
+        ROLLED_FOR (; j + WIDTH <= columns; j += WIDTH) {
+            vector product = alpha * VECTOR_AT(sums + j);
+            JOIN(vstore_half, WIDTH)(beta == 0 ? product : product + beta * LOAD_VECTOR(c + j), 0, c + j);
+        }
+        ROLLED_FOR (; j < columns; j++)
+            update(c + j, alpha * sums[j], beta);
+    }
+}
+#endif
+
+/* The tasks are dealt out to queues, in order. A work-item empties its own and then helps with the others, so
+ * a core that starts late or runs slowly holds nobody up. Each queue has a counter on a cache line of the
+ * scratch buffer's header, and the last line counts the work-items that are done. */
+#define MAX_QUEUES 63
+#define COUNTER_AT(scratch, line) ((volatile global uint *)(scratch) + 16 * (line))
+
+/* `emptied` counts the queues that this work-item is through with. Gives `tasks` when none is left. */
+INLINE uint next_task(global real *scratch, uint tasks, uint *emptied)
+{
+    uint queues = min((uint)get_global_size(0), (uint)MAX_QUEUES);
+    for (; *emptied < queues; ++*emptied) {
+        ulong queue = (get_global_id(0) + *emptied) % queues;
+        uint first = queue * tasks / queues;
+        uint length = (queue + 1) * tasks / queues - first;
+        uint drawn = atomic_inc(COUNTER_AT(scratch, queue));
+        if (drawn < length)
+            return first + drawn;
+    }
+
+    /* The last one leaves zeros for the next launch. */
+    if (atomic_inc(COUNTER_AT(scratch, MAX_QUEUES)) == get_global_size(0) - 1) {
+        for (uint queue = 0; queue < queues; queue++)
+            atomic_xchg(COUNTER_AT(scratch, queue), 0);
+        atomic_xchg(COUNTER_AT(scratch, MAX_QUEUES), 0);
+    }
+    return tasks;
 }
 
-/* Each matrix C is cut into parts of part_rows x part_columns, which the work-items take in turn. A part is
- * at most TILE_N wide. */
-kernel GROUP_OF(1) WHOLE_VECTORS void multiply(GEMM_ARGUMENTS, uint part_rows, uint part_columns)
+/* A task is a part of C of part_rows x part_columns, at most TILE_N wide. Tasks are numbered down each strip
+ * of columns. A work-item has `share` values of the scratch buffer. */
+kernel GROUP_OF(1) WHOLE_VECTORS void multiply(GEMM_ARGUMENTS, uint part_rows, uint part_columns, uint share)
 {
-    global real *packed_b = scratch + SCRATCH_HEADER + get_global_id(0) * (TILE_M + TILE_N) * TILE_K;
+    global real *packed_b = scratch + SCRATCH_HEADER + get_global_id(0) * share;
     global real *packed_a = packed_b + TILE_N * TILE_K;
+    uint down = divide_up(size.M, part_rows);
     uint across = divide_up(size.N, part_columns);
-    uint parts = divide_up(size.M, part_rows) * across;
+    uint tasks = down * across * size.BATCH;
 
     /* The fewest passes over k, and those even. With k = 0 there is still one, which scales C. */
     uint end_k = max(size.K, 1U);
     uint k_step = divide_up(divide_up(end_k, divide_up(end_k, TILE_K)), CACHE_LINE) * CACHE_LINE;
 
-    for (uint task; (task = next_task((global uint *)scratch, parts * size.BATCH)) < parts * size.BATCH;) {
-        uint matrix = task / parts;
-        uint row = task % parts / across * part_rows;
-        uint column = task % across * part_columns;
+    /* Where all of a strip of B fits, it stays packed for the next task. */
+    uint packed_width = divide_up(part_columns, WORK_N) * WORK_N;
+    bool strip_fits = end_k <= TILE_N * TILE_K / packed_width;
+    uint packed_strip = UINT_MAX;
+
+    for (uint task, emptied = 0; (task = next_task(scratch, tasks, &emptied)) < tasks;) {
+        uint strip = task / down;
+        uint matrix = strip / across;
+        uint row = task % down * part_rows;
+        uint column = strip % across * part_columns;
+        uint rows = min(size.M - row, part_rows);
         uint columns = min(size.N - column, part_columns);
-        for (uint k = 0; k < end_k; k += k_step) {
-            block at = {
-                .a = a + line_start(a_layout, matrix, row) + k * a_layout.K_STRIDE,
-                .a_line_stride = a_layout.LINE_STRIDE,
-                .a_k_stride = a_layout.K_STRIDE,
-                .b = packed_b,
-                .c = c + line_start(c_layout, matrix, row) + column,
-                .c_line_stride = c_layout.LINE_STRIDE,
-                .depth = min(size.K - k, k_step),
-                .alpha = alpha,
-                .beta = k == 0 ? beta : 1,
-            };
-            global const real *from = b + line_start(b_layout, matrix, column) + k * b_layout.K_STRIDE;
-            if (b_layout.K_STRIDE == 1)
-                pack_along(packed_b, from, b_layout.LINE_STRIDE, columns, at.depth);
-            else
-                pack_across(packed_b, WORK_N, from, b_layout.K_STRIDE, columns, at.depth);
-            sweep(at, min(size.M - row, part_rows), columns, packed_a);
+        global element *part = c + line_start(c_layout, matrix, row) + column;
+#ifdef HALF
+        block at = {.c = packed_a + TILE_M * TILE_K, .c_line_stride = TILE_N, .alpha = 1};
+        uint swept = divide_up(columns, WIDTH) * WIDTH;
+#else
+        block at = {.c = part, .c_line_stride = c_layout.LINE_STRIDE, .alpha = alpha, .beta = beta};
+        uint swept = columns;
+#endif
+        for (uint k = 0; k < end_k; k += k_step, at.beta = 1) {
+            global real *packed = packed_b + (strip_fits ? k * packed_width : 0);
+            global const element *from = b + line_start(b_layout, matrix, column) + k * b_layout.K_STRIDE;
+            at.b = packed;
+            at.depth = min(size.K - k, k_step);
+            if (strip != packed_strip && b_layout.K_STRIDE == 1)
+                pack_along(packed, from, b_layout.LINE_STRIDE, columns, at.depth);
+            else if (strip != packed_strip)
+                pack_across(packed, WORK_N, from, b_layout.K_STRIDE, columns, at.depth);
+            sweep(at, a + line_start(a_layout, matrix, row) + k * a_layout.K_STRIDE, a_layout, rows, swept,
+                  packed_a);
         }
+        packed_strip = strip_fits ? strip : UINT_MAX;
+#ifdef HALF
+        round_sums(part, c_layout.LINE_STRIDE, at.c, rows, columns, alpha, beta);
+#endif
     }
 }

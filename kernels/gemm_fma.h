@@ -9,7 +9,7 @@
 #include "gemm_gpu.h"
 
 #define ROW_OF(i) ((i) / 4 * 16 + (i) % 4)
-#define COLUMN_OF(j) ((j) / 4 * 32)
+#define COLUMN_OF(j) ((j) / 4 * 32 + (j) % 4)
 
 INLINE uint first_row(uint thread)
 {

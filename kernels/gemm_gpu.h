@@ -4,7 +4,9 @@
 
 #include "gemm.h"
 
+#ifndef THREADS
 #define THREADS (TILE_M / WORK_M * (TILE_N / WORK_N))
+#endif
 
 typedef struct {
     uint matrix, row, column;
@@ -25,20 +27,82 @@ INLINE position tile_position(uint4 size, uint tile)
     return start;
 }
 
-/* Updates the four elements of a row from `column` on, as far as they are inside C. */
-INLINE void update4(global real *row, uint column, uint columns, real4 product, real beta)
+INLINE bool aligned_for_4(global const element *address)
 {
-    global real *c = row + column;
-    if (column + 4 <= columns && (size_t)c % sizeof(real4) == 0) {
-        if (beta != 0)
-            product += beta * *(global real4 *)c;
-        *(global real4 *)c = product;
+    return (size_t)address % (4 * ELEMENT_SIZE) == 0;
+}
+
+/* Four elements at an aligned address. NVIDIA's compiler would move halves one by one, even for
+ * vloada_half4(). */
+INLINE real4 load4(global const element *from)
+{
+#ifdef HALF
+    ushort4 halves = *(global const ushort4 *)from;
+    return vload_half4(0, (const half *)&halves);
+#else
+    return *(global const real4 *)from;
+#endif
+}
+
+INLINE void store4(global element *to, real4 value)
+{
+#ifdef HALF
+    ushort4 halves;
+    vstore_half4(value, 0, (half *)&halves);
+    *(global ushort4 *)to = halves;
+#else
+    *(global real4 *)to = value;
+#endif
+}
+
+/* Where the sums of one matrix go. */
+typedef struct {
+    global element *c;
+    ulong c_stride;
+    uint rows, columns;
+    real alpha, beta;
+    bool sliced; /* They are those of one slice of k, and go to `slice`, whose rows are padded to fours. */
+    global real *slice;
+} output;
+
+INLINE output output_for(uint4 size, uint matrix, real alpha, real beta, global element *c, ulong4 c_layout)
+{
+    output to = {c + line_start(c_layout, matrix, 0), c_layout.LINE_STRIDE, size.M, size.N, alpha, beta};
+    return to;
+}
+
+/* Takes the sums of the four elements from `column` on, a multiple of four, as far as they are inside C. */
+INLINE void put4(const output *to, uint row, uint column, real4 sums)
+{
+    if (row >= to->rows || column >= to->columns)
+        return;
+    if (to->sliced) {
+        ((global real4 *)to->slice)[row * divide_up(to->columns, 4) + column / 4] = sums;
+        return;
+    }
+
+    global element *c = to->c + row * to->c_stride + column;
+    real4 product = to->alpha * sums;
+    if (column + 4 <= to->columns && aligned_for_4(c)) {
+        if (to->beta != 0)
+            product += to->beta * load4(c);
+        store4(c, product);
         return;
     }
     real elements[4] = {product.x, product.y, product.z, product.w};
     UNROLLED_FOR (uint i = 0; i < 4; i++)
-        if (column + i < columns)
-            update(c + i, elements[i], beta);
+        if (column + i < to->columns)
+            update(c + i, elements[i], to->beta);
 }
+
+#if ELEMENT_SIZE == 4
+/* The nearest TF32 value. What rounding would carry to infinity is cut instead. Adding 0 makes a NaN quiet,
+ * so that it is still one after the cut. */
+INLINE float4 to_tf32(float4 value)
+{
+    int4 bits = select(as_int4(value + 0.0f), as_int4(value) + 0x1000, fabs(value) < 0x1.FFEp127f);
+    return as_float4(bits & ~0x1FFF);
+}
+#endif
 
 #endif

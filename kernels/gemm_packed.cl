@@ -8,7 +8,7 @@
  *   AHEAD    1 reads the inputs of a step from local memory while the step before is multiplied
  *   PTX      0 replaces the inline PTX with plain OpenCL C, so that Oclgrind can check the rest */
 #if TENSOR
-#include "gemm_tensor.h"
+#include "gemm_tf32.h"
 #else
 #include "gemm_fma.h"
 #endif
@@ -26,14 +26,6 @@ INLINE ulong packed_start(uint4 size, bool of_b, uint matrix, uint first_line)
     ulong b_lines = divide_up(size.N, TILE_N) * TILE_N;
     ulong before = of_b ? size.BATCH * a_lines + matrix * b_lines : matrix * a_lines;
     return SCRATCH_HEADER + (before + first_line) * divide_up(size.K, PACK_K) * PACK_K * PARTS;
-}
-
-/* The nearest TF32 value. What rounding would carry to infinity is cut instead, and NaN stays NaN. */
-INLINE float4 to_tf32(float4 value)
-{
-    uint4 bits = as_uint4(value);
-    bits = select(bits + 0x1000, bits, (bits & 0x7FFFFFFF) >= 0x7F7FF000);
-    return as_float4(select(bits, (uint4)0x7FC00000, isnan(value)) & 0xFFFFE000);
 }
 
 /* Whether two parts are as good as FP32: no remainder and no product of parts may underflow or overflow. */
@@ -197,5 +189,5 @@ kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint ticket)
             accumulate(sums, &in);
         }
     }
-    store_sums(sums, size, tile, alpha, beta, c, c_layout);
+    store_sums(sums, tile, output_for(size, tile.matrix, alpha, beta, c, c_layout));
 }

@@ -3,6 +3,7 @@
  * Tiles of A and B pass through two sets of local memory: the next is fetched while this one is multiplied.
  */
 #include "gemm_fma.h"
+#include "gemm_slices.h"
 #include "gemm_store.h"
 
 /* A work-item fetches one k, of lines that lie this far apart. */
@@ -14,14 +15,14 @@
 
 /* A work-item's share in the fetching of one operand. */
 typedef struct {
-    global const real *next;
+    global const element *next;
     ulong line_step, k_step;
     uint line, k; /* within the tile */
     int lines_left;
 } fetcher;
 
-INLINE fetcher fetcher_for(global const real *data, ulong4 layout, uint matrix, uint first_line, uint lines,
-                           uint first_k)
+INLINE fetcher fetcher_for(global const element *data, ulong4 layout, uint matrix, uint first_line,
+                           uint lines, uint first_k)
 {
     /* Neighbouring work-items take neighbouring addresses, whichever way the matrix lies. */
     uint thread = get_local_id(0);
@@ -40,7 +41,7 @@ INLINE void fetch(real *values, const int count, fetcher *share, int k_left)
 {
     int lines_left = (int)share->k < k_left ? share->lines_left : 0;
     UNROLLED_FOR (int i = 0; i < count; i++)
-        values[i] = i * SPACING < lines_left ? share->next[i * share->line_step] : 0;
+        values[i] = i * SPACING < lines_left ? LOAD(share->next + i * share->line_step) : 0;
     share->next += share->k_step;
 }
 
@@ -50,10 +51,7 @@ INLINE void deposit(local real *tile, uint pitch, const real *values, const int 
         tile[share->k * pitch + share->line + i * SPACING] = values[i];
 }
 
-/* Where C has too few tiles to fill the device, the second dimension of the grid cuts k into slices of
- * `slice_depth`. Their products go to the scratch buffer, for add_slices().
- *
- * Unless `ticket` is 0, this stands in for gemm_packed.cl, and runs only if that refused the inputs. */
+/* Unless `ticket` is 0, this stands in for gemm_packed.cl, and runs only if that refused the inputs. */
 kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint ticket)
 {
     local real a_tiles[2][TILE_K * A_PITCH] __attribute__((aligned(32)));
@@ -62,8 +60,7 @@ kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint ti
         return;
 
     position tile = tile_position(size, get_group_id(0));
-    uint slice = get_group_id(1);
-    uint first_k = slice * slice_depth;
+    uint first_k = get_group_id(1) * slice_depth;
     int k_left = min(size.K - first_k, slice_depth);
     fetcher a_share = fetcher_for(a, a_layout, tile.matrix, tile.row, size.M, first_k);
     fetcher b_share = fetcher_for(b, b_layout, tile.matrix, tile.column, size.N, first_k);
@@ -87,28 +84,5 @@ kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint ti
         }
     }
 
-    if (get_num_groups(1) > 1) {
-        ulong elements = (ulong)size.M * size.N;
-        c = scratch;
-        c_layout = (ulong4)(SCRATCH_HEADER + slice * elements * size.BATCH, size.N, 0, elements);
-        alpha = 1;
-        beta = 0;
-    }
-    store_sums(sums, size, tile, alpha, beta, c, c_layout);
-}
-
-/* One work-item for each element of C. The order of the sum is fixed, so results repeat. */
-kernel GROUP_OF(THREADS) void add_slices(GEMM_ARGUMENTS, uint slices)
-{
-    uint elements = size.M * size.N * size.BATCH;
-    uint element = get_global_id(0);
-    if (element >= elements)
-        return;
-
-    real sum = 0;
-#pragma unroll 8
-    for (uint slice = 0; slice < slices; slice++)
-        sum += scratch[SCRATCH_HEADER + slice * elements + element];
-    uint row = element / size.N;
-    update(c + line_start(c_layout, row / size.M, row % size.M) + element % size.N, alpha * sum, beta);
+    store_sums(sums, tile, sliced(output_for(size, tile.matrix, alpha, beta, c, c_layout), tile, scratch));
 }

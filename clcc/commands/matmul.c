@@ -25,6 +25,7 @@ static const struct {
 } precisions[] = {{"fp32", CLCACHE_FP32, 4},
                   {"tf32", CLCACHE_TF32, 4},
                   {"split", CLCACHE_SPLIT, 4},
+                  {"fp16", CLCACHE_FP32, 2},
                   {"fp64", CLCACHE_FP32, 8}};
 
 typedef struct {
@@ -178,7 +179,7 @@ static int run(const command *self, int argc, char **argv)
         ONE_DEVICE_OPTION(&which),
         {"size", 0, "N | M,N,K", "multiply M x K by K x N (default: 1000)", .text = &size},
         {"kernel", 0, "NAME", "naive, local or tuned (default: tuned)", .text = &kernel},
-        {"precision", 0, "NAME", "fp32, tf32, split or fp64 (default: fp32)", .text = &precision},
+        {"precision", 0, "NAME", "fp32, tf32, split, fp16 or fp64 (default: fp32)", .text = &precision},
         {"json", 0, NULL, "print the figures as JSON", .flag = &json},
     };
     command_parse(self, argc, argv, options, LENGTH(options));
@@ -189,7 +190,8 @@ static int run(const command *self, int argc, char **argv)
             return complain(EXIT_USAGE, "--kernel wants naive, local or tuned, not \"%s\"", kernel);
     while (strcmp(precision, precisions[work.precision].name) != 0)
         if (++work.precision == LENGTH(precisions))
-            return complain(EXIT_USAGE, "--precision wants fp32, tf32, split or fp64, not \"%s\"", precision);
+            return complain(EXIT_USAGE, "--precision wants fp32, tf32, split, fp16 or fp64, not \"%s\"",
+                            precision);
     if (kernels[work.kernel].file && work.precision != 0)
         return complain(EXIT_USAGE, "the %s kernel has only fp32; --precision is for the tuned one", kernel);
     product_shape sizes = {.element_size = precisions[work.precision].element_size};

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 
+#include <CL/cl_half.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,10 +11,26 @@
 
 enum { MAX_TIMINGS = 201 };
 
+double element_get(const void *array, size_t element_size, size_t index)
+{
+    if (element_size == sizeof(cl_half))
+        return cl_half_to_float(((const cl_half *)array)[index]);
+    return element_size == sizeof(float) ? ((const float *)array)[index] : ((const double *)array)[index];
+}
+
+void element_set(void *array, size_t element_size, size_t index, double value)
+{
+    if (element_size == sizeof(cl_half))
+        ((cl_half *)array)[index] = cl_half_from_double(value, CL_HALF_RTE);
+    else if (element_size == sizeof(float))
+        ((float *)array)[index] = (float)value;
+    else
+        ((double *)array)[index] = value;
+}
+
 static double element(const checked_product *run, const void *matrix, size_t index)
 {
-    return run->call.element_size == sizeof(float) ? ((const float *)matrix)[index]
-                                                   : ((const double *)matrix)[index];
+    return element_get(matrix, run->call.element_size, index);
 }
 
 /* SplitMix64, scaled to between -1 and 1. */
@@ -27,12 +44,8 @@ static double next_random(uint64_t *state)
 
 static int fill(checked_product *run, cl_mem buffer, void *matrix, size_t count, uint64_t seed)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (run->call.element_size == sizeof(float))
-            ((float *)matrix)[i] = (float)next_random(&seed);
-        else
-            ((double *)matrix)[i] = next_random(&seed);
-    }
+    for (size_t i = 0; i < count; i++)
+        element_set(matrix, run->call.element_size, i, next_random(&seed));
     return clEnqueueWriteBuffer(run->queue, buffer, CL_TRUE, 0, count * run->call.element_size, matrix, 0,
                                 NULL, NULL);
 }
@@ -171,9 +184,12 @@ int product_error(checked_product *run, size_t effort, double *error)
 
 double product_tolerance(const checked_product *run, clcache_precision precision)
 {
-    bool single = run->call.element_size == sizeof(float);
-    double of_sums = 8 * (single ? FLT_EPSILON : DBL_EPSILON) * (sqrt((double)run->call.k) + 4);
-    return single && precision == CLCACHE_TF32 ? 8 * of_sums + 0x1p-8 : of_sums;
+    size_t size = run->call.element_size;
+    double of_sums =
+        8 * (size < sizeof(double) ? FLT_EPSILON : DBL_EPSILON) * (sqrt((double)run->call.k) + 4);
+    /* Halves and TF32 have 11 significant bits, and tensor cores round their sums toward zero. */
+    bool coarse = size == sizeof(cl_half) || (size == sizeof(float) && precision == CLCACHE_TF32);
+    return coarse ? 8 * of_sums + 0x1p-8 : of_sums;
 }
 
 double product_gflops(const checked_product *run, uint64_t nanoseconds)

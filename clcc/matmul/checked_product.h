@@ -6,6 +6,10 @@
 #include "base/reason.h"
 #include "gemm/handle.h"
 
+/* One of an array of halves, floats or doubles. Setting it rounds to the nearest. */
+double element_get(const void *array, size_t element_size, size_t index);
+void element_set(void *array, size_t element_size, size_t index, double value);
+
 typedef struct {
     size_t m, n, k;
     bool trans_a, trans_b;

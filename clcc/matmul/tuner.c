@@ -28,7 +28,7 @@ static bool gives_right_result(const search *self, clcache_gemm *gemm, checked_p
         status = product_error(product, CHECK_EFFORT, &error);
     if (status)
         return because(why, "%s", clcache_strerror(status));
-    clcache_precision precision = self->route.role == ROLE_TF32 ? CLCACHE_TF32 : CLCACHE_FP32;
+    clcache_precision precision = gemm_roles[self->route.role].precision;
     return error <= product_tolerance(product, precision) || because(why, "its result is wrong");
 }
 
@@ -50,8 +50,9 @@ static bool choose_size(search *self, cl_command_queue queue, search_result *out
         size /= 2;
     for (;; size *= 2) {
         product_close(&self->timed);
-        if (!product_open(&self->timed, queue,
-                          (product_shape){size, size, size, .element_size = info->element_size}, why) ||
+        product_shape shape = {size, info->family == FAMILY_THIN ? 1 : size, size,
+                               .element_size = info->element_size};
+        if (!product_open(&self->timed, queue, shape, why) ||
             !gives_right_result(self, self->champion, &self->timed, why))
             return false;
         out->size = size;
@@ -59,7 +60,8 @@ static bool choose_size(search *self, cl_command_queue queue, search_result *out
         if (size == info->typical_size || 8 * product_gflops(&self->timed, LONGEST_PRODUCT) > out->gflops)
             break;
     }
-    product_shape odd = {size / 3 + 7, size / 3 + 13, size / 2 + 5, true, true, info->element_size};
+    product_shape odd = {size / 3 + 7, self->timed.call.n / 3 + 13, size / 2 + 5, true,
+                         true,         info->element_size};
     return product_open(&self->awkward, queue, odd, why);
 }
 
@@ -129,7 +131,7 @@ static void try_candidate(search *self, const gemm_variant *candidate, search_re
 bool search_role(cl_command_queue queue, gemm_role role, uint64_t deadline, search_result *out,
                  void (*progress)(void *user), void *user, reason *why)
 {
-    search self = {.route = {role, 1}};
+    search self = {.route = {role, 1, false}};
     clcache *nowhere = NULL;
     int error = clcache_open(&(clcache_options){.mode = CLCACHE_MODE_OFF}, &nowhere);
     if (!error)

@@ -1,18 +1,18 @@
 #include "gemm/handle.h"
 
+#include "driver/nvidia/ptx.h"
+#include "driver/program.h"
 #include "gemm/sources.h"
 
 #include <stdlib.h>
 
-static const char *const helper_names[] = {[FAMILY_TILED] = "add_slices", [FAMILY_PACKED] = "pack"};
-
 static void release_kernels(gemm_program *program)
 {
-    if (program->multiply)
-        clReleaseKernel(program->multiply);
-    if (program->helper)
-        clReleaseKernel(program->helper);
-    program->multiply = program->helper = NULL;
+    for (gemm_kernel each = 0; each < NUM_KERNELS; each++) {
+        if (program->kernels[each])
+            clReleaseKernel(program->kernels[each]);
+        program->kernels[each] = NULL;
+    }
 }
 
 static void unload(gemm_program *program)
@@ -22,10 +22,27 @@ static void unload(gemm_program *program)
     program->report = NULL;
 }
 
+/* The cache's machine code has the instructions of sm_90a. A program that was built without the cache gets
+ * them here, so that it is as fast and gives the same bits. */
+static void add_sm_90a(const clcache_gemm *gemm, const char *options, cl_program *program)
+{
+    device_set devices = {gemm->context, 1, &gemm->device, &nvidia_driver};
+    buffer ptx = {0};
+    buffer faster = {0};
+    cl_program loaded;
+    if (!program_binary(*program, devices, 0, &ptx) && ptx_for_sm_90a(span_of(buffer_text(&ptx)), &faster) &&
+        !program_load(devices, &(span){faster.data, faster.size}, options, &loaded)) {
+        clReleaseProgram(*program);
+        *program = loaded;
+    }
+    buffer_free(&ptx);
+    buffer_free(&faster);
+}
+
 int gemm_load(clcache_gemm *gemm, gemm_role role)
 {
     gemm_program *loaded = &gemm->programs[role];
-    if (loaded->multiply)
+    if (loaded->kernels[KERNEL_MULTIPLY])
         return 0;
 
     unload(loaded);
@@ -37,10 +54,12 @@ int gemm_load(clcache_gemm *gemm, gemm_role role)
     if (error)
         return error;
 
-    const char *helper = helper_names[gemm_roles[role].family];
-    loaded->multiply = clCreateKernel(program, "multiply", &error);
-    if (!error && helper)
-        loaded->helper = clCreateKernel(program, helper, &error);
+    const clcache_result *lookup = clcache_report_result(loaded->report, 0);
+    if (gemm->profile.limits.hopper && lookup && lookup->outcome != CLCACHE_HIT)
+        add_sm_90a(gemm, options.text, &program);
+    for (gemm_kernel each = 0; !error && each < NUM_KERNELS; each++)
+        if (variant_kernel(role, each))
+            loaded->kernels[each] = clCreateKernel(program, variant_kernel(role, each), &error);
     if (error)
         release_kernels(loaded);
     clReleaseProgram(program);

@@ -7,8 +7,7 @@
 #include <pthread.h>
 
 typedef struct {
-    cl_kernel multiply;
-    cl_kernel helper; /* add_slices() or pack() */
+    cl_kernel kernels[NUM_KERNELS];
     clcache_report *report;
 } gemm_program;
 

@@ -1,7 +1,5 @@
 #include "gemm/problem.h"
 
-#include <stdbool.h>
-
 /* A matrix as it lies in memory: `runs` contiguous runs of `length` elements. */
 typedef struct {
     size_t runs, length;
@@ -56,8 +54,14 @@ static bool results_overlap(const gemm_matrix *c, footprint shape, size_t batch)
 
 static gemm_operand operand_of(const gemm_matrix *matrix, bool lines_contiguous)
 {
-    return (gemm_operand){matrix->buffer, matrix->offset, lines_contiguous ? matrix->ld : 1,
-                          lines_contiguous ? 1 : matrix->ld, matrix->stride};
+    void *host = NULL;
+    clGetMemObjectInfo(matrix->buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL);
+    return (gemm_operand){matrix->buffer,
+                          matrix->offset,
+                          lines_contiguous ? matrix->ld : 1,
+                          lines_contiguous ? 1 : matrix->ld,
+                          matrix->stride,
+                          (uintptr_t)host % 16 != 0};
 }
 
 int problem_of(const gemm_call *call, cl_context context, gemm_problem *problem)
@@ -134,19 +138,23 @@ static size_t cut(size_t *first, size_t *second)
     return *first;
 }
 
-void problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem *second)
+bool problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem *second)
 {
+    size_t k = whole->element_size == sizeof(cl_half) ? 1 : whole->k;
+    if (whole->batch == 1 && whole->m == 1 && whole->n == 1 && k <= 1)
+        return false;
+
     *first = *second = *whole;
     if (whole->batch > 1) {
         size_t done = cut(&first->batch, &second->batch);
         second->a.offset += done * whole->a.batch_stride;
         second->b.offset += done * whole->b.batch_stride;
         second->c.offset += done * whole->c.batch_stride;
-    } else if (whole->m >= whole->n && whole->m >= whole->k) {
+    } else if (whole->m >= whole->n && whole->m >= k) {
         size_t done = cut(&first->m, &second->m);
         second->a.offset += done * whole->a.line_stride;
         second->c.offset += done * whole->c.line_stride;
-    } else if (whole->n >= whole->k) {
+    } else if (whole->n >= k) {
         size_t done = cut(&first->n, &second->n);
         second->b.offset += done * whole->b.line_stride;
         second->c.offset += done;
@@ -156,4 +164,15 @@ void problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem 
         second->b.offset += done * whole->b.k_stride;
         second->beta = 1;
     }
+    return true;
+}
+
+gemm_problem problem_swapped(const gemm_problem *problem)
+{
+    gemm_problem swapped = *problem;
+    swapped.m = problem->n;
+    swapped.n = problem->m;
+    swapped.a = problem->b;
+    swapped.b = problem->a;
+    return swapped;
 }

@@ -4,6 +4,8 @@
 
 #include "clcache_gemm.h"
 
+#include <stdbool.h>
+
 /* As the caller gave them. */
 typedef struct {
     cl_mem buffer;
@@ -23,6 +25,7 @@ typedef struct {
 typedef struct {
     cl_mem buffer;
     uint64_t offset, line_stride, k_stride, batch_stride;
+    bool odd_start; /* The buffer is memory of the host that does not start on a multiple of 16 bytes. */
 } gemm_operand;
 
 typedef struct {
@@ -36,9 +39,28 @@ typedef struct {
  * scales C gives k = 0. */
 int problem_of(const gemm_call *call, cl_context context, gemm_problem *problem);
 
-/* Cuts the batch, or else the longest of m, n and k, in two. Run one after the other, the halves do the job.
- */
-void problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem *second);
+/* Cuts the batch, or else the longest of m, n and k, in two. Run one after the other, the parts do the job.
+ * False for a single sum of halves: their k is never cut, since C would round the sum on the way. */
+bool problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem *second);
+
+/* With A and B, and m and n, in each other's place. C stays as it is. */
+gemm_problem problem_swapped(const gemm_problem *problem);
+
+/* The size of the type that products of elements are summed in. */
+static inline size_t sum_size(size_t element_size)
+{
+    return element_size == sizeof(cl_half) ? sizeof(float) : element_size;
+}
+
+static inline size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
 
 static inline size_t divide_up(size_t value, size_t divisor)
 {

@@ -4,11 +4,16 @@
 
 #include <CL/cl_ext.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { TUNING_VERSION = 1, MAX_TUNING_SIZE = 4096 };
 
-#define ANY_GPU (OTHER_GPU | NVIDIA_AMPERE)
+/* NVIDIA's driver 580 reports 48 KiB of local memory for an H100, but builds and runs kernels with this. */
+enum { HOPPER_DRIVER = 580, HOPPER_LOCAL_MEMORY = 227 << 10 };
+
+#define NVIDIA (NVIDIA_AMPERE | NVIDIA_HOPPER)
+#define ANY_GPU (OTHER_GPU | NVIDIA)
 
 static const struct {
     unsigned kinds;
@@ -21,22 +26,43 @@ static const struct {
     {CPU_512, ROLE_CPU_DOUBLE, {{96, 256, 256, 6, 32, 8}}},
     {CPU_256, ROLE_CPU_DOUBLE, {{48, 96, 256, 6, 8, 4}}},
     {CPU_128, ROLE_CPU_DOUBLE, {{48, 96, 256, 6, 4, 2}}},
+    {CPU_512, ROLE_CPU_HALF, {{96, 256, 256, 6, 64, 16}}},
+    {CPU_256, ROLE_CPU_HALF, {{48, 192, 256, 6, 16, 8}}},
+    {CPU_128, ROLE_CPU_HALF, {{48, 192, 256, 6, 8, 4}}},
     {ANY_GPU, ROLE_SMALL, {{32, 32, 16, 4, 4}}},
     {ANY_GPU, ROLE_MEDIUM, {{64, 64, 16, 8, 4}}},
     {ANY_GPU, ROLE_LARGE, {{128, 64, 16, 8, 4}}},
     {ANY_GPU, ROLE_SMALL_DOUBLE, {{32, 32, 8, 4, 4}}},
-    {ANY_GPU, ROLE_LARGE_DOUBLE, {{64, 64, 8, 8, 4}}},
-    {NVIDIA_AMPERE, ROLE_PACKED, {{128, 128, 8, 8, 16, [STAGES] = 3, [AHEAD] = 1}}},
+    {OTHER_GPU | NVIDIA_AMPERE, ROLE_LARGE_DOUBLE, {{64, 64, 8, 8, 4}}},
+    {ANY_GPU, ROLE_SMALL_HALF, {{32, 32, 16, 4, 4}}},
+    {OTHER_GPU, ROLE_LARGE_HALF, {{64, 64, 16, 8, 4}}},
+    {ANY_GPU, ROLE_THIN, {{16, 4, 256, 4, 4}}},
+    {ANY_GPU, ROLE_THIN_DOUBLE, {{16, 4, 256, 4, 4}}},
+    {ANY_GPU, ROLE_THIN_HALF, {{16, 4, 256, 4, 4}}},
+    {NVIDIA, ROLE_PACKED, {{128, 128, 8, 8, 16, [STAGES] = 3, [AHEAD] = 1}}},
     {NVIDIA_AMPERE, ROLE_TF32, {{128, 128, 8, 8, 16, [STAGES] = 4}}},
-    {NVIDIA_AMPERE, ROLE_SPLIT, {{128, 128, 8, 8, 16, [STAGES] = 2, [AHEAD] = 1}}},
+    {NVIDIA, ROLE_SPLIT, {{128, 128, 8, 8, 16, [STAGES] = 2, [AHEAD] = 1}}},
+    {NVIDIA_AMPERE, ROLE_STAGED_SMALL_HALF, {{64, 64, 64, 4, 8, [STAGES] = 2}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_SMALL, {{32, 32, 32, 4, 4, [STAGES] = 4}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_LARGE, {{64, 64, 32, 4, 8, [STAGES] = 3}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_SMALL_TF32, {{64, 64, 32, 2, 16, [STAGES] = 6}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_MEDIUM_TF32, {{64, 128, 32, 2, 32, [STAGES] = 4}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_LARGE_TF32, {{128, 256, 32, 2, 64, [STAGES] = 4}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_SMALL_HALF, {{64, 64, 64, 2, 16, [STAGES] = 6}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_MEDIUM_HALF, {{64, 128, 64, 2, 32, [STAGES] = 4}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_LARGE_HALF, {{128, 256, 64, 2, 64, [STAGES] = 4}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_SMALL_DOUBLE, {{64, 32, 16, 4, 4, [STAGES] = 4}}},
+    {NVIDIA_HOPPER, ROLE_STAGED_LARGE_DOUBLE, {{128, 64, 16, 4, 16, [STAGES] = 4}}},
 };
 
 void profile_defaults(gemm_profile *profile, device_kind kind)
 {
     memset(profile->variants, 0, sizeof profile->variants);
+    profile->limits.hopper = kind == NVIDIA_HOPPER;
     for (size_t i = 0; i < LENGTH(defaults); i++) {
         gemm_role role = defaults[i].role;
-        if ((defaults[i].kinds & kind) && (profile->doubles || gemm_roles[role].element_size == 4) &&
+        if ((defaults[i].kinds & kind) &&
+            (profile->doubles || gemm_roles[role].element_size < sizeof(double)) &&
             variant_valid(role, &defaults[i].variant, &profile->limits))
             profile->variants[role] = defaults[i].variant;
     }
@@ -57,10 +83,17 @@ static device_kind kind_of(cl_device_id device, cl_device_type type, bool nvidia
     if ((type & CL_DEVICE_TYPE_CPU) && width >= 4)
         return width >= 16 ? CPU_512 : width >= 8 ? CPU_256 : CPU_128;
 
-    cl_uint capability = 0;
-    if (nvidia)
-        ask(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &capability, sizeof capability);
-    return capability >= 8 ? NVIDIA_AMPERE : OTHER_GPU;
+    if (!nvidia)
+        return OTHER_GPU;
+    cl_uint major;
+    cl_uint minor;
+    char driver[64];
+    ask(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major, sizeof major);
+    ask(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor, sizeof minor);
+    ask(device, CL_DRIVER_VERSION, driver, sizeof driver);
+    if (major == 9 && minor == 0 && strtol(driver, NULL, 10) >= HOPPER_DRIVER)
+        return NVIDIA_HOPPER;
+    return major >= 8 ? NVIDIA_AMPERE : OTHER_GPU;
 }
 
 /* PoCL puts its thread model and LLVM's name for the CPU first ("pthread-haswell-..." in 3.1, "cpu-..." in
@@ -101,8 +134,14 @@ static int describe(cl_device_id device, gemm_profile *profile)
 
     profile->doubles = doubles != 0;
     profile->kind = kind_of(device, type, profile->limits.nvidia);
+    bool hopper = profile->kind == NVIDIA_HOPPER;
+    if (hopper)
+        profile->limits.local_memory = HOPPER_LOCAL_MEMORY;
+
+    /* The name must not depend on the driver's version. */
     snprintf(profile->setting, sizeof profile->setting, "gemm/%s/%s/%d", platform_name,
-             type & CL_DEVICE_TYPE_CPU ? without_prefixes(name) : name, profile->kind);
+             type & CL_DEVICE_TYPE_CPU ? without_prefixes(name) : name,
+             hopper ? NVIDIA_AMPERE : profile->kind);
     profile_defaults(profile, profile->kind);
     return 0;
 }

@@ -5,8 +5,16 @@
 #include "clcache.h"
 #include "gemm/variant.h"
 
-/* CPUs go by the bits of a vector. NVIDIA_AMPERE is compute capability 8.0 and later. */
-typedef enum { CPU_512 = 1, CPU_256 = 2, CPU_128 = 4, OTHER_GPU = 8, NVIDIA_AMPERE = 16 } device_kind;
+/* CPUs go by the bits of a vector. NVIDIA_AMPERE is compute capability 8.0 and later, but for NVIDIA_HOPPER:
+ * 9.0, with a driver that is known to give a work-group all of the chip's local memory. */
+typedef enum {
+    CPU_512 = 1,
+    CPU_256 = 2,
+    CPU_128 = 4,
+    OTHER_GPU = 8,
+    NVIDIA_AMPERE = 16,
+    NVIDIA_HOPPER = 32
+} device_kind;
 
 typedef struct {
     gemm_variant variants[NUM_ROLES]; /* all zeros for a role that the device does not use */

@@ -1,8 +1,18 @@
 #include "gemm/route.h"
 
+#include "base/buffer.h"
+
 #include <math.h>
 
-enum { MAX_SLICES = 64, MIN_SLICE_DEPTH = 32, MIN_SPLIT_DEPTH = 128 };
+enum { MIN_SLICE_DEPTH = 32, MIN_SPLIT_DEPTH = 128, MAX_GROUPS_PER_UNIT = 12 };
+
+gemm_route route_plain(size_t element_size)
+{
+    gemm_role role = element_size == sizeof(float)    ? ROLE_MEDIUM
+                     : element_size == sizeof(double) ? ROLE_SMALL_DOUBLE
+                                                      : ROLE_SMALL_HALF;
+    return (gemm_route){role, 1, false};
+}
 
 size_t route_tiles(const gemm_variant *variant, const gemm_problem *problem)
 {
@@ -10,89 +20,105 @@ size_t route_tiles(const gemm_variant *variant, const gemm_problem *problem)
            problem->batch;
 }
 
-/* In nanoseconds, less the first launch. The constants are a fit to 100 shapes on an H100. */
-static double estimate(const gemm_profile *profile, const gemm_problem *problem, gemm_route route)
+bool route_packs(gemm_role role, const gemm_problem *problem, bool of_b)
 {
+    const gemm_operand *operand = of_b ? &problem->b : &problem->a;
+    uint64_t row_stride = operand->k_stride != 1                 ? operand->k_stride
+                          : (of_b ? problem->n : problem->m) > 1 ? operand->line_stride
+                                                                 : 0;
+    uint64_t steps = operand->offset | row_stride | (problem->batch > 1 ? operand->batch_stride : 0);
+    return (of_b && gemm_roles[role].precision == CLCACHE_TF32) || operand->odd_start ||
+           steps * problem->element_size % 16 != 0;
+}
+
+/* Times in nanoseconds, fitted to an H100: for a launch, and for each byte that it moves. */
+static const struct {
+    double launch, byte;
+} packing = {6100, 0.00048}, adding = {2700, 0.00039}, streaming = {0, 0.00016};
+
+/* The time that packing takes, for the problem as the kernel sees it. */
+static double packing_time(gemm_role role, const gemm_problem *problem)
+{
+    size_t lines = 0;
+    if (gemm_roles[role].family == FAMILY_PACKED)
+        lines = problem->m + problem->n;
+    if (gemm_roles[role].family == FAMILY_STAGED)
+        lines =
+            problem->m * route_packs(role, problem, false) + problem->n * route_packs(role, problem, true);
+    double bytes = (double)lines * (double)problem->k * (double)(problem->batch * problem->element_size);
+    return lines == 0 ? 0 : (packing.launch + packing.byte * bytes) * (role == ROLE_SPLIT ? 1.5 : 1);
+}
+
+typedef struct {
+    gemm_route route;
+    double time;
+} choice;
+
+/* Tries a role with each number of slices. A small product takes only microseconds, so this stops as soon as
+ * more slices cannot win. */
+static void consider(const gemm_profile *profile, const gemm_problem *problem, gemm_route route, choice *best)
+{
+    static const size_t slice_counts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64};
     const role_info *info = &gemm_roles[route.role];
     const gemm_variant *variant = &profile->variants[route.role];
-    double groups = (double)divide_up(route_tiles(variant, problem) * route.slices, profile->compute_units);
-    double depth = (double)divide_up(problem->k, route.slices);
-    double per_element = (groups + info->latency) * depth / info->speed + groups * 0.13;
-    double time = per_element * variant->of[TILE_M] * variant->of[TILE_N];
+    size_t tiles = route_tiles(variant, problem);
+    double area = (double)variant->of[TILE_M] * variant->of[TILE_N];
+    double tile_time = area * variant->of[TILE_K] / info->speed;
+    size_t steps = divide_up(problem->k, variant->of[TILE_K]);
+    double size = (double)(problem->batch * problem->element_size);
+    double reading = streaming.byte * (double)(problem->m + problem->n) * (double)problem->k * size;
+    double sums =
+        (double)problem->m * (double)problem->n * (double)(problem->batch * sum_size(problem->element_size));
+    double before = info->start + packing_time(route.role, problem);
+    double least = fmax(reading, (double)tiles * (double)steps * tile_time / (double)profile->compute_units);
 
-    /* A second launch, and a pass over memory. */
-    double batch = (double)problem->batch;
-    if (route.slices > 1)
-        time += 3250 + 0.00175 * (double)(route.slices * problem->m * problem->n) * batch;
-    if (info->family == FAMILY_PACKED)
-        time += (7250 + 0.0025 * (double)(problem->m + problem->n) * (double)problem->k * batch) *
-                (route.role == ROLE_SPLIT ? 1.5 : 1);
-    return time;
+    for (size_t i = 0; i < LENGTH(slice_counts); i++) {
+        route.slices = slice_counts[i];
+        double after = i == 0 ? 0 : adding.launch + adding.byte * (double)route.slices * sums;
+        if (before + least + after >= best->time ||
+            (i > 0 && (!variant_kernel(route.role, KERNEL_ADD_SLICES) || route.slices > steps ||
+                       problem->k < route.slices * MIN_SLICE_DEPTH ||
+                       tiles * route.slices > MAX_GROUPS_PER_UNIT * profile->compute_units)))
+            return;
+
+        /* Arithmetic and reading overlap, but not wholly. */
+        double groups = (double)divide_up(tiles * route.slices, profile->compute_units);
+        double arithmetic = (groups + info->latency) * (double)divide_up(steps, route.slices) * tile_time;
+        double time =
+            before + sqrt(arithmetic * arithmetic + reading * reading) + groups * area * info->finish + after;
+        if (time < best->time)
+            *best = (choice){route, time};
+    }
 }
 
 static bool permitted(gemm_role role, const gemm_problem *problem, clcache_precision precision)
 {
     if (gemm_roles[role].element_size != problem->element_size)
         return false;
-    if (role == ROLE_TF32 && precision != CLCACHE_TF32)
+    if (gemm_roles[role].precision != CLCACHE_FP32 && gemm_roles[role].precision != precision)
         return false;
     /* A short sum in FP32 is more accurate than two parts are. */
-    if (role == ROLE_SPLIT && (precision != CLCACHE_SPLIT || problem->k < MIN_SPLIT_DEPTH))
+    if (role == ROLE_SPLIT && problem->k < MIN_SPLIT_DEPTH)
         return false;
-    return gemm_roles[role].family != FAMILY_PACKED || problem->k > 0;
+    return !variant_kernel(role, KERNEL_PACK) || problem->k > 0;
 }
 
 bool route_choose(const gemm_profile *profile, const gemm_problem *problem, clcache_precision precision,
                   gemm_route *route)
 {
-    double best = INFINITY;
-    for (gemm_role role = 0; role < NUM_ROLES; role++) {
+    choice best = {.time = INFINITY};
+    gemm_problem swapped = problem_swapped(problem);
+    for (gemm_role role = NUM_ROLES; role-- > 0;) {
         if (!profile_uses(profile, role) || !permitted(role, problem, precision))
             continue;
         gemm_family family = gemm_roles[role].family;
-        size_t tiles = route_tiles(&profile->variants[role], problem);
-        for (size_t slices = 1; slices <= MAX_SLICES; slices += 1 + slices / 8) {
-            if (slices > 1 && (family != FAMILY_TILED || problem->k / slices < MIN_SLICE_DEPTH ||
-                               tiles * slices > 16 * profile->compute_units))
-                break;
-            gemm_route candidate = {role, slices};
-            double time = family == FAMILY_CPU ? 0 : estimate(profile, problem, candidate);
-            if (time < best) {
-                best = time;
-                *route = candidate;
-            }
-        }
+        if (family == FAMILY_CPU)
+            best = (choice){{role, 1, false}, 0};
+        else
+            consider(profile, problem, (gemm_route){role, 1, false}, &best);
+        if (family == FAMILY_THIN || family == FAMILY_STAGED)
+            consider(profile, &swapped, (gemm_route){role, 1, true}, &best);
     }
-    return best < INFINITY;
-}
-
-void route_parts(const gemm_profile *profile, gemm_role role, const gemm_problem *problem, size_t *rows,
-                 size_t *columns)
-{
-    /* Costs are in multiply-adds: packing a column of B is worth some 24 rows, and reading a row of A 8
-     * columns. Below about 64 x 64 x 64 for each, waking another core takes longer than the work. */
-    const uint32_t *of = profile->variants[role].of;
-    double work =
-        (double)problem->m * (double)problem->n * (double)(problem->k + 16) * (double)problem->batch;
-    size_t cores =
-        work < 262144.0 * (double)profile->compute_units ? (size_t)(work / 262144) : profile->compute_units;
-    cores = cores ? cores : 1;
-    double best = INFINITY;
-    for (size_t down = 1; down <= cores; down++) {
-        const size_t choices[] = {divide_up(cores, down * problem->batch), cores / down};
-        for (size_t i = 0; i < 2; i++) {
-            size_t height = round_up(divide_up(problem->m, down), of[WORK_M]);
-            size_t width = round_up(divide_up(problem->n, choices[i]), of[WIDTH]);
-            size_t parts = divide_up(problem->m, height) * divide_up(problem->n, width) * problem->batch;
-            double cost = (double)divide_up(parts, cores) * (double)(height + 24) * (double)(width + 8);
-            if (cost < best) {
-                best = cost;
-                *rows = height;
-                *columns = width;
-            }
-        }
-    }
-
-    /* A wide share is cut into tiles, evenly. A core that is done early then takes some of another's. */
-    *columns = round_up(divide_up(*columns, divide_up(*columns, of[TILE_N])), of[WIDTH]);
+    *route = best.route;
+    return best.time < INFINITY;
 }

@@ -1,5 +1,7 @@
 #include "gemm/variant.h"
 
+#include "gemm/problem.h"
+
 #include <stdio.h>
 
 enum { MAX_VALUES = 10, PACK_THREADS = 256 };
@@ -7,22 +9,50 @@ enum { MAX_VALUES = 10, PACK_THREADS = 256 };
 const role_info gemm_roles[NUM_ROLES] = {
     [ROLE_CPU] = {"float", FAMILY_CPU, 4, .typical_size = 1536},
     [ROLE_CPU_DOUBLE] = {"double", FAMILY_CPU, 8, .typical_size = 1024},
-    [ROLE_SMALL] = {"small float", FAMILY_TILED, 4, 0, 384, 111, 1.3},
-    [ROLE_MEDIUM] = {"medium float", FAMILY_TILED, 4, 0, 1536, 156, 0.44},
-    [ROLE_LARGE] = {"large float", FAMILY_TILED, 4, 0, 2048, 160, 0.07},
-    [ROLE_SMALL_DOUBLE] = {"small double", FAMILY_TILED, 8, 0, 384, 51, 1.3},
-    [ROLE_LARGE_DOUBLE] = {"large double", FAMILY_TILED, 8, 0, 2048, 83, 0.44},
-    [ROLE_PACKED] = {"packed float", FAMILY_PACKED, 4, 0, 4096, 209, 0.04},
-    [ROLE_TF32] = {"TF32", FAMILY_PACKED, 4, 1, 4096, 1000, 0.6},
-    [ROLE_SPLIT] = {"split precision", FAMILY_PACKED, 4, 2, 4096, 300, 0.3},
+    [ROLE_CPU_HALF] = {"half", FAMILY_CPU, 2, .typical_size = 1536},
+    [ROLE_SMALL] = {"small float", FAMILY_TILED, 4, CLCACHE_FP32, 384, 97.5, 1.3, 0, 2170},
+    [ROLE_MEDIUM] = {"medium float", FAMILY_TILED, 4, CLCACHE_FP32, 1536, 141, 0.36, 0.055, 2280},
+    [ROLE_LARGE] = {"large float", FAMILY_TILED, 4, CLCACHE_FP32, 2048, 154, 0.15, 0.17, 480},
+    [ROLE_SMALL_DOUBLE] = {"small double", FAMILY_TILED, 8, CLCACHE_FP32, 384, 53.9, 0.78, 0.22, 2840},
+    [ROLE_LARGE_DOUBLE] = {"large double", FAMILY_TILED, 8, CLCACHE_FP32, 2048, 83, 0.44, 0.1, 0},
+    [ROLE_SMALL_HALF] = {"small half", FAMILY_TILED, 2, CLCACHE_FP32, 384, 117, 3.4, 0, 1870},
+    [ROLE_LARGE_HALF] = {"large half", FAMILY_TILED, 2, CLCACHE_FP32, 2048, 156, 0.44, 0.1, 0},
+    [ROLE_PACKED] = {"packed float", FAMILY_PACKED, 4, CLCACHE_FP32, 4096, 176, 0, 0.061, 1270},
+    [ROLE_TF32] = {"TF32", FAMILY_PACKED, 4, CLCACHE_TF32, 4096, 1000, 0.6, 0.1, 0},
+    [ROLE_SPLIT] = {"split precision", FAMILY_PACKED, 4, CLCACHE_SPLIT, 4096, 249, 0.21, 0.039, 820},
+    [ROLE_THIN] = {"thin float", FAMILY_THIN, 4, CLCACHE_FP32, 4096, 36.9, 0.47, 23, 70},
+    [ROLE_THIN_DOUBLE] = {"thin double", FAMILY_THIN, 8, CLCACHE_FP32, 4096, 17.7, 0, 12, 300},
+    [ROLE_THIN_HALF] = {"thin half", FAMILY_THIN, 2, CLCACHE_FP32, 4096, 45.2, 1.9, 0.012, 10},
+    [ROLE_STAGED_SMALL] = {"small staged float", FAMILY_STAGED, 4, CLCACHE_FP32, 384, 144, 0.87, 0.37, 580},
+    [ROLE_STAGED_LARGE] = {"large staged float", FAMILY_STAGED, 4, CLCACHE_FP32, 2048, 155, 0.01, 0.079,
+                           3340},
+    [ROLE_STAGED_SMALL_TF32] = {"small staged TF32", FAMILY_STAGED, 4, CLCACHE_TF32, 768, 496, 0.12, 0.12,
+                                2790},
+    [ROLE_STAGED_MEDIUM_TF32] = {"medium staged TF32", FAMILY_STAGED, 4, CLCACHE_TF32, 1408, 629, 0.07, 0.035,
+                                 730},
+    [ROLE_STAGED_LARGE_TF32] = {"large staged TF32", FAMILY_STAGED, 4, CLCACHE_TF32, 4096, 1360, 0, 0.12,
+                                600},
+    [ROLE_STAGED_SMALL_HALF] = {"small staged half", FAMILY_STAGED, 2, CLCACHE_FP32, 768, 1130, 0.41, 0.18,
+                                1710},
+    [ROLE_STAGED_MEDIUM_HALF] = {"medium staged half", FAMILY_STAGED, 2, CLCACHE_FP32, 1408, 1800, 0.39,
+                                 0.087, 2310},
+    [ROLE_STAGED_LARGE_HALF] = {"large staged half", FAMILY_STAGED, 2, CLCACHE_FP32, 4096, 3810, 0.53, 0.1,
+                                920},
+    [ROLE_STAGED_SMALL_DOUBLE] = {"small staged double", FAMILY_STAGED, 8, CLCACHE_FP32, 512, 156, 0.28, 0.11,
+                                  1590},
+    [ROLE_STAGED_LARGE_DOUBLE] = {"large staged double", FAMILY_STAGED, 8, CLCACHE_FP32, 2048, 192, 0.32,
+                                  0.14, 4690},
 };
 
 /* The values that each parameter may take. A list ends where it stops rising. */
 static const struct {
     const char *file;
+    bool packs, slices;
     uint32_t values[NUM_PARAMETERS][MAX_VALUES];
 } families[] = {
     [FAMILY_CPU] = {"gemm_cpu.cl",
+                    false,
+                    false,
                     {[TILE_M] = {48, 96, 192},
                      [TILE_N] = {96, 128, 192, 256, 384, 512},
                      [TILE_K] = {128, 192, 256, 384, 512, 768, 1024},
@@ -30,6 +60,8 @@ static const struct {
                      [WORK_N] = {4, 8, 12, 16, 24, 32, 48, 64},
                      [WIDTH] = {2, 4, 8, 16}}},
     [FAMILY_TILED] = {"gemm_tiled.cl",
+                      false,
+                      true,
                       {[TILE_M] = {32, 64, 128},
                        [TILE_N] = {32, 64, 128},
                        [TILE_K] = {8, 16, 32},
@@ -37,6 +69,8 @@ static const struct {
                        [WORK_N] = {4, 8},
                        [REGISTERS] = {0, 128, 168}}},
     [FAMILY_PACKED] = {"gemm_packed.cl",
+                       true,
+                       false,
                        {[TILE_M] = {64, 128, 256},
                         [TILE_N] = {64, 128, 256},
                         [TILE_K] = {8, 16, 32},
@@ -44,6 +78,24 @@ static const struct {
                         [WORK_N] = {8, 16},
                         [STAGES] = {2, 3, 4, 5},
                         [AHEAD] = {0, 1},
+                        [REGISTERS] = {0, 128, 168}}},
+    [FAMILY_THIN] = {"gemm_thin.cl",
+                     false,
+                     true,
+                     {[TILE_M] = {8, 16, 32, 64},
+                      [TILE_N] = {4},
+                      [TILE_K] = {32, 64, 128, 256, 512},
+                      [WORK_M] = {4},
+                      [WORK_N] = {4}}},
+    [FAMILY_STAGED] = {"gemm_staged.cl",
+                       true,
+                       true,
+                       {[TILE_M] = {32, 64, 128, 256},
+                        [TILE_N] = {32, 64, 128, 256},
+                        [TILE_K] = {16, 32, 64},
+                        [WORK_M] = {2, 4, 8},
+                        [WORK_N] = {4, 8, 16, 32, 64},
+                        [STAGES] = {2, 3, 4, 5, 6, 8},
                         [REGISTERS] = {0, 128, 168}}},
 };
 
@@ -70,6 +122,20 @@ const char *variant_file(gemm_role role)
     return families[gemm_roles[role].family].file;
 }
 
+const char *variant_kernel(gemm_role role, gemm_kernel kernel)
+{
+    gemm_family family = gemm_roles[role].family;
+    const char *const names[NUM_KERNELS] = {"multiply", families[family].packs ? "pack" : NULL,
+                                            families[family].slices ? "add_slices" : NULL};
+    return names[kernel];
+}
+
+static bool on_tensor_cores(const role_info *info)
+{
+    return info->precision != CLCACHE_FP32 ||
+           (info->family == FAMILY_STAGED && info->element_size != sizeof(float));
+}
+
 gemm_options variant_options(gemm_role role, const gemm_variant *variant, const gemm_limits *limits)
 {
     const role_info *info = &gemm_roles[role];
@@ -80,22 +146,55 @@ gemm_options variant_options(gemm_role role, const gemm_variant *variant, const 
         snprintf(own, sizeof own, " -DWIDTH=%u", of[WIDTH]);
     if (info->family == FAMILY_PACKED)
         snprintf(own, sizeof own, " -DSTAGES=%u -DAHEAD=%u -DTENSOR=%d -DPARTS=%d -DPTX=%d", of[STAGES],
-                 of[AHEAD], info->tensor_parts > 0, info->tensor_parts == 2 ? 2 : 1, limits->nvidia);
+                 of[AHEAD], on_tensor_cores(info), info->precision == CLCACHE_SPLIT ? 2 : 1, limits->nvidia);
+    if (info->family == FAMILY_STAGED)
+        snprintf(own, sizeof own, " -DSTAGES=%u -DTENSOR=%d -DPTX=%d", of[STAGES], on_tensor_cores(info),
+                 !limits->nvidia  ? 0
+                 : limits->hopper ? 90
+                                  : 80);
     if (of[REGISTERS] && limits->nvidia)
         snprintf(cap, sizeof cap, " -cl-nv-maxrregcount=%u", of[REGISTERS]);
 
+    const char *type = info->element_size == 8   ? "double"
+                       : info->element_size == 4 ? "float"
+                                                 : "float -DHALF";
     gemm_options options;
     snprintf(options.text, sizeof options.text,
-             "-DREAL=%s -DTILE_M=%u -DTILE_N=%u -DTILE_K=%u -DWORK_M=%u -DWORK_N=%u%s%s",
-             info->element_size == 8 ? "double" : "float", of[TILE_M], of[TILE_N], of[TILE_K], of[WORK_M],
-             of[WORK_N], own, cap);
+             "-DREAL=%s -DTILE_M=%u -DTILE_N=%u -DTILE_K=%u -DWORK_M=%u -DWORK_N=%u%s%s", type, of[TILE_M],
+             of[TILE_N], of[TILE_K], of[WORK_M], of[WORK_N], own, cap);
     return options;
 }
 
 size_t variant_threads(gemm_role role, const gemm_variant *variant)
 {
     const uint32_t *of = variant->of;
-    return gemm_roles[role].family == FAMILY_CPU ? 1 : of[TILE_M] / of[WORK_M] * (of[TILE_N] / of[WORK_N]);
+    gemm_family family = gemm_roles[role].family;
+    size_t across = family == FAMILY_THIN ? of[TILE_K] / 4 : of[TILE_N] / of[WORK_N];
+    return family == FAMILY_CPU ? 1 : of[TILE_M] / of[WORK_M] * across;
+}
+
+uint64_t variant_local_memory(gemm_role role, const gemm_variant *variant)
+{
+    const role_info *info = &gemm_roles[role];
+    const uint32_t *of = variant->of;
+    uint64_t size = sum_size(info->element_size);
+    uint64_t lines = of[TILE_M] + of[TILE_N];
+    switch (info->family) {
+    case FAMILY_TILED:
+        return 2 * (lines + 8) * of[TILE_K] * size;
+    case FAMILY_PACKED:
+        return of[STAGES] * lines * of[TILE_K] * size * (info->precision == CLCACHE_SPLIT ? 2 : 1);
+    case FAMILY_THIN:
+        return variant_threads(role, variant) * 4 * size;
+    case FAMILY_STAGED: {
+        /* The stages later hold the sums. Aligning them costs 1 KiB on NVIDIA's driver. */
+        uint64_t stages = of[STAGES] * lines * 128;
+        uint64_t sums = (of[TILE_M] * (of[TILE_N] + 8ULL) + of[TILE_N] * 4ULL) * size;
+        return (stages > sums ? stages : sums) + 1024;
+    }
+    default:
+        return 0;
+    }
 }
 
 static bool values_listed(gemm_family family, const gemm_variant *variant)
@@ -109,32 +208,55 @@ static bool values_listed(gemm_family family, const gemm_variant *variant)
 
 static bool valid_on_cpu(const role_info *info, const uint32_t *of)
 {
+    size_t size = sum_size(info->element_size);
     uint32_t vectors = of[WORK_N] / of[WIDTH];
-    uint32_t vector_size = of[WIDTH] * info->element_size;
+    size_t vector_size = of[WIDTH] * size;
+    /* Sums of halves need room for at least a tile of their own. */
+    size_t sums = info->element_size == sizeof(cl_half) ? (size_t)of[TILE_M] * of[TILE_N] : 0;
     return vector_size >= 16 && vector_size <= 64 && of[WORK_N] % of[WIDTH] == 0 && vectors >= 2 &&
            vectors <= 4 && vectors * of[WORK_M] <= 24 && of[TILE_N] % of[WORK_N] == 0 &&
-           (of[TILE_M] + of[TILE_N]) * of[TILE_K] * info->element_size < 1 << 20;
+           ((size_t)(of[TILE_M] + of[TILE_N]) * of[TILE_K] + sums) * size <= MAX_CORE_SCRATCH;
+}
+
+/* Whether whole warps cover the tile, and their sums fit in registers. */
+static bool warps_fit(const role_info *info, const uint32_t *of, size_t threads)
+{
+    /* 32 work-items are 4 x 8 for multiply-adds, and 8 x 4 for the tensor cores. */
+    uint32_t lanes_down = on_tensor_cores(info) ? 8 : 4;
+    size_t sums = sum_size(info->element_size) / 4 * of[WORK_M] * of[WORK_N];
+    return of[TILE_M] % (lanes_down * of[WORK_M]) == 0 && of[TILE_N] % (32 / lanes_down * of[WORK_N]) == 0 &&
+           sums <= (threads > 256 || of[REGISTERS] ? 64 : 128);
+}
+
+static bool valid_staged(const role_info *info, const uint32_t *of, size_t threads, const gemm_limits *limits)
+{
+    size_t rows_copied = threads / 8;
+    size_t least_side = rows_copied > of[TILE_K] ? rows_copied : of[TILE_K];
+    if (of[TILE_K] * info->element_size != 128 || threads < 64 || of[TILE_M] < least_side ||
+        of[TILE_N] < least_side)
+        return false;
+    /* wgmma takes four warps that have the same 64 columns or more, and a stage more than mma.sync. */
+    bool wgmma = limits->hopper && on_tensor_cores(info) && info->element_size < sizeof(double);
+    return !wgmma || (of[TILE_M] / of[WORK_M] % 32 == 0 && of[WORK_N] >= 16 && of[STAGES] >= 3);
 }
 
 static bool valid_on_gpu(const role_info *info, const uint32_t *of, size_t threads, const gemm_limits *limits)
 {
-    /* 32 work-items are 4 x 8 for multiply-adds, and 8 x 4 for the tensor cores. */
-    uint32_t lanes_down = info->tensor_parts ? 8 : 4;
-    uint32_t sums = of[WORK_M] * of[WORK_N] * info->element_size / 4;
-    if (of[TILE_M] % (lanes_down * of[WORK_M]) || of[TILE_N] % (32 / lanes_down * of[WORK_N]) ||
-        threads > limits->max_threads || threads > 512 || sums > (threads > 256 ? 64 : 128) ||
-        (of[REGISTERS] && sums > 64))
+    if (threads > limits->max_threads || threads > 512 ||
+        (families[info->family].packs && limits->max_threads < PACK_THREADS))
         return false;
-
-    uint64_t lines = of[TILE_M] + of[TILE_N];
+    if (info->family == FAMILY_THIN)
+        return threads >= 64 && threads >= of[TILE_M];
+    if (!warps_fit(info, of, threads))
+        return false;
+    if (info->family == FAMILY_STAGED)
+        return valid_staged(info, of, threads, limits);
     if (info->family == FAMILY_TILED) {
         size_t spacing = threads / of[TILE_K];
-        return of[TILE_M] % spacing == 0 && of[TILE_N] % spacing == 0 &&
-               2 * (lines + 8) * of[TILE_K] * info->element_size <= limits->local_memory;
+        return of[TILE_M] % spacing == 0 && of[TILE_N] % spacing == 0;
     }
-    uint64_t depth = info->tensor_parts == 2 ? 2 * of[TILE_K] : of[TILE_K];
-    return limits->max_threads >= PACK_THREADS && of[TILE_M] * depth % (4 * threads) == 0 &&
-           of[TILE_N] * depth % (4 * threads) == 0 && of[STAGES] * lines * depth * 4 <= limits->local_memory;
+    uint64_t depth = info->precision == CLCACHE_SPLIT ? 2 * of[TILE_K] : of[TILE_K];
+    return of[TILE_M] * depth % (4 * threads) == 0 && of[TILE_N] * depth % (4 * threads) == 0;
 }
 
 bool variant_valid(gemm_role role, const gemm_variant *variant, const gemm_limits *limits)
@@ -144,5 +266,6 @@ bool variant_valid(gemm_role role, const gemm_variant *variant, const gemm_limit
         return false;
     if (info->family == FAMILY_CPU)
         return valid_on_cpu(info, variant->of);
-    return valid_on_gpu(info, variant->of, variant_threads(role, variant), limits);
+    return valid_on_gpu(info, variant->of, variant_threads(role, variant), limits) &&
+           variant_local_memory(role, variant) <= limits->local_memory;
 }

@@ -3,11 +3,13 @@
 #ifndef GEMM_VARIANT_H
 #define GEMM_VARIANT_H
 
+#include "clcache_gemm.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum { FAMILY_CPU, FAMILY_TILED, FAMILY_PACKED } gemm_family;
+typedef enum { FAMILY_CPU, FAMILY_TILED, FAMILY_PACKED, FAMILY_THIN, FAMILY_STAGED } gemm_family;
 
 /* Stored tuning names roles by these numbers: add only at the end. */
 typedef enum {
@@ -21,6 +23,22 @@ typedef enum {
     ROLE_PACKED,
     ROLE_TF32,
     ROLE_SPLIT,
+    ROLE_CPU_HALF,
+    ROLE_SMALL_HALF,
+    ROLE_LARGE_HALF,
+    ROLE_THIN,
+    ROLE_THIN_DOUBLE,
+    ROLE_THIN_HALF,
+    ROLE_STAGED_SMALL_TF32,
+    ROLE_STAGED_MEDIUM_TF32,
+    ROLE_STAGED_LARGE_TF32,
+    ROLE_STAGED_SMALL_HALF,
+    ROLE_STAGED_MEDIUM_HALF,
+    ROLE_STAGED_LARGE_HALF,
+    ROLE_STAGED_SMALL_DOUBLE,
+    ROLE_STAGED_LARGE_DOUBLE,
+    ROLE_STAGED_SMALL,
+    ROLE_STAGED_LARGE,
     NUM_ROLES
 } gemm_role;
 
@@ -28,11 +46,13 @@ typedef struct {
     const char *name;
     gemm_family family;
     uint32_t element_size;
-    uint32_t tensor_parts; /* TF32 values for each input; 0 without tensor cores */
-    uint32_t typical_size; /* of the square product that it is tuned on */
-    /* Fitted to an H100, for choosing among roles: multiply-adds per nanosecond on a busy compute unit, and
-     * the time that a unit loses to latency, counted in work-groups. */
-    double speed, latency;
+    clcache_precision precision; /* that a handle must ask for, unless it is the default */
+    uint32_t typical_size;       /* of the square product that it is tuned on */
+    /* For choosing among a GPU's roles, fitted to an H100. Times are in nanoseconds. */
+    double speed;   /* multiply-adds in that time, on a busy compute unit */
+    double latency; /* what a unit loses by waiting, counted in work-groups */
+    double finish;  /* the time that it takes to store an element */
+    double start;   /* the time before the first product */
 } role_info;
 
 extern const role_info gemm_roles[NUM_ROLES];
@@ -45,11 +65,15 @@ typedef struct {
     uint32_t of[NUM_PARAMETERS];
 } gemm_variant;
 
+/* In bytes, under 1 MiB. */
+enum { MAX_CORE_SCRATCH = (1 << 20) - 8256 };
+
 /* What a variant must fit. */
 typedef struct {
     size_t max_threads;
     uint64_t local_memory;
     bool nvidia;
+    bool hopper; /* NVIDIA's compute capability 9.0 */
 } gemm_limits;
 
 typedef struct {
@@ -59,8 +83,17 @@ typedef struct {
 const char *variant_file(gemm_role role);
 gemm_options variant_options(gemm_role role, const gemm_variant *variant, const gemm_limits *limits);
 
+/* The kernels that a role's program may have. */
+typedef enum { KERNEL_MULTIPLY, KERNEL_PACK, KERNEL_ADD_SLICES, NUM_KERNELS } gemm_kernel;
+
+/* NULL for one that it lacks. */
+const char *variant_kernel(gemm_role role, gemm_kernel kernel);
+
 /* The size of its work-groups. */
 size_t variant_threads(gemm_role role, const gemm_variant *variant);
+
+/* The bytes of local memory that a work-group of multiply() holds. */
+uint64_t variant_local_memory(gemm_role role, const gemm_variant *variant);
 
 /* Whether the kernel is right with these parameters, and the device can run it. */
 bool variant_valid(gemm_role role, const gemm_variant *variant, const gemm_limits *limits);

@@ -63,7 +63,7 @@ CLCACHE_API int clcache_gemm_create(clcache *cache, cl_command_queue queue, clca
 /* Work that is already enqueued still completes. NULL is ignored. */
 CLCACHE_API void clcache_gemm_destroy(clcache_gemm *gemm);
 
-/* Applies to later calls. It has no effect on products of doubles. */
+/* Applies to later calls. It has no effect on products of halves or doubles. */
 CLCACHE_API int clcache_gemm_set_precision(clcache_gemm *gemm, clcache_precision precision);
 
 /* As in BLAS: op(A) is m x k, op(B) is k x n and C is m x n. Offsets and leading dimensions count elements.
@@ -83,6 +83,13 @@ CLCACHE_API int clcache_dgemm(clcache_gemm *gemm, clcache_layout layout, clcache
                               size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb, double beta,
                               cl_mem c, size_t c_offset, size_t ldc, cl_event *event);
 
+/* The matrices hold IEEE halves (cl_half). All arithmetic is in FP32, and each element of C is rounded to a
+ * half once, to the nearest. Needs no cl_khr_fp16. Fails with CLCACHE_UNSUPPORTED for k over 2^30. */
+CLCACHE_API int clcache_hgemm(clcache_gemm *gemm, clcache_layout layout, clcache_transpose trans_a,
+                              clcache_transpose trans_b, size_t m, size_t n, size_t k, float alpha, cl_mem a,
+                              size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb, float beta,
+                              cl_mem c, size_t c_offset, size_t ldc, cl_event *event);
+
 /* `batch` products, whose matrices lie a stride of elements apart. A stride of 0 shares A or B among them. */
 CLCACHE_API int clcache_sgemm_strided_batched(clcache_gemm *gemm, clcache_layout layout,
                                               clcache_transpose trans_a, clcache_transpose trans_b, size_t m,
@@ -97,6 +104,14 @@ CLCACHE_API int clcache_dgemm_strided_batched(clcache_gemm *gemm, clcache_layout
                                               size_t n, size_t k, double alpha, cl_mem a, size_t a_offset,
                                               size_t lda, size_t a_stride, cl_mem b, size_t b_offset,
                                               size_t ldb, size_t b_stride, double beta, cl_mem c,
+                                              size_t c_offset, size_t ldc, size_t c_stride, size_t batch,
+                                              cl_event *event);
+
+CLCACHE_API int clcache_hgemm_strided_batched(clcache_gemm *gemm, clcache_layout layout,
+                                              clcache_transpose trans_a, clcache_transpose trans_b, size_t m,
+                                              size_t n, size_t k, float alpha, cl_mem a, size_t a_offset,
+                                              size_t lda, size_t a_stride, cl_mem b, size_t b_offset,
+                                              size_t ldb, size_t b_stride, float beta, cl_mem c,
                                               size_t c_offset, size_t ldc, size_t c_stride, size_t batch,
                                               cl_event *event);
 

@@ -50,6 +50,7 @@ def assert_compiles_nothing(world, *arguments):
         "--size 1",
         "--size 70001,3,5",
         "--size 131,67,259 --precision fp64",
+        "--size 131,67,259 --precision fp16",
         "--size 131,67,259 --precision tf32",
         "--size 131,67,259 --precision split",
         "--size 37,50,29 --kernel naive",
@@ -81,7 +82,7 @@ def test_a_strict_miss_says_how_to_warm_the_cache(world):
         *((f"matmul --size={size}", 2, "--size wants") for size in ("", 0, -1, "1,2", "1,2,3,4", "1,,2", "8x", 2**64)),
         ("matmul --size 1000000000", 1, "limit"),
         ("matmul --kernel fastest", 2, "naive, local or tuned"),
-        ("matmul --precision fp8", 2, "fp32, tf32, split or fp64"),
+        ("matmul --precision fp8", 2, "fp32, tf32, split, fp16 or fp64"),
         ("matmul --kernel naive --precision fp64", 2, "only fp32"),
         ("matmul --device gfx90a", 3, "no device matches"),
         ("tune --time 0", 2, "--time wants"),
@@ -99,7 +100,11 @@ def test_each_device_gets_its_own_kernels(warm):
     warm.env["OCLGRIND_DATA_RACES"] = 1
     results = warm.json("build", KERNELS)["results"]
     files = {(each["file"].rsplit("/")[-1], "Oclgrind" in each["device"]) for each in results}
-    assert {name for name in files if "gemm" in name[0]} == {("gemm_cpu.cl", False), ("gemm_tiled.cl", True)}
+    assert {name for name in files if "gemm" in name[0]} == {
+        ("gemm_cpu.cl", False),
+        ("gemm_thin.cl", True),
+        ("gemm_tiled.cl", True),
+    }
     assert "Oclgrind" not in warm.json("matmul", "--size", "8", env=STRICT)["device"]
     for kernel in ("tuned", "naive", "local"):
         arguments = ("matmul", "--device", "oclgrind", "--size", "9,17,11", "--kernel", kernel)
@@ -109,9 +114,9 @@ def test_each_device_gets_its_own_kernels(warm):
 def test_the_gpu_kernels_have_no_races_or_bad_accesses(world):
     need(world, "oclgrind")
     log = world.root / "oclgrind.log"
-    checks = {"OCLGRIND_DATA_RACES": 1, "OCLGRIND_LOG": log}
+    checks = {"OCLGRIND_DATA_RACES": 1, "OCLGRIND_LOG": log, "OCLGRIND_LOCAL_MEM_SIZE": 49152}
     done = world.run(PROGRAMS / "test_gemm", env=checks)
-    assert "Oclgrind" in done.stdout and "-DPARTS=2" in done.stdout
+    assert "Oclgrind" in done.stdout and "-DPARTS=2" in done.stdout and "OK ] the_staged_kernel" in done.stdout
     assert log.read_text() == ""
 
 
@@ -129,6 +134,7 @@ def test_an_nvidia_gpu_passes_the_librarys_tests(world):
 def test_a_long_sum_survives_llvmpipes_limit_on_loops(world):
     need(world, "rusticl")
     assert "OK ] a_very_long_sum" in world.run(PROGRAMS / "test_gemm", "a_very_long_sum*").stdout
+    assert "OK ] halves_are_summed" in world.run(PROGRAMS / "test_gemm", "halves_are_summed*").stdout
 
 
 KNOWN_TUNING = "-DTILE_M=48 -DTILE_N=96 -DTILE_K=128 -DWORK_M=4 -DWORK_N=8 -DWIDTH=4"
@@ -141,6 +147,7 @@ def test_tuning_is_stored_with_its_binaries_and_travels_in_a_bundle(warm):
     winner = json.loads(done.stdout)["kernels"][0]
     assert winner["gflops"] >= winner["gflops_before"] > 0 and winner["rejected"] == 0
     assert "tuning float" in done.stderr
+    warm.clcc("matmul", "--size", "8", "--precision", "fp16", env=STRICT)
     assert_compiles_nothing(warm, "--size", "100")
     assert winner["options"] in warm.clcc("build", KERNELS, "--require-cached").stdout
 

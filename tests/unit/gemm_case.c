@@ -1,5 +1,6 @@
 #include "gemm_case.h"
 
+#include "matmul/checked_product.h"
 #include "support.h"
 
 #include <float.h>
@@ -52,9 +53,11 @@ static case_matrix place_matrix(const gemm_call *call, gemm_matrix *place, size_
     bool by_rows = (call->layout == CLCACHE_ROW_MAJOR) == (transpose == CLCACHE_NO_TRANS);
     size_t length = by_rows ? columns : rows;
     size_t runs = by_rows ? rows : columns;
-    place->offset = sometimes(seed, GUARD);
-    place->ld = length + sometimes(seed, 9);
-    place->stride = runs * place->ld + sometimes(seed, 9);
+    /* Kernels take other ways with a matrix whose rows all start on a multiple of 16 bytes. */
+    size_t unit = random_below(seed, 2) ? 16 / call->element_size : 1;
+    place->offset = round_up(sometimes(seed, GUARD), unit);
+    place->ld = round_up(length + sometimes(seed, 9), unit);
+    place->stride = round_up(runs * place->ld + sometimes(seed, 9), unit);
     bool is_input = place != &call->c;
     if (is_input && random_below(seed, 4) == 0)
         place->stride = 0;
@@ -101,9 +104,10 @@ void case_free(gemm_case *test)
 static void *upload(clcache_gemm *gemm, case_matrix *matrix, size_t element_size, cl_mem *made)
 {
     void *host = test_malloc(matrix->count * element_size);
-    memcpy(host, matrix->values, matrix->count * element_size);
-    for (size_t i = 0; element_size == sizeof(float) && i < matrix->count; i++)
-        matrix->values[i] = ((float *)host)[i] = (float)matrix->values[i];
+    for (size_t i = 0; i < matrix->count; i++) {
+        element_set(host, element_size, i, matrix->values[i]);
+        matrix->values[i] = element_get(host, element_size, i);
+    }
     int error;
     *made = clCreateBuffer(gemm->context, CL_MEM_READ_WRITE, matrix->count * element_size, NULL, &error);
     assert_int_equal(error, 0);
@@ -120,6 +124,11 @@ static int call_api(clcache_gemm *gemm, const gemm_call *call, cl_event *event)
 #define STRIDED(x) MATRIX(x), call->x.stride
     float alpha = (float)call->alpha;
     float beta = (float)call->beta;
+    if (call->element_size == sizeof(cl_half) && call->batch == 1)
+        return clcache_hgemm(SIZES, alpha, MATRIX(a), MATRIX(b), beta, MATRIX(c), event);
+    if (call->element_size == sizeof(cl_half))
+        return clcache_hgemm_strided_batched(SIZES, alpha, STRIDED(a), STRIDED(b), beta, STRIDED(c),
+                                             call->batch, event);
     if (call->element_size == sizeof(float) && call->batch == 1)
         return clcache_sgemm(SIZES, alpha, MATRIX(a), MATRIX(b), beta, MATRIX(c), event);
     if (call->element_size == sizeof(float))
@@ -150,7 +159,7 @@ static double expect(gemm_case *test, size_t matrix, size_t row, size_t column, 
 static double check(gemm_case *test, const void *result, double epsilon)
 {
     const gemm_call *call = &test->call;
-    bool single = call->element_size == sizeof(float);
+    bool single = call->element_size < sizeof(double);
     bool *inside = test_calloc(test->c.count, sizeof *inside);
     double squares = 0;
     for (size_t i = 0; i < call->batch * call->m * call->n; i++) {
@@ -159,8 +168,10 @@ static double check(gemm_case *test, const void *result, double epsilon)
         size_t index = (size_t)(case_c(test, matrix, row, i % call->n) - test->c.values);
         double magnitude;
         double wanted = expect(test, matrix, row, i % call->n, &magnitude);
-        double got = single ? ((const float *)result)[index] : ((const double *)result)[index];
+        double got = element_get(result, call->element_size, index);
         double bound = epsilon * magnitude + (double)call->k * (single ? FLT_TRUE_MIN : DBL_TRUE_MIN);
+        if (call->element_size == sizeof(cl_half)) /* One rounding to the nearest. */
+            bound += (fabs(wanted) + bound) * 0x1p-11 + 0x1p-25;
         if (isnan(wanted) ? !isnan(got) : isinf(wanted) ? got != wanted : !(fabs(got - wanted) <= bound))
             fail_msg(
                 "%zu x %zu x %zu, batch %zu, layout %d, transposes %d %d: C%zu[%zu][%zu] is %.9g, not %.9g",
@@ -172,7 +183,7 @@ static double check(gemm_case *test, const void *result, double epsilon)
 
     /* Arithmetic on a NaN would leave a NaN, so the guard zones hold a number. */
     for (size_t i = 0; i < test->c.count; i++)
-        if (!inside[i] && (single ? ((const float *)result)[i] : ((const double *)result)[i]) != GUARD)
+        if (!inside[i] && element_get(result, call->element_size, i) != GUARD)
             fail_msg("%zu x %zu x %zu: element %zu, outside C, was written", call->m, call->n, call->k, i);
     test_free(inside);
     return sqrt(squares);

@@ -30,7 +30,8 @@ double *case_b(gemm_case *test, size_t matrix, size_t row, size_t column);
 double *case_c(gemm_case *test, size_t matrix, size_t row, size_t column);
 
 /* Makes the call, waits for its event alone, and fails the test unless C is right to within `epsilon` for
- * each term and nothing around it changed. Gives the root of the summed squares of the errors. */
+ * each term, and for halves one rounding, and nothing around it changed. Gives the root of the summed squares
+ * of the errors. */
 double case_run(gemm_case *test, clcache_gemm *gemm, double epsilon);
 
 void case_free(gemm_case *test);

@@ -74,9 +74,11 @@ static gemm_call floats(size_t m, size_t n, size_t k, double alpha, double beta)
 
 static double epsilon_for(const clcache_gemm *handle, const gemm_call *shape)
 {
-    if (handle->precision == CLCACHE_TF32 || (handle->forced && handle->forced->role == ROLE_TF32))
+    clcache_precision precision =
+        handle->forced ? gemm_roles[handle->forced->role].precision : handle->precision;
+    if (precision == CLCACHE_TF32 && shape->element_size == sizeof(float))
         return 0x1p-10;
-    return (shape->element_size == sizeof(float) ? FLT_EPSILON : DBL_EPSILON) * (4 + sqrt((double)shape->k));
+    return (shape->element_size < sizeof(double) ? FLT_EPSILON : DBL_EPSILON) * (4 + sqrt((double)shape->k));
 }
 
 static void check_shape(clcache_gemm *handle, gemm_call shape)
@@ -89,8 +91,10 @@ static void check_shape(clcache_gemm *handle, gemm_call shape)
 static void random_products_match_the_definition(void **state)
 {
     (void)state;
-    for (int i = 0; i < (simulated ? 8 : 150); i++) {
-        size_t element_size = i % 4 == 3 && gemm->profile.doubles ? sizeof(double) : sizeof(float);
+    for (int i = 0; i < (simulated ? 10 : 160); i++) {
+        size_t element_size = i % 4 == 3 && gemm->profile.doubles ? sizeof(double)
+                              : i % 4 == 0                        ? sizeof(cl_half)
+                                                                  : sizeof(float);
         clcache_gemm_set_precision(gemm, i % 8 == 1   ? CLCACHE_SPLIT
                                          : i % 8 == 2 ? CLCACHE_TF32
                                                       : CLCACHE_FP32);
@@ -101,21 +105,25 @@ static void random_products_match_the_definition(void **state)
 static void check_role(clcache_gemm *handle, gemm_role role)
 {
     const uint32_t *of = handle->profile.variants[role].of;
-    bool on_cpu = gemm_roles[role].family == FAMILY_CPU;
-    gemm_route route = {role, 1};
+    gemm_family family = gemm_roles[role].family;
+    bool on_cpu = family == FAMILY_CPU;
+    bool slices = variant_kernel(role, KERNEL_ADD_SLICES);
+    gemm_route route = {role, 1, false};
     handle->forced = &route;
     print_message("  %s\n",
                   variant_options(role, &handle->profile.variants[role], &handle->profile.limits).text);
 
     /* A partial tile, and round every stage more than once. Only a real device has time for several tiles. */
     gemm_call shape =
-        floats(of[TILE_M] - 3, of[TILE_N] - 1, (on_cpu ? 2 : of[STAGES] + 2) * of[TILE_K] - 5, -1, 0.5);
+        floats(of[TILE_M] - 3, of[TILE_N] - 1,
+               (on_cpu ? 2 : of[STAGES] + (simulated && of[TILE_K] > 16 ? 1 : 2)) * of[TILE_K] - 5, -1, 0.5);
     shape.m = simulated ? 29 : 2 * shape.m + 24;
-    shape.n = simulated ? 31 : 2 * shape.n + 24;
+    shape.n = simulated ? (family == FAMILY_THIN ? 5 : 31) : 2 * shape.n + 24;
     shape.element_size = gemm_roles[role].element_size;
     check_shape(handle, shape);
-    for (int i = 0; i < (simulated ? gemm_roles[role].family == FAMILY_TILED : 24); i++) {
-        route.slices = gemm_roles[role].family == FAMILY_TILED && i % 3 == 0 ? 3 : 1;
+    for (int i = 0; i < (simulated ? slices : 24); i++) {
+        route.slices = slices && i % 3 == 0 ? 3 : 1;
+        route.swapped = i % 2 == 0;
         check_shape(handle, random_shape(shape.element_size, simulated ? 30 : on_cpu ? 70 : 300));
     }
     handle->forced = NULL;
@@ -142,11 +150,35 @@ static void the_kernels_of_other_devices_are_right(void **state)
         profile_defaults(&other->profile, kind);
         for (gemm_role role = 0; role < NUM_ROLES; role++)
             if (profile_uses(&other->profile, role) &&
+                !(simulated && gemm_roles[role].family == FAMILY_STAGED) &&
                 memcmp(&other->profile.variants[role], &gemm->profile.variants[role], sizeof(gemm_variant)) !=
                     0)
                 check_role(other, role);
         clcache_gemm_destroy(other);
     }
+}
+
+/* With small tiles, since Oclgrind has no time for an H100's. */
+static void the_staged_kernel_is_right_in_every_type(void **state)
+{
+    (void)state;
+    static const struct {
+        gemm_role role;
+        gemm_variant variant;
+    } variants[] = {{ROLE_STAGED_SMALL, {{32, 32, 32, 4, 4, [STAGES] = 2}}},
+                    {ROLE_STAGED_SMALL_TF32, {{32, 32, 32, 2, 8, [STAGES] = 2}}},
+                    {ROLE_STAGED_SMALL_HALF, {{64, 64, 64, 4, 16, [STAGES] = 2}}},
+                    {ROLE_STAGED_SMALL_DOUBLE, {{32, 32, 16, 2, 8, [STAGES] = 3}}}};
+    if (!strstr(device_name, "Oclgrind"))
+        skip();
+    clcache_gemm *other;
+    assert_int_equal(clcache_gemm_create(NULL, queue, &other), 0);
+    for (size_t i = 0; i < LENGTH(variants); i++) {
+        assert_true(variant_valid(variants[i].role, &variants[i].variant, &other->profile.limits));
+        gemm_use_variant(other, variants[i].role, &variants[i].variant);
+        check_role(other, variants[i].role);
+    }
+    clcache_gemm_destroy(other);
 }
 
 static void work_is_shared_among_any_number_of_cores(void **state)
@@ -155,8 +187,13 @@ static void work_is_shared_among_any_number_of_cores(void **state)
     size_t units = gemm->profile.compute_units;
     for (size_t cores = 1; cores <= (simulated ? 1 : 24); cores++) {
         gemm->profile.compute_units = cores;
-        check_shape(gemm, random_shape(sizeof(float), simulated ? 20 : 200));
+        check_shape(gemm, random_shape(cores % 4 ? sizeof(float) : sizeof(cl_half), simulated ? 20 : 200));
     }
+
+    /* More cores than queues; and the longest strips of B that a core holds whole, and longer ones. */
+    gemm->profile.compute_units = 70;
+    for (size_t k = 700; !simulated && k < 3000; k *= 2)
+        check_shape(gemm, floats(150, 190, k, 1, 0.5));
     gemm->profile.compute_units = units;
 }
 
@@ -167,17 +204,22 @@ static void empty_sizes_and_zero_scalars_read_nothing(void **state)
     check_shape(gemm, floats(5, 0, 3, 1, 0));
     check_shape(gemm, (gemm_call){.m = 5, .n = 5, .k = 5, .batch = 0, .alpha = 1, .element_size = 4});
     const double betas[] = {0, 1, -0.5};
-    for (size_t i = 0; i < LENGTH(betas); i++) {
-        check_shape(gemm, floats(19, 33, 0, 2, betas[i]));
-        check_shape(gemm, floats(19, 33, 0, INFINITY, betas[i]));
-        check_shape(gemm, floats(19, 33, 7, 0, betas[i]));
+    for (size_t i = 0; i < 2 * LENGTH(betas); i++) {
+        double beta = betas[i / 2];
+        gemm_call shapes[] = {floats(19, 33, 0, 2, beta), floats(19, 33, 0, INFINITY, beta),
+                              floats(19, 33, 7, 0, beta)};
+        for (size_t j = 0; j < LENGTH(shapes); j++) {
+            shapes[j].element_size = i % 2 ? sizeof(cl_half) : sizeof(float);
+            check_shape(gemm, shapes[j]);
+        }
     }
 }
 
 /* The elements are next to the padding, which must not turn an infinity into a NaN or spread one. */
-static void check_special_values(void)
+static void check_special_values(size_t element_size)
 {
     gemm_call shape = floats(21, 35, simulated ? 9 : 141, -1, 0.5);
+    shape.element_size = element_size;
     gemm_case test = case_make(shape, &seed);
     *case_a(&test, 0, 20, shape.k - 1) = INFINITY;
     *case_a(&test, 0, 3, 0) = NAN;
@@ -194,12 +236,32 @@ static void nan_and_infinity_spread_as_in_the_reference(void **state)
 {
     (void)state;
     for (gemm_role role = 0; role < NUM_ROLES; role++) {
-        gemm_route route = {role, 1};
+        gemm_route route = {role, 1, false};
         gemm->forced = &route;
-        for (int i = 0; profile_uses(&gemm->profile, role) && gemm_roles[role].element_size == 4 &&
-                        i < (simulated ? 1 : 8);
-             i++)
-            check_special_values();
+        for (int i = 0; profile_uses(&gemm->profile, role) && i < (simulated ? 1 : 8); i++) {
+            route.swapped = i % 2;
+            check_special_values(gemm_roles[role].element_size);
+        }
+    }
+}
+
+/* Halfway, each sum is far past the largest half, and the rest of k takes nearly all of that back. */
+static void halves_are_summed_in_fp32(void **state)
+{
+    (void)state;
+    gemm_call shape = floats(1, 2, strstr(device_name, "Oclgrind") ? 64 : 70000, 1, 0);
+    shape.element_size = sizeof(cl_half);
+    for (gemm_role role = 0; role < NUM_ROLES; role++) {
+        if (!profile_uses(&gemm->profile, role) || gemm_roles[role].element_size != sizeof(cl_half))
+            continue;
+        gemm_case test = case_make(shape, &seed);
+        for (size_t i = 0; i < shape.k; i++) {
+            *case_a(&test, 0, 0, i) = i < shape.k / 2 ? 64 : -64;
+            *case_b(&test, 0, i, 0) = *case_b(&test, 0, i, 1) = i ? 64 : 65;
+        }
+        gemm->forced = &(gemm_route){role, 1, false};
+        assert_true(case_run(&test, gemm, 0) == 0);
+        case_free(&test);
     }
 }
 
@@ -361,10 +423,13 @@ static void a_product_too_large_to_pack_is_cut_up(void **state)
 {
     (void)state;
     clcache_gemm *other = handle_with_packing();
-    other->forced = &(gemm_route){ROLE_PACKED, 1};
     other->profile.max_scratch = simulated ? 60000 : 400000;
-    for (int i = 0; i < (simulated ? 1 : 20); i++)
-        check_shape(other, simulated ? floats(9, 9, 34, 1, 0.5) : random_shape(sizeof(float), 700));
+    for (int i = 0; i < (simulated ? 1 : 20); i++) {
+        gemm_role role = i % 2 ? ROLE_STAGED_SMALL_HALF : ROLE_PACKED;
+        other->forced = &(gemm_route){role, 1, false};
+        check_shape(other,
+                    simulated ? floats(9, 9, 34, 1, 0.5) : random_shape(gemm_roles[role].element_size, 700));
+    }
     assert_true(other->scratch_size <= other->profile.max_scratch);
     clcache_gemm_destroy(other);
 }
@@ -387,7 +452,7 @@ static void without_memory_to_pack_the_product_is_still_right(void **state)
 {
     (void)state;
     clcache_gemm *other = handle_with_packing();
-    other->forced = &(gemm_route){ROLE_PACKED, 1};
+    other->forced = &(gemm_route){ROLE_PACKED, 1, false};
     largest_buffer = 16384;
     check_shape(other, floats(9, 10, 11, 1, 0.5));
     largest_buffer = SIZE_MAX;
@@ -416,9 +481,9 @@ static void split_precision_is_as_accurate_as_fp32(void **state)
             for (size_t j = 0; j < test.b.count; j++)
                 test.b.values[j] =
                     ldexp(test.b.values[j] + inputs[i].shift, -(int)j % inputs[i].spread) * inputs[i].b_scale;
-            other->forced = &(gemm_route){ROLE_MEDIUM, 1};
+            other->forced = &(gemm_route){ROLE_MEDIUM, 1, false};
             double plain = case_run(&test, other, epsilon_for(other, &shape));
-            other->forced = &(gemm_route){ROLE_SPLIT, 1};
+            other->forced = &(gemm_route){ROLE_SPLIT, 1, false};
             double split = case_run(&test, other, epsilon_for(other, &shape));
             print_message("  k = %zu, %s: %.2f times the error of FP32\n", k, inputs[i].name, split / plain);
             assert_true(split <= 2 * plain);
@@ -433,7 +498,7 @@ static void a_very_long_sum_is_complete(void **state)
     (void)state;
     if (strstr(device_name, "Oclgrind"))
         skip();
-    gemm->forced = &(gemm_route){profile_uses(&gemm->profile, ROLE_CPU) ? ROLE_CPU : ROLE_SMALL, 1};
+    gemm->forced = &(gemm_route){profile_uses(&gemm->profile, ROLE_CPU) ? ROLE_CPU : ROLE_SMALL, 1, false};
     gemm_case test = case_make(floats(1, 1, 1200000, 1, 0), &seed);
     case_run(&test, gemm, 4 * FLT_EPSILON);
     case_free(&test);
@@ -453,9 +518,11 @@ int main(int argc, char **argv)
         TEST(random_products_match_the_definition),
         TEST(every_kernel_of_the_device_is_right),
         TEST(the_kernels_of_other_devices_are_right),
+        TEST(the_staged_kernel_is_right_in_every_type),
         TEST(work_is_shared_among_any_number_of_cores),
         TEST(empty_sizes_and_zero_scalars_read_nothing),
         TEST(nan_and_infinity_spread_as_in_the_reference),
+        TEST(halves_are_summed_in_fp32),
         TEST(calls_keep_their_order_on_an_out_of_order_queue),
         TEST(threads_share_a_handle),
         TEST(bad_arguments_are_named_and_change_nothing),

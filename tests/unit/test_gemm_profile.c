@@ -1,5 +1,6 @@
 /* Defaults, routes and stored tuning. None of these tests compiles a kernel. */
 #include "base/wire.h"
+#include "gemm/schedule.h"
 #include "gemm_case.h"
 #include "support.h"
 
@@ -17,40 +18,124 @@ static int find_cpu(void **state)
     return 0;
 }
 
-static gemm_profile h100(void)
+static gemm_profile gpu_of(device_kind kind)
 {
-    gemm_profile profile = {.limits = {1024, 49152, true}, .doubles = true, .compute_units = 132};
-    profile_defaults(&profile, NVIDIA_AMPERE);
+    gemm_profile profile = {
+        .limits = {1024, kind == NVIDIA_HOPPER ? 232448 : 49152, kind != OTHER_GPU, false},
+        .kind = kind,
+        .doubles = true,
+        .compute_units = 132,
+        .max_scratch = 1 << 30};
+    profile_defaults(&profile, kind);
     return profile;
+}
+
+/* Row-major, with no transposes and no padding. */
+static gemm_problem dense(size_t m, size_t n, size_t k, size_t element_size)
+{
+    return (gemm_problem){m,
+                          n,
+                          k,
+                          1,
+                          .a = {.line_stride = k, .k_stride = 1},
+                          .b = {.line_stride = 1, .k_stride = n},
+                          .element_size = element_size};
+}
+
+static gemm_route route_for(const gemm_profile *profile, gemm_problem problem, clcache_precision precision)
+{
+    gemm_route route;
+    assert_true(route_choose(profile, &problem, precision, &route));
+    return route;
 }
 
 static gemm_route route_of(const gemm_profile *profile, size_t m, size_t n, size_t k,
                            clcache_precision precision)
 {
-    gemm_route route;
-    assert_true(route_choose(profile, &(gemm_problem){m, n, k, 1, .element_size = 4}, precision, &route));
-    return route;
+    return route_for(profile, dense(m, n, k, sizeof(float)), precision);
 }
 
-static void tensor_cores_are_used_only_when_asked_for(void **state)
+static void floats_go_to_tensor_cores_only_when_asked_for(void **state)
 {
     (void)state;
-    gemm_profile profile = h100();
-    assert_int_equal(route_of(&profile, 4096, 4096, 4096, CLCACHE_FP32).role, ROLE_PACKED);
-    assert_int_equal(route_of(&profile, 4096, 4096, 4096, CLCACHE_TF32).role, ROLE_TF32);
-    assert_int_equal(route_of(&profile, 4096, 4096, 4096, CLCACHE_SPLIT).role, ROLE_SPLIT);
-    assert_int_not_equal(route_of(&profile, 9000, 9000, 100, CLCACHE_SPLIT).role, ROLE_SPLIT);
-    assert_int_equal(gemm_roles[route_of(&profile, 9000, 9000, 0, CLCACHE_TF32).role].family, FAMILY_TILED);
-    assert_true(route_of(&profile, 64, 64, 4096, CLCACHE_FP32).slices > 1);
+    for (device_kind kind = NVIDIA_AMPERE; kind <= NVIDIA_HOPPER; kind *= 2) {
+        gemm_profile profile = gpu_of(kind);
+        for (size_t n = 1; n < 10000; n += 1 + n / 2)
+            assert_int_equal(gemm_roles[route_of(&profile, 4096, n, 4096, CLCACHE_FP32).role].precision,
+                             CLCACHE_FP32);
+        assert_int_equal(route_of(&profile, 4096, 4096, 4096, CLCACHE_FP32).role, ROLE_PACKED);
+        assert_int_equal(route_of(&profile, 4096, 4096, 4096, CLCACHE_TF32).role,
+                         kind == NVIDIA_HOPPER ? ROLE_STAGED_LARGE_TF32 : ROLE_TF32);
+        assert_int_equal(route_of(&profile, 4096, 4096, 4096, CLCACHE_SPLIT).role, ROLE_SPLIT);
+        assert_int_not_equal(route_of(&profile, 9000, 9000, 100, CLCACHE_SPLIT).role, ROLE_SPLIT);
+        assert_int_equal(gemm_roles[route_of(&profile, 9000, 9000, 0, CLCACHE_TF32).role].family,
+                         FAMILY_TILED);
+        assert_true(route_of(&profile, 64, 64, 4096, CLCACHE_FP32).slices > 1);
+    }
+    gemm_profile other = gpu_of(OTHER_GPU);
+    assert_int_equal(route_of(&other, 4096, 4096, 4096, CLCACHE_TF32).role, ROLE_LARGE);
+}
 
-    profile_defaults(&profile, OTHER_GPU);
-    assert_int_equal(route_of(&profile, 4096, 4096, 4096, CLCACHE_TF32).role, ROLE_LARGE);
+static void each_shape_and_type_finds_its_kernel(void **state)
+{
+    (void)state;
+    gemm_profile profile = gpu_of(NVIDIA_HOPPER);
+    assert_int_equal(route_for(&profile, dense(4096, 4096, 4096, 2), CLCACHE_FP32).role,
+                     ROLE_STAGED_LARGE_HALF);
+    assert_int_equal(route_for(&profile, dense(4096, 4096, 4096, 8), CLCACHE_TF32).role,
+                     ROLE_STAGED_LARGE_DOUBLE);
+
+    /* The larger operand must be the one that is not packed. */
+    assert_true(route_of(&profile, 64, 11008, 4096, CLCACHE_TF32).swapped);
+    assert_false(route_of(&profile, 8192, 128, 8192, CLCACHE_TF32).swapped);
+
+    for (device_kind kind = OTHER_GPU; kind <= NVIDIA_HOPPER; kind *= 2) {
+        profile = gpu_of(kind);
+        gemm_route route = route_of(&profile, 1, 4096, 4096, CLCACHE_FP32);
+        assert_true(route.role == ROLE_THIN && route.swapped);
+    }
+}
+
+/* A copy of 16 bytes from any other address would fault. */
+static void only_aligned_operands_are_read_in_place(void **state)
+{
+    (void)state;
+    gemm_problem aligned = dense(64, 64, 64, sizeof(cl_half));
+    aligned.batch = 2;
+    assert_false(route_packs(ROLE_STAGED_SMALL_HALF, &aligned, false) ||
+                 route_packs(ROLE_STAGED_SMALL_HALF, &aligned, true));
+    gemm_problem odd[] = {aligned, aligned, aligned, aligned, aligned};
+    odd[0].a.offset = 4;
+    odd[1].a.line_stride = 68;
+    odd[2].a = (gemm_operand){.line_stride = 1, .k_stride = 68};
+    odd[3].a.batch_stride = 4100;
+    odd[4].a.odd_start = true;
+    for (size_t i = 0; i < LENGTH(odd); i++)
+        assert_true(route_packs(ROLE_STAGED_SMALL_HALF, &odd[i], false));
+}
+
+static void a_core_needs_under_a_mebibyte(void **state)
+{
+    (void)state;
+    const gemm_role roles[] = {ROLE_CPU, ROLE_CPU_DOUBLE, ROLE_CPU_HALF};
+    for (size_t i = 0; i < LENGTH(roles); i++) {
+        gemm_profile profile = {.kind = CPU_512, .compute_units = 1};
+        gemm_problem problem = dense(20000, 20000, 20000, gemm_roles[roles[i]].element_size);
+        gemm_variant *variant = &profile.variants[roles[i]];
+        gemm_schedule steps;
+        for (size_t j = 0; variant_at(roles[i], j, variant); j++) {
+            if (variant_valid(roles[i], variant, &profile.limits)) {
+                assert_true(schedule_make(&profile, &problem, (gemm_route){roles[i], 1, false}, 1, &steps));
+                assert_in_range(steps.scratch, 1, (1 << 20) - 1);
+            }
+        }
+    }
 }
 
 static void a_small_gpu_gets_what_fits(void **state)
 {
     (void)state;
-    gemm_profile profile = {.limits = {64, 16384, false}, .compute_units = 2};
+    gemm_profile profile = {.limits = {64, 16384, false, false}, .compute_units = 2};
     profile_defaults(&profile, OTHER_GPU);
     assert_int_equal(route_of(&profile, 4096, 4096, 4096, CLCACHE_FP32).role, ROLE_SMALL);
     gemm_route route;
@@ -58,18 +143,22 @@ static void a_small_gpu_gets_what_fits(void **state)
         route_choose(&profile, &(gemm_problem){8, 8, 8, 1, .element_size = 8}, CLCACHE_FP32, &route));
 }
 
-static void halves_cover_the_problem(void **state)
+static void the_two_parts_cover_the_problem(void **state)
 {
     (void)state;
-    const gemm_problem whole = {3, 5, (size_t)1 << 31 | 1,     1,
-                                2, 0, .a = {NULL, 7, 1, 3, 0}, .b = {NULL, 9, 1, 5, 0}};
+    const gemm_problem whole = {
+        3, 5, (size_t)1 << 31 | 1, 1, 2, 0, .a = {NULL, 7, 1, 3, 0, false}, .b = {NULL, 9, 1, 5, 0, false}};
     gemm_problem first;
     gemm_problem second;
-    problem_halve(&whole, &first, &second);
+    assert_true(problem_halve(&whole, &first, &second));
     assert_int_equal(first.k + second.k, whole.k);
     assert_int_equal(second.a.offset, 7 + 3 * first.k);
     assert_int_equal(second.b.offset, 9 + 5 * first.k);
     assert_true(first.beta == 0 && second.beta == 1);
+
+    gemm_problem halves = dense(1, 2, 1 << 20, sizeof(cl_half));
+    assert_true(problem_halve(&halves, &first, &second) && first.k == halves.k && first.n == 1);
+    assert_false(problem_halve(&first, &halves, &second));
 }
 
 static void collect(void *user, const char *file, const char *options)
@@ -125,13 +214,41 @@ static void stored_tuning_is_used_only_when_valid(void **state)
     assert_true(programs_mention(tuned));
 }
 
+/* Roles and parameters as release 1.0.0 stored them for an H100. */
+static void a_gpus_tuning_from_1_0_0_is_valid(void **state)
+{
+    (void)state;
+    static const struct {
+        uint32_t role;
+        gemm_variant variant;
+        const char *options;
+    } stored[] = {
+        {3,
+         {{64, 64, 8, 4, 4, 0, 0, 0, 128}},
+         "-DREAL=float -DTILE_M=64 -DTILE_N=64 -DTILE_K=8 -DWORK_M=4 -DWORK_N=4 -cl-nv-maxrregcount=128"},
+        {6, {{64, 64, 8, 8, 4, 0, 0, 0, 0}}, "-DREAL=double -DTILE_M=64"},
+        {7, {{128, 128, 8, 8, 16, 0, 3, 1, 0}}, "-DSTAGES=3 -DAHEAD=1 -DTENSOR=0 -DPARTS=1"},
+        {8, {{128, 128, 8, 8, 16, 0, 4, 0, 0}}, "-DSTAGES=4 -DAHEAD=0 -DTENSOR=1 -DPARTS=1"},
+        {9, {{128, 128, 8, 8, 16, 0, 2, 1, 0}}, "-DSTAGES=2 -DAHEAD=1 -DTENSOR=1 -DPARTS=2"}};
+    gemm_profile profile = gpu_of(NVIDIA_HOPPER);
+    for (size_t i = 0; i < LENGTH(stored); i++) {
+        assert_true(variant_valid(stored[i].role, &stored[i].variant, &profile.limits));
+        assert_non_null(strstr(variant_options(stored[i].role, &stored[i].variant, &profile.limits).text,
+                               stored[i].options));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(tensor_cores_are_used_only_when_asked_for),
+        cmocka_unit_test(floats_go_to_tensor_cores_only_when_asked_for),
+        cmocka_unit_test(each_shape_and_type_finds_its_kernel),
+        cmocka_unit_test(only_aligned_operands_are_read_in_place),
+        cmocka_unit_test(a_core_needs_under_a_mebibyte),
         cmocka_unit_test(a_small_gpu_gets_what_fits),
-        cmocka_unit_test(halves_cover_the_problem),
+        cmocka_unit_test(the_two_parts_cover_the_problem),
         cmocka_unit_test(stored_tuning_is_used_only_when_valid),
+        cmocka_unit_test(a_gpus_tuning_from_1_0_0_is_valid),
     };
     return cmocka_run_group_tests(tests, find_cpu, leave_scratch);
 }

@@ -3,6 +3,7 @@
  * and then the ELF image. */
 #include "base/file.h"
 #include "driver/image.h"
+#include "driver/nvidia/ptx.h"
 #include "driver/program.h"
 
 #include <stdlib.h>
@@ -94,7 +95,7 @@ static bool check_cubin(finishing *job, span cubin)
     return sound;
 }
 
-static finish_result finish(finishing *job)
+static finish_result find_cubin(finishing *job)
 {
     search found = {.ptx = span_of(buffer_text(&job->binary))};
     const char *folder = getenv("CUDA_CACHE_PATH");
@@ -107,6 +108,27 @@ static finish_result finish(finishing *job)
     job->fallback = job->binary;
     job->binary = found.cubin;
     return FINISH_MACHINE_CODE;
+}
+
+/* PTX that has a faster form for sm_90a is replaced by that, if the driver takes it. */
+static finish_result finish(finishing *job)
+{
+    buffer faster = {0};
+    cl_program plain = job->program;
+    cl_program loaded;
+    if (!ptx_for_sm_90a(span_of(buffer_text(&job->binary)), &faster) ||
+        program_load(device_alone(job->context, job->target), &(span){faster.data, faster.size}, job->options,
+                     &loaded)) {
+        buffer_free(&faster);
+        return find_cubin(job);
+    }
+    buffer_free(&job->binary);
+    job->binary = faster;
+    job->program = loaded;
+    finish_result result = find_cubin(job);
+    job->program = plain;
+    clReleaseProgram(loaded);
+    return result;
 }
 
 /* ---- With an empty cache, the driver compiles kernels of its own for every first context. ---- */

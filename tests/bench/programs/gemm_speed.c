@@ -1,8 +1,8 @@
 /* gemm_speed CONTENDER... < SHAPES
  *
  * Times each contender on each line "M N K NT" on the first OpenCL device, and checks its result. Prints a
- * line for each: the shape, the contender, GFLOP/s and the error. The peers are loaded at run time, so that
- * building the tests needs none of them. */
+ * line for each: the shape, the contender, GFLOP/s and the error. All must take the same type of matrix. The
+ * peers are loaded at run time, so that building the tests needs none of them. */
 #include "matmul/checked_product.h"
 
 #include "base/buffer.h"
@@ -15,7 +15,7 @@
 
 enum {
     ROUNDS = 5,
-    ROUND_TIME = 40000000,
+    ROUND_TIME = 20000000,
     LONG_CALL = 1000000000,
     CHECK_EFFORT = 1 << 24,
     MAX_CONTENDERS = 8,
@@ -39,7 +39,7 @@ static void bind_function(const char *library, const char *name, void *pointer)
     memcpy(&address, pointer, sizeof address);
     if (address)
         return;
-    void *handle = dlopen(library, RTLD_NOW);
+    void *handle = dlopen(library, RTLD_LAZY);
     address = handle ? dlsym(handle, name) : NULL;
     if (!address) {
         fprintf(stderr, "gemm_speed: %s\n", dlerror());
@@ -89,25 +89,46 @@ static void tune_clblast(cl_device_id device, char *parameters)
             "CLBlastOverrideParameters");
 }
 
-static void (*cblas_sgemm)(int, int, int, int, int, int, float, const float *, int, const float *, int, float,
-                           float *, int);
+static void (*sgemm_)(const char *, const char *, const int *, const int *, const int *, const float *,
+                      const float *, const int *, const float *, const int *, const float *, float *,
+                      const int *);
 
-static int run_openblas(void *user, checked_product *run)
+/* The host's BLAS is column-major, so it gets B before A. */
+static int run_blas(void *user, checked_product *run)
 {
     (void)user;
     const gemm_call *call = &run->call;
-    BIND("libopenblas.so.0", cblas_sgemm);
-    cblas_sgemm((int)call->layout, (int)call->trans_a, (int)call->trans_b, (int)call->m, (int)call->n,
-                (int)call->k, 1, run->a, (int)call->a.ld, run->b, (int)call->b.ld, 0, run->c,
-                (int)call->c.ld);
+    const char *library = getenv("BLAS_LIBRARY");
+    BIND(library ? library : "libopenblas.so.0", sgemm_);
+    sgemm_(call->trans_b == CLCACHE_TRANS ? "T" : "N", call->trans_a == CLCACHE_TRANS ? "T" : "N",
+           &(int){(int)call->n}, &(int){(int)call->m}, &(int){(int)call->k}, &(float){1}, run->b,
+           &(int){(int)call->b.ld}, run->a, &(int){(int)call->a.ld}, &(float){0}, run->c,
+           &(int){(int)call->c.ld});
     return 0;
+}
+
+/* What a launch costs by itself: an empty work-item for each compute unit. */
+static int run_launch(void *user, checked_product *run)
+{
+    static cl_kernel kernel;
+    const clcache_gemm *gemm = user;
+    if (!kernel) {
+        const char *source = "kernel void idle(void) {}";
+        cl_program program;
+        require(clcache_build_source(NULL, gemm->context, 0, NULL, source, 0, NULL, &program, NULL),
+                "building");
+        kernel = clCreateKernel(program, "idle", NULL);
+        clReleaseProgram(program);
+    }
+    return clEnqueueNDRangeKernel(run->queue, kernel, 1, NULL, &gemm->profile.compute_units, &(size_t){1}, 0,
+                                  NULL, NULL);
 }
 
 /* Puts a result from the host where product_error() looks for it. */
 static void upload_result(checked_product *run)
 {
     require(clEnqueueWriteBuffer(run->queue, run->call.c.buffer, CL_TRUE, 0,
-                                 run->call.m * run->call.n * sizeof(float), run->c, 0, NULL, NULL),
+                                 run->call.m * run->call.n * run->call.element_size, run->c, 0, NULL, NULL),
             "clEnqueueWriteBuffer");
 }
 
@@ -116,10 +137,17 @@ static int (*cudaFree)(void *);
 static int (*cudaMemcpy)(void *, const void *, size_t, int);
 static int (*cudaDeviceSynchronize)(void);
 static int (*cublasCreate_v2)(void **);
-static int (*cublasSgemm_v2)(void *, int, int, int, int, int, const float *, const void *, int, const void *,
-                             int, const float *, void *, int);
+static int (*cublasGemmEx)(void *, int, int, int, int, int, const void *, const void *, int, int,
+                           const void *, int, int, const void *, void *, int, int, int, int);
 
 enum { CUDA_TO_DEVICE = 1, CUDA_TO_HOST = 2 };
+enum { CUDA_R_32F, CUDA_R_64F, CUDA_R_16F };
+enum {
+    CUBLAS_COMPUTE_32F = 68,
+    CUBLAS_COMPUTE_64F = 70,
+    CUBLAS_COMPUTE_32F_FAST_TF32 = 77,
+    CUBLAS_GEMM_DEFAULT = -1
+};
 static struct {
     void *handle, *a, *b, *c;
 } cuda;
@@ -127,43 +155,52 @@ static struct {
 static void enter_cublas(checked_product *run)
 {
     const gemm_call *call = &run->call;
+    size_t size = call->element_size;
     BIND("libcudart.so.13", cudaMalloc);
     BIND("libcudart.so.13", cudaFree);
     BIND("libcudart.so.13", cudaMemcpy);
     BIND("libcudart.so.13", cudaDeviceSynchronize);
     BIND("libcublas.so.13", cublasCreate_v2);
-    BIND("libcublas.so.13", cublasSgemm_v2);
+    BIND("libcublas.so.13", cublasGemmEx);
     require(!cuda.handle && cublasCreate_v2(&cuda.handle), "cublasCreate");
     require(cudaFree(cuda.a) || cudaFree(cuda.b) || cudaFree(cuda.c), "cudaFree");
-    require(cudaMalloc(&cuda.a, call->m * call->k * 4) || cudaMalloc(&cuda.b, call->k * call->n * 4) ||
-                cudaMalloc(&cuda.c, call->m * call->n * 4) ||
-                cudaMemcpy(cuda.a, run->a, call->m * call->k * 4, CUDA_TO_DEVICE) ||
-                cudaMemcpy(cuda.b, run->b, call->k * call->n * 4, CUDA_TO_DEVICE),
+    require(cudaMalloc(&cuda.a, call->m * call->k * size) || cudaMalloc(&cuda.b, call->k * call->n * size) ||
+                cudaMalloc(&cuda.c, call->m * call->n * size) ||
+                cudaMemcpy(cuda.a, run->a, call->m * call->k * size, CUDA_TO_DEVICE) ||
+                cudaMemcpy(cuda.b, run->b, call->k * call->n * size, CUDA_TO_DEVICE),
             "copying to CUDA");
 }
 
-/* cuBLAS is column-major, so it gets B before A. Its default mode is true FP32. */
+/* cuBLAS is column-major too. It gets the precision that the handle is set to. */
 static int run_cublas(void *user, checked_product *run)
 {
-    (void)user;
+    const clcache_gemm *gemm = user;
     const gemm_call *call = &run->call;
-    const float one = 1;
-    const float zero = 0;
-    return cublasSgemm_v2(cuda.handle, call->trans_b == CLCACHE_TRANS, call->trans_a == CLCACHE_TRANS,
-                          (int)call->n, (int)call->m, (int)call->k, &one, cuda.b, (int)call->b.ld, cuda.a,
-                          (int)call->a.ld, &zero, cuda.c, (int)call->c.ld) ||
+    bool doubles = call->element_size == sizeof(double);
+    int type = doubles ? CUDA_R_64F : call->element_size == sizeof(float) ? CUDA_R_32F : CUDA_R_16F;
+    int sums = doubles                           ? CUBLAS_COMPUTE_64F
+               : gemm->precision == CLCACHE_TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                 : CUBLAS_COMPUTE_32F;
+    const void *one = doubles ? (const void *)&(double){1} : &(float){1};
+    const void *zero = doubles ? (const void *)&(double){0} : &(float){0};
+    return cublasGemmEx(cuda.handle, call->trans_b == CLCACHE_TRANS, call->trans_a == CLCACHE_TRANS,
+                        (int)call->n, (int)call->m, (int)call->k, one, cuda.b, type, (int)call->b.ld, cuda.a,
+                        type, (int)call->a.ld, zero, cuda.c, type, (int)call->c.ld, sums,
+                        CUBLAS_GEMM_DEFAULT) ||
            cudaDeviceSynchronize();
 }
 
 static void leave_cublas(checked_product *run)
 {
-    require(cudaMemcpy(run->c, cuda.c, run->call.m * run->call.n * 4, CUDA_TO_HOST), "copying from CUDA");
+    require(cudaMemcpy(run->c, cuda.c, run->call.m * run->call.n * run->call.element_size, CUDA_TO_HOST),
+            "copying from CUDA");
     upload_result(run);
 }
 
 typedef struct {
     const char *name;
     product_step *step;
+    size_t element_size;
     void (*enter)(checked_product *run); /* before its first call on a shape */
     void (*leave)(checked_product *run); /* after that call */
     clcache_precision precision;
@@ -171,12 +208,18 @@ typedef struct {
 } contender;
 
 static const contender contenders[] = {
-    {"fp32", product_multiply, .precision = CLCACHE_FP32},
-    {"tf32", product_multiply, .precision = CLCACHE_TF32},
-    {"split", product_multiply, .precision = CLCACHE_SPLIT},
-    {"clblast", run_clblast, .enter = clear_result},
-    {"openblas", run_openblas, .leave = upload_result, .rest = 120000},
-    {"cublas", run_cublas, .enter = enter_cublas, .leave = leave_cublas},
+    {"fp32", product_multiply, 4, .precision = CLCACHE_FP32},
+    {"tf32", product_multiply, 4, .precision = CLCACHE_TF32},
+    {"split", product_multiply, 4, .precision = CLCACHE_SPLIT},
+    {"fp16", product_multiply, 2, .precision = CLCACHE_FP32},
+    {"fp64", product_multiply, 8, .precision = CLCACHE_FP32},
+    {"launch", run_launch, 4, .precision = CLCACHE_FP32},
+    {"clblast", run_clblast, 4, .enter = clear_result},
+    {"blas", run_blas, 4, .leave = upload_result, .rest = 120000},
+    {"cublas-fp32", run_cublas, 4, enter_cublas, leave_cublas, .precision = CLCACHE_FP32},
+    {"cublas-tf32", run_cublas, 4, enter_cublas, leave_cublas, .precision = CLCACHE_TF32},
+    {"cublas-fp16", run_cublas, 2, enter_cublas, leave_cublas, .precision = CLCACHE_FP32},
+    {"cublas-fp64", run_cublas, 8, enter_cublas, leave_cublas, .precision = CLCACHE_FP32},
 };
 
 static uint64_t take_turn(const contender *who, clcache_gemm *gemm, checked_product *run, uint64_t budget)
@@ -196,6 +239,8 @@ static double checked_error(const contender *who, clcache_gemm *gemm, checked_pr
     if (who->enter)
         who->enter(run);
     take_turn(who, gemm, run, 0);
+    if (who->step == run_launch)
+        return 0;
     if (who->leave)
         who->leave(run);
     require(product_error(run, CHECK_EFFORT, &error), "reading C");
@@ -230,7 +275,9 @@ int main(int argc, char **argv)
         for (size_t j = 0; j < LENGTH(contenders) && count < MAX_CONTENDERS; j++)
             if (strcmp(argv[i], contenders[j].name) == 0)
                 field[count++] = &contenders[j];
-    require((int)count != argc - 1, "finding the contenders");
+    require(count == 0 || (int)count != argc - 1, "finding the contenders");
+    for (size_t i = 0; i < count; i++)
+        require(field[i]->element_size != field[0]->element_size, "mixing types");
 
     cl_platform_id platform;
     cl_device_id device;
@@ -248,7 +295,7 @@ int main(int argc, char **argv)
 
     for (char line[100]; fgets(line, sizeof line, stdin);) {
         line[strcspn(line, "\n")] = '\0';
-        product_shape shape = {.element_size = sizeof(float)};
+        product_shape shape = {.element_size = field[0]->element_size};
         char transposes[3] = "";
         require(sscanf(line, "%zu %zu %zu %2s", &shape.m, &shape.n, &shape.k, transposes) != 4,
                 "reading a shape");

@@ -5,8 +5,8 @@
  * of B are permuted so that two instructions leave each work-item with four adjacent columns of C.
  *
  * With PARTS = 2 each input is a TF32 value plus a TF32 remainder, and a product takes three instructions. */
-#ifndef GEMM_TENSOR_H
-#define GEMM_TENSOR_H
+#ifndef GEMM_TF32_H
+#define GEMM_TF32_H
 
 #include "gemm_gpu.h"
 

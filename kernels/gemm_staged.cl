@@ -1,0 +1,236 @@
+/* Matrix product for NVIDIA's GPUs in every type, on the tensor cores or by multiply-adds.
+ *
+ * multiply() streams tiles from the caller's matrices through local memory, in chunks of 16 bytes. An operand
+ * that is not aligned for that is first copied by pack(). So is B for TF32, since the tensor cores take it
+ * straight from local memory, where it must be rounded and have its lines contiguous.
+ *
+ *   TILE_K   the elements in 128 bytes
+ *   STAGES   the pairs of tiles that local memory holds
+ *   TENSOR   1: tensor cores, for halves, doubles, and floats as TF32; 0: multiply-adds, for floats
+ *   PTX      the compute capability to write for: 80 or 90. Doubles need 90. 0 replaces the inline PTX with
+ *            plain OpenCL C, so that Oclgrind can check the rest */
+#include "gemm_slices.h"
+
+#define AS_TF32 (TENSOR && ELEMENT_SIZE == 4)
+#define MAY_USE_WGMMA (TENSOR && ELEMENT_SIZE < 8 && PTX == 90)
+
+#if MAY_USE_WGMMA
+#include "gemm_wgmma.h"
+#elif TENSOR
+#include "gemm_mma.h"
+#else
+#include "gemm_blocks.h"
+#endif
+
+#define PACK_LINES 64
+#define PACK_THREADS 256
+
+/* Copies A to `a_start` and B to `b_start`, counted in elements of the scratch buffer; 0 leaves one out. A
+ * copy's lines are contiguous, and padded to whole tiles. The grid runs over the tiles of k, then over the
+ * blocks of lines of A and then of B, then over the batch. */
+kernel GROUP_OF(PACK_THREADS) void pack(GEMM_ARGUMENTS, uint a_start, uint b_start)
+{
+    local bits block[PACK_LINES][TILE_K + (ELEMENT_SIZE == 2 ? 2 : 1)];
+    uint k_tiles = divide_up(size.K, TILE_K);
+    uint a_lines = a_start ? divide_up(size.M, PACK_LINES) * PACK_LINES : 0;
+    uint first_k = (uint)get_group_id(0) % k_tiles * TILE_K;
+    uint first_line = (uint)get_group_id(0) / k_tiles * PACK_LINES;
+    uint matrix = get_group_id(1);
+    bool of_b = first_line >= a_lines;
+    first_line -= of_b ? a_lines : 0;
+    uint lines = of_b ? size.N : size.M;
+    ulong4 layout = of_b ? b_layout : a_layout;
+    if (matrix > 0 && layout.BATCH_STRIDE == 0)
+        return;
+
+    /* Neighbouring work-items take neighbouring addresses, whichever way the matrix lies. */
+    uint thread = get_local_id(0);
+    bool along_k = layout.K_STRIDE == 1;
+    uint2 at = along_k ? (uint2)(thread / TILE_K, thread % TILE_K)
+                       : (uint2)(thread % PACK_LINES, thread / PACK_LINES);
+    uint2 step = along_k ? (uint2)(PACK_THREADS / TILE_K, 0) : (uint2)(0, PACK_THREADS / PACK_LINES);
+    global const bits *from = (global const bits *)(of_b ? b : a) +
+                              line_start(layout, matrix, first_line + at.x) +
+                              (first_k + at.y) * layout.K_STRIDE;
+    ulong stride = step.x * layout.LINE_STRIDE + step.y * layout.K_STRIDE;
+    UNROLLED_FOR (int i = 0; i < PACK_LINES * TILE_K / PACK_THREADS; i++, at += step)
+        block[at.x][at.y] = first_line + at.x < lines && first_k + at.y < size.K ? from[i * stride] : 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    global bits *copy = (global bits *)scratch + (of_b ? b_start : a_start) + first_k;
+    UNROLLED_FOR (int i = 0; i < PACK_LINES; i += PACK_THREADS / 8) {
+        uint line = i + thread / 8;
+        uint k = thread % 8 * CHUNK;
+#if ELEMENT_SIZE == 2
+        uint4 chunk = as_uint4(vload8(0, block[line] + k));
+#elif ELEMENT_SIZE == 8
+        uint4 chunk = as_uint4(vload2(0, block[line] + k));
+#else
+        float4 floats = vload4(0, block[line] + k);
+        uint4 chunk = as_uint4(AS_TF32 ? to_tf32(floats) : floats);
+#endif
+        if (first_line + line < lines)
+            *(global uint4 *)(copy + (matrix * lines + first_line + line) * k_tiles * TILE_K + k) = chunk;
+    }
+}
+
+#define ROW_FRAGMENTS (WORK_M / FRAGMENT_ROWS)
+
+/* The copies start a quarter of the way through a stage, when the reads that follow its barrier are over. */
+#define FILL_AT (TILE_K / FRAGMENT_K * WORK_N / 16 * 4)
+
+INLINE void read_rows(fragment to[ROW_FRAGMENTS], local const uchar *stage, reader in, const int k)
+{
+    UNROLLED_FOR (int i = 0; i < ROW_FRAGMENTS; i++)
+        to[i] = read_fragment(stage, in, ROW_OF(i * FRAGMENT_ROWS), k);
+}
+
+/* Each fragment is read while the one before is multiplied, so the wait for a stage comes before the last
+ * products of the stage before. */
+INLINE void sum_in_steps(real sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
+{
+    fill_first_stages(stages, &a, &b, depth, STAGES - 1);
+    reader of_a = reader_for(a.form);
+    reader of_b = reader_for(b.form);
+    uint stage = 0;
+    uint spare = (STAGES - 1) * STAGE_SIZE;
+    AWAIT_COPIES(STAGES - 2);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    fragment next_rows[ROW_FRAGMENTS];
+    fragment next_columns = read_fragment(stages + A_SIZE, of_b, 0, 0);
+    read_rows(next_rows, stages, of_a, 0);
+
+    ROLLED_FOR (; depth > 0; depth -= TILE_K) {
+        UNROLLED_FOR (int k = 0; k < TILE_K; k += FRAGMENT_K) {
+            fragment rows[ROW_FRAGMENTS];
+            UNROLLED_FOR (int i = 0; i < ROW_FRAGMENTS; i++)
+                rows[i] = next_rows[i];
+            UNROLLED_FOR (int j = 0; j < WORK_N; j += 4) {
+                fragment columns = next_columns;
+                int next_j = (j + 4) % WORK_N;
+                int next_k = next_j ? k : (k + FRAGMENT_K) % TILE_K;
+                if (next_j == 0 && next_k == 0) {
+                    AWAIT_COPIES(STAGES - 2);
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    spare = stage;
+                    stage = next_stage(stage);
+                }
+                next_columns = read_fragment(stages + stage + A_SIZE, of_b, COLUMN_OF(next_j), next_k);
+                if (next_j == 0)
+                    read_rows(next_rows, stages + stage, of_a, next_k);
+                if (k / FRAGMENT_K * WORK_N + j == FILL_AT)
+                    fill_stage(stages + spare, &a, &b, depth - (STAGES - 1) * TILE_K);
+                multiply_add(sums, j, rows, columns);
+            }
+        }
+    }
+}
+
+INLINE void sum_tiles(real sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
+{
+#if MAY_USE_WGMMA
+    if (has_wgmma())
+        sum_by_wgmma(sums, stages, a, b, depth);
+    else
+#endif
+        sum_in_steps(sums, stages, a, b, depth);
+}
+
+INLINE copier with_form(copier share, const uint along_k)
+{
+    share.form.along_k = along_k;
+    return share;
+}
+
+/* Where a tile's form decides which instructions read it, each form gets a loop in which it is a constant. */
+INLINE void sum_by_form_of_b(real sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
+{
+#if ELEMENT_SIZE == 8 || AS_TF32
+    sum_tiles(sums, stages, a, b, depth);
+#else
+    if (b.form.along_k)
+        sum_tiles(sums, stages, a, with_form(b, 1), depth);
+    else
+        sum_tiles(sums, stages, a, with_form(b, 0), depth);
+#endif
+}
+
+INLINE void sum_by_forms(real sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
+{
+#if ELEMENT_SIZE != 4
+    sum_by_form_of_b(sums, stages, a, b, depth);
+#else
+    if (a.form.along_k)
+        sum_by_form_of_b(sums, stages, with_form(a, 1), b, depth);
+    else
+        sum_by_form_of_b(sums, stages, with_form(a, 0), b, depth);
+#endif
+}
+
+/* The sums pass through local memory, so that neighbouring work-items write neighbouring addresses of C. The
+ * padding keeps rows in different banks. `swapped` is a constant at each call. */
+#define SUMS_SIZE ((TILE_M * TILE_N + 8 * TILE_M + 4 * TILE_N) * (int)sizeof(real))
+INLINE void store_sums(real sums[WORK_M][WORK_N], local real *block, position tile, const output *to,
+                       const bool swapped)
+{
+    uint width = swapped ? TILE_M : TILE_N;
+    uint pitch = width + (swapped ? 4 : 8);
+    uint thread = get_local_id(0);
+    local real *mine = block + (swapped ? first_column(thread) * pitch + first_row(thread)
+                                        : first_row(thread) * pitch + first_column(thread));
+    UNROLLED_FOR (int i = 0; i < WORK_M; i++)
+        UNROLLED_FOR (int j = 0; j < WORK_N; j += 2) {
+            if (swapped) {
+                mine[COLUMN_OF(j) * pitch + ROW_OF(i)] = sums[i][j];
+                mine[COLUMN_OF(j + 1) * pitch + ROW_OF(i)] = sums[i][j + 1];
+            } else {
+                *(local real2 *)(mine + ROW_OF(i) * pitch + COLUMN_OF(j)) =
+                    (real2)(sums[i][j], sums[i][j + 1]);
+            }
+        }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Each work-item takes the same four columns of every `spacing`-th row. */
+    uint height = TILE_M * TILE_N / width;
+    uint spacing = THREADS / (width / 4);
+    uint2 in_tile = (uint2)(thread / (width / 4), thread % (width / 4) * 4);
+    uint row = (swapped ? tile.column : tile.row) + in_tile.x;
+    uint column = (swapped ? tile.row : tile.column) + in_tile.y;
+    local const real *from = block + in_tile.x * pitch + in_tile.y;
+    global element *c = to->c + row * to->c_stride + column;
+    bool inside = row + height - spacing < to->rows && column + 4 <= to->columns;
+    if (inside && !to->sliced && to->beta == 0 && aligned_for_4(c) && to->c_stride % 4 == 0) {
+#pragma unroll 8
+        for (uint i = 0; i < height; i += spacing)
+            store4(c + i * to->c_stride, to->alpha * *(local const real4 *)(from + i * pitch));
+    } else {
+        ROLLED_FOR (uint i = 0; i < height && row + i < to->rows; i += spacing)
+            put4(to, row + i, column, *(local const real4 *)(from + i * pitch));
+    }
+}
+
+/* With `swapped`, A and B have changed places, as have m and n, so this computes the transpose of C. */
+kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint swapped)
+{
+    /* wgmma takes the permutation of a row from its address. */
+    local uchar stages[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE]
+        __attribute__((aligned(1024)));
+    position tile = tile_position(size, get_group_id(0));
+    uint first_k = get_group_id(1) * slice_depth;
+    int depth = min(size.K - first_k, slice_depth);
+    tile_form a_form = {false, a_layout.K_STRIDE == 1};
+    tile_form b_form = {true, AS_TF32 ? 1 : b_layout.K_STRIDE == 1};
+    copier a_share = copier_for(a_form, a, a_layout, tile.matrix, tile.row, size.M, first_k);
+    copier b_share = copier_for(b_form, b, b_layout, tile.matrix, tile.column, size.N, first_k);
+
+    real sums[WORK_M][WORK_N] = {{0}};
+    sum_by_forms(sums, stages, a_share, b_share, depth);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    output to = output_for(swapped ? size.yxzw : size, tile.matrix, alpha, beta, c, c_layout);
+    to = sliced(to, tile, scratch);
+    if (swapped)
+        store_sums(sums, (local real *)stages, tile, &to, true);
+    else
+        store_sums(sums, (local real *)stages, tile, &to, false);
+}

@@ -1,0 +1,122 @@
+/* The sums of gemm_mma.h by wgmma, with which four warps of an H100 multiply 64 lines of A, from registers,
+ * by up to 256 of B, from local memory, while they go on with other work.
+ *
+ * NVIDIA's OpenCL compiler refuses these instructions, so they are written as comments of the PTX. The cache
+ * turns them on when it makes machine code (libclcache/driver/nvidia/ptx.h). In any other build has_wgmma()
+ * is false. */
+#ifndef GEMM_WGMMA_H
+#define GEMM_WGMMA_H
+
+#include "gemm_mma.h"
+
+#define ON_SM_90A "\n// clcache sm_90a: "
+
+/* A constant to the assembler, which drops the path that is not taken. */
+INLINE bool has_wgmma(void)
+{
+    uint answer;
+    __asm__("mov.u32 %0, 0;" ON_SM_90A "mov.u32 %0, 1;\n" : "=r"(answer));
+    return answer;
+}
+
+/* The operands of one instruction's sums, which cover all of a warp's columns. */
+#define SUMS_4(at, j) "+f"((at)[0][j]), "+f"((at)[0][j + 1]), "+f"((at)[1][j]), "+f"((at)[1][j + 1])
+#define SUMS_16(at, j) SUMS_4(at, j), SUMS_4(at, j + 2), SUMS_4(at, j + 4), SUMS_4(at, j + 6)
+#define SUMS_32(at, j) SUMS_16(at, j), SUMS_16(at, j + 8)
+#define SUMS_64(at, j) SUMS_32(at, j), SUMS_32(at, j + 16)
+#define SUMS_128(at, j) SUMS_64(at, j), SUMS_64(at, j + 32)
+#define NAMES_32                                             \
+    "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15," \
+    "%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define NAMES_64                                                                \
+    NAMES_32 ","                                                                \
+             "%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47," \
+             "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define NAMES_128                                                                           \
+    NAMES_64 ","                                                                            \
+             "%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79,"             \
+             "%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95,"             \
+             "%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111," \
+             "%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
+#if WARP_COLUMNS == 64
+#define SHAPE "m64n64"
+#define SUMS SUMS_32
+#define NAMES NAMES_32
+#elif WARP_COLUMNS == 128
+#define SHAPE "m64n128"
+#define SUMS SUMS_64
+#define NAMES NAMES_64
+#else
+#define SHAPE "m64n256"
+#define SUMS SUMS_128
+#define NAMES NAMES_128
+#endif
+
+#define WGMMA(types, last)                                                                  \
+    __asm__ volatile(ON_SM_90A "wgmma.mma_async.sync.aligned." SHAPE types " {" NAMES "}, " \
+                               "{%[x],%[y],%[z],%[w]}, %[b], 1, 1, 1" last ";\n"            \
+                     : SUMS(sums, 0)                                                        \
+                     : [x] "r"(a.x), [y] "r"(a.y), [z] "r"(a.z), [w] "r"(a.w), [b] "l"(descriptor))
+
+INLINE void start_product(float sums[2][WORK_N], fragment a, local const uchar *b, tile_form b_form, int k)
+{
+    /* In units of 16 bytes: the start, the distance between squares and that between groups of 8 rows. The
+     * last field names the permutation. */
+    b += warp_column(get_local_id(0)) * ROW_SIZE + k * (b_form.along_k ? ELEMENT_SIZE : ROW_SIZE);
+    ulong descriptor = as_ulong(
+        (uint2)((uint)(size_t)b / 16 + (TILE_K * ROW_SIZE / 16 << 16), 8 * ROW_SIZE / 16 + (1 << 30)));
+#ifdef HALF
+    if (b_form.along_k)
+        WGMMA("k16.f32.f16.f16", ", 0");
+    else
+        WGMMA("k16.f32.f16.f16", ", 1");
+#else
+    WGMMA("k8.f32.tf32.tf32", "");
+#endif
+}
+
+#define ON_SM_90A_DO(instruction) __asm__ volatile(ON_SM_90A instruction ";\n" ::: "memory")
+
+/* Starts the products of half a stage. At most one other half may be under way, for lack of registers. */
+INLINE void start_half(float sums[WORK_M][WORK_N], local const uchar *stage, reader of_a, tile_form b_form,
+                       const int first_k)
+{
+    fragment a[2][WORK_M / 2];
+    UNROLLED_FOR (int step = 0; step < 2; step++)
+        UNROLLED_FOR (int i = 0; i < WORK_M; i += 2) {
+            fragment in = read_fragment(stage, of_a, ROW_OF(i), first_k + step * FRAGMENT_K);
+            __asm__ volatile("" ::"r"(in.x), "r"(in.y), "r"(in.z), "r"(in.w)); /* Ready before the fence. */
+            a[step][i / 2] = in;
+        }
+    ON_SM_90A_DO("wgmma.fence.sync.aligned");
+    UNROLLED_FOR (int step = 0; step < 2; step++)
+        UNROLLED_FOR (int i = 0; i < WORK_M; i += 2)
+            start_product(sums + i, a[step][i / 2], stage + A_SIZE, b_form, first_k + step * FRAGMENT_K);
+    ON_SM_90A_DO("wgmma.commit_group.sync.aligned");
+}
+
+/* The tensor cores still work on one stage while the next begins, so two are not free to be filled. */
+INLINE void sum_by_wgmma(float sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
+{
+    fill_first_stages(stages, &a, &b, depth, STAGES - 2);
+    reader of_a = reader_for(a.form);
+    uint stage = 0;
+    uint spare = (STAGES - 2) * STAGE_SIZE;
+    ROLLED_FOR (; depth > 0; depth -= TILE_K, spare = next_stage(spare), stage = next_stage(stage)) {
+        AWAIT_COPIES(STAGES - 3);
+        ON_SM_90A_DO("fence.proxy.async.shared::cta"); /* wgmma reads by another way than the copies wrote. */
+        barrier(CLK_LOCAL_MEM_FENCE);
+        start_half(sums, stages + stage, of_a, b.form, 0);
+        fill_stage(stages + spare, &a, &b, depth - (STAGES - 2) * TILE_K);
+        ON_SM_90A_DO("wgmma.wait_group.sync.aligned 1");
+        start_half(sums, stages + stage, of_a, b.form, TILE_K / 2);
+        ON_SM_90A_DO("wgmma.wait_group.sync.aligned 1");
+    }
+
+    /* The empty statements keep the compiler from reading a sum before the wait. */
+    ON_SM_90A_DO("wgmma.wait_group.sync.aligned 0");
+    UNROLLED_FOR (int i = 0; i < WORK_M; i += 2)
+        __asm__ volatile("" : SUMS(sums + i, 0));
+}
+
+#endif
