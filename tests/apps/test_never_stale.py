@@ -1,119 +1,234 @@
-"""Random trees and random edits: what the cache gives always computes what a build from source does."""
+"""Random programs, random edits and random environments: the layer and the library compute what a plain build does.
 
-import json
+CLCC_SEED chooses another run, CLCC_STEPS its number of rounds, and CLCC_TREES its number of programs. After a
+failure, the programs are copied to the folder CLCC_KEEP.
+"""
+
 import os
 import random
-import subprocess
+import shutil
 
-from harness import PROGRAMS
+from comparison import OPTIONS_VARIABLE, Case, differences
 
-FOLDERS = ("src", "one", "two")
-NAMES = ("a.h", "b.h", "c.h", "d.h")
-STEPS = {"oclgrind": 150, "rusticl": 40, "intel": 15, "nvidia": 15, "pocl": 20, "pocl7": 15}
+FOLDERS = (".", "src", "one", "two")
+NAMES = ("a.h", "b.h", "c.h", "stdint.h")
+DRIVERS_NAMES = ("opencl-c.h", "opencl-c-base.h", "stddef.h", "stdio.h", "immintrin.h", "absent.h")
+
+# Programs and rounds, by how fast the driver compiles.
+SIZES = {"oclgrind": (12, 4), "rusticl": (5, 2), "intel": (3, 2), "nvidia": (3, 2), "pocl": (2, 2), "pocl7": (1, 2)}
+
+# Each has a place for lines that the compiler may see, or may take for a comment or a skipped branch.
+SURROUNDINGS = [
+    "#if 0\n{}#endif\n",
+    "#if X == 1\n{}#endif\n",
+    "#ifdef E\n{}#else\nv += 5;\n#endif\n",
+    "/*\n{}// */\n",
+    "#pragma mark it's /* \n{}// */\n",
+    "#pragma mark k/*\n{}/* x */\n",
+    "#pragma region /*\n{}// */\n",
+    "#pragma GCC diagnostic push /*\n{}// */\n",
+    "#warning /*\n{}// */\n",
+    "#warning don't /*\n{}// */\n",
+    "#if 0\n#error /*\n#else\n{}// */\n#endif\n",
+    "#if 0\ndon't /*\n#endif\n{}// */\n",
+    "#if 0\n#include <x'y> /*\n#else\n{}// */\n#endif\n",
+    '#define TEXT_{tag} "/*"\n{}// */\n',
+    "// \\\n{}",
+    "// \\ \n{}",
+    "// ??/\n{}",
+    "// \\\n\r{}",
+    "/* *\\\n/\n{}",
+    "/\\\n*\n{}// */\n",
+    "/* one\ntwo */ {}",
+    "\f\v{}",
+    "\u00a0{}",
+    "\\u00a0{}",
+    "#line 70\n{}",
+    '# 9 "elsewhere.h"\n{}',
+    "#\n{}",
+]
 
 
 def include(chance, name):
     tag = f"H{chance.randrange(10**6)}"
-    live = chance.choice(
-        [
-            f'#include "{name}"',
-            f"#include <{name}>",
-            f'# /**/ include \\\n"{name}"',
-            f'%:include "../{chance.choice(FOLDERS)}/{name}"',
-            f'#define {tag} "{name}"\n#include {tag}',
-            f"#include PATH(../DIR/{name})",
-            f'#if __has_include("../one/{name}")\n#include "../one/{name}"\n#endif',
-        ]
-    )
-    return chance.choice(["{}"] * 4 + ["#if 0\n{}\n#endif", "#if X == 1\n{}\n#endif"]).format(live) + "\n"
+    path = chance.choice([name] * 20 + [f"./{name}", f"../one/{name}", f".//{name}"] * 2 + [f"one/{name}"])
+    asked = chance.choice([path] * 3 + [chance.choice(DRIVERS_NAMES)])
+    common = [f'#include "{path}"'] * 10 + [f"#include <{path}>"] * 6
+    rare = [
+        f'# /**/ include \\\n"{path}"',
+        f'#/*\n*/inc\\\nlude/**/"{path}" // and more',
+        f"%:include<{path}>",
+        f'??=include "{path}"',
+        f'#import "{path}"',
+        f"#include_next <{path}>",
+        f'#define {tag} "{path}"\n#include {tag}',
+        f"#include PATH({path})",
+        "#include CHOSEN",
+        f'#if __has_include("{path}")\n#include "{path}"\n#endif',
+        f'#if __has_include("{asked}")\nv += 7;\n#endif',
+        f'#if defined(__has_include) && __has_include ( <{asked}> )\nv += 11;\n#endif',
+        f'#if JOIN(__has, _inc, lude)("{path}")\nv += 13;\n#endif',
+    ]
+    line = chance.choice(common + rare) + "\n"
+    surrounding = chance.choice(SURROUNDINGS) if chance.random() < 0.15 else "{}"
+    return surrounding.format(line, tag=tag)
 
 
-def header(chance):
-    """Statements for the kernel's body, so that the value tells which ran, and in which order."""
-    body = [f"v = v * 31 + {chance.randrange(100, 1000)} + __LINE__;\n", '// #include "gone.h"\n']
-    body += [include(chance, name) for name in chance.sample(NAMES, chance.randrange(3))]
-    chance.shuffle(body)
+def statement(chance):
+    """For the kernel's body, so that the value tells which statements ran, and in which order."""
+    return f"v = v * 31 + {chance.randrange(100, 1000)} + __LINE__;\n"
+
+
+def header(chance, name):
+    later = NAMES[NAMES.index(name) + 1 :]
+    body = [statement(chance), '// #include "gone.h"\n']
+    body += [include(chance, other) for other in chance.sample(later, min(len(later), chance.choice([0, 0, 1, 2])))]
     guard = f"G{chance.randrange(10**6)}"
-    wrapper = chance.choice(["#pragma once\n{}", f"#ifndef {guard}\n#define {guard}\n{{}}#endif\n"])
-    return wrapper.format("".join(body))
+    wrapper = chance.choice(["#pragma once\n{}", '_Pragma("once")\n{}', f"#ifndef {guard}\n#define {guard}\n{{}}#endif\n", "{}"])
+    if wrapper != "{}" and chance.random() < 0.2:
+        body.append(include(chance, chance.choice(NAMES)))
+    chance.shuffle(body)
+    text = wrapper.format("".join(body))
+    return chance.choice([text] * 8 + [text.replace("\n", "\r\n"), "\ufeff" + text, text[:-1]])
 
 
-def source(chance):
-    body = "".join(include(chance, name) for name in chance.sample(NAMES, 3))
-    macros = "#define TEXT(x) #x\n#define PATH(x) TEXT(x)\n"
-    return f"{macros}kernel void f(global int *out) {{\nuint v = X;\n{body}out[0] = v;\n}}\n"
+def source(chance, from_file):
+    body = "".join(include(chance, chance.choice(NAMES)) for _ in range(chance.randrange(1, 4)))
+    again = '#pragma once\n#include "again.h"\n' if from_file and chance.random() < 0.3 else ""
+    return (
+        f"{again}#define TEXT(x) #x\n#define PATH(x) TEXT(x)\n#define JOIN(a, b, c) a##b##c\n"
+        + "".join(f"#ifndef {name}\n#define {name} 0\n#endif\n" for name in "XY")
+        + "kernel void f(global int *out) {\nuint v = X + 10 * Y;\n#ifdef E\nv += 100 * E;\n#endif\n"
+        + "#if defined(cl_intel_required_subgroup_size) && __OPENCL_VERSION__ >= 300\nv += 1000 * get_max_sub_group_size();\n#endif\n"
+        + f"{body}if (get_global_id(0) == 0) out[0] = v;\n}}\n"
+    )
+
+
+def options(chance, driver):
+    folders = chance.sample(["one", "two"], 2) + chance.sample([".", "src", "one", "none", "/usr/include"], chance.randrange(2))
+    words = [chance.choice(["-I{}"] * 12 + ["-I {}", "-I{}/", '-I"{}"', "-I ./{}"]).format(folder) for folder in folders]
+    words += chance.sample(["-DX=1", "-D X=2", "-DY=3", "-D  Y", '-D"Y=4"', "-cl-mad-enable", "-DZ=(1+-i)"], 3)
+    words.append(chance.choice(["-DCHOSEN=<a.h>"] * 6 + ["-DCHOSEN=<b.h>", '-DCHOSEN="a.h"', '-DCHOSEN=\\"a.h\\"']))
+    chance.shuffle(words)
+    # Oclgrind and Rusticl crash or hang on a word that is no option.
+    gaps = [" "] * 80 + ["  ", "\t", "\n", "\r\n"] + [" \n"] * (driver not in ("oclgrind", "rusticl"))
+    return "-w " + "".join(word + chance.choice(gaps) for word in words)
 
 
 class Tree:
-    def __init__(self, world, chance):
-        self.world, self.chance = world, chance
-        self.root = world.cwd / "tree"
-        self.options = ["-Ione", "-Itwo", "-DDIR=two", "-DX=1", "-DX=2"]
-        self.rewrite_source()
-        self.restore_headers()
+    """A program with its headers, on disk and in memory."""
 
-    def restore_headers(self):
-        for path in (self.root / folder / name for folder in FOLDERS for name in NAMES):
-            if not path.exists():
-                self.world.write(path, header(self.chance))
+    def __init__(self, world, chance, driver):
+        self.world, self.chance, self.driver = world, chance, driver
+        from_file = chance.random() < 0.25
+        self.case = Case(self.new_folder(), options(chance, driver), from_file=from_file, source="src/main.cl")
+        # The library does not search the working directory for a file's headers, and some drivers do.
+        self.folders = FOLDERS[1:] if from_file else FOLDERS
+        self.write("src/again.h", '#include "main.cl"\n')
+        self.rewrite_source()
+        for name in NAMES:
+            for folder in chance.choice([["one"], ["one"], ["one", "two"]]):
+                self.write(f"{folder}/{name}", header(chance, name))
+        for _ in range(chance.randrange(3)):
+            chance.choice([self.add_header, self.copy_header, self.add_header_in_memory])()
+
+    def new_folder(self):
+        return self.world.cwd / f"tree{self.chance.randrange(10**9)}"
+
+    def write(self, name, text):
+        return self.world.write(self.case.folder / name, text)
 
     def any_header(self):
-        return self.root / self.chance.choice(FOLDERS) / self.chance.choice(NAMES)
+        return self.chance.choice(sorted(path for name in NAMES for path in self.case.folder.rglob(name)))
 
     def rewrite_source(self):
-        self.world.write(self.root / "src/main.cl", source(self.chance))
+        self.write("src/main.cl", source(self.chance, self.case.from_file))
 
     def rewrite_header(self):
-        self.any_header().write_text(header(self.chance))
+        path = self.any_header()
+        self.write(path, header(self.chance, path.name))
+
+    def add_header(self):
+        name = self.chance.choice(NAMES)
+        self.write(f"{self.chance.choice(self.folders)}/{name}", header(self.chance, name))
+
+    def copy_header(self):
+        path = self.any_header()
+        copy = self.case.folder / self.chance.choice(self.folders) / path.name
+        copy.parent.mkdir(exist_ok=True)
+        if not copy.exists():
+            self.chance.choice([shutil.copyfile, os.link])(path, copy)
+
+    def add_header_in_memory(self):
+        if self.case.from_file or len(self.case.headers) > 5:
+            return
+        model = self.any_header()
+        text = self.chance.choice([header(self.chance, model.name), model.read_bytes()])
+        path = f"memory/{len(self.case.headers)}/{model.name}"
+        self.write(path, text)
+        self.case.headers.append((self.chance.choice([""] * 4 + ["one/", "./"]) + model.name, path))
 
     def edit_with_the_same_size_and_time(self):
-        path = self.any_header()
-        if path.exists():
+        for path in {self.any_header() for _ in range(3)}:
             before = path.stat()
-            text = path.read_text()
-            at = text.index("v * 31 + ") + len("v * 31 + ")
-            path.write_text(text[:at] + str(self.chance.randrange(100, 1000)) + text[at + 3 :])
+            text = path.read_bytes()
+            at = text.index(b"v * 31 + ") + len("v * 31 + ")
+            path.write_bytes(text[:at] + str(100 + (int(text[at : at + 3]) + 1) % 900).encode() + text[at + 3 :])
             os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
     def delete_header(self):
-        self.any_header().unlink(missing_ok=True)
+        path = self.any_header()
+        if "memory" not in path.parts and len(list(self.case.folder.rglob(path.name))) > 1:
+            path.unlink()
 
-    def reorder_options(self):
-        self.chance.shuffle(self.options)
+    def respell_options(self):
+        self.case.options = options(self.chance, self.driver)
 
     def move(self):
-        self.root = self.root.rename(self.world.cwd / f"tree{self.chance.randrange(10**9)}")
+        self.case.folder = self.case.folder.rename(self.new_folder())
 
     def edit(self):
-        edits = [self.rewrite_header] * 3 + [self.edit_with_the_same_size_and_time] * 3
-        edit = self.chance.choice(edits + [self.rewrite_source, self.delete_header, self.reorder_options, self.move])
-        edit()
-        return edit.__name__
+        edits = [self.edit_with_the_same_size_and_time] * 5 + [self.rewrite_header] * 2 + [self.rewrite_source] * 2
+        edits += [self.add_header, self.copy_header, self.add_header_in_memory, self.delete_header, self.respell_options]
+        self.chance.choice(edits + [self.move])()
+
+
+def environment(chance, driver):
+    """Variables to start with, and steps that change them while the application runs."""
+    settings = [{}] * 10 + [{"POCL_VERSION": "1", "OCLGRIND_NUM_THREADS": "1", "CL_CONFIG_CPU_TBB_NUM_WORKERS": "2"}]
+    if driver in OPTIONS_VARIABLE:
+        settings += [{OPTIONS_VARIABLE[driver]: value} for value in ("-DE=1", "-DE=2", "-Itwo", "-DCHOSEN=<c.h>")]
+    if driver == "intel":
+        settings += [{"CL_CONFIG_CPU_VECTORIZER_MODE": "4"}] * 2
+    changes = [f"set={name}={value}" for each in settings for name, value in each.items()]
+    changes += [f"unset={name}" for each in settings for name in each]
+    return chance.choice(settings), chance.sample(changes, chance.choice([0] * 6 + [1, 2]))
 
 
 def test_the_cached_kernel_equals_the_one_from_source(world, driver):
-    chance = random.Random(f"{driver} {os.environ.get('CLCC_SEED', 1)}")
-    tree = Tree(world, chance)
-    seen = []
-    with world.start(PROGRAMS / "app", "serve", "-", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as app:
-
-        def build(how, path):
-            options = " ".join(word.replace("-I", f"-I{tree.root}/") for word in tree.options)
-            print(how, path, options + " -w", sep="\t", file=app.stdin, flush=True)
-            return json.loads(app.stdout.readline())
-
-        for step in range(int(os.environ.get("CLCC_STEPS", STEPS[driver]))):
-            edit = tree.edit()
-            main = tree.root / "src/main.cl"
-            cached = build("file", main)
-            # A new text each time, since not every driver's own cache looks at headers.
-            plain = build("plain", world.write("plain.cl", f'#define STEP{step}\n#include "{main}"\n'))
-            assert cached.get("values") == plain.get("values"), f"step {step}, after {edit}: {cached}"
-            seen.append("failed" if cached["error"] else cached["results"][0]["outcome"])
-            if edit == "move" and step > 0 and seen[-2] in ("hit", "miss"):
-                assert seen[-1] == "hit"
-            if cached["error"]:
-                tree.restore_headers()
-        app.stdin.close()
-    assert app.returncode == 0
-    assert "hit" in seen and "miss" in seen, seen
+    seed = os.environ.get("CLCC_SEED", "1")
+    chance = random.Random(f"{driver} {seed}")
+    count, rounds = SIZES[driver]
+    trees = [Tree(world, chance, driver) for _ in range(int(os.environ.get("CLCC_TREES", count)))]
+    outcomes = []
+    for number in range(int(os.environ.get("CLCC_STEPS", rounds))):
+        env, changes = environment(chance, driver)
+        for tree in trees:
+            tree.case.before = []
+        for change in changes:
+            chance.choice(trees[len(trees) // 2 :]).case.before.append(change)
+        ways = chance.choice([("layer", "library", "layer"), ("library", "layer", "library")])
+        found, results = differences(world, [tree.case for tree in trees], ways, env=env)
+        if found and "CLCC_KEEP" in os.environ:
+            shutil.copytree(world.cwd, os.environ["CLCC_KEEP"], dirs_exist_ok=True)
+        assert not found, f"seed {seed}, round {number}, with {env}:\n" + "\n".join(found)
+        for first, _, again in results.values():
+            outcomes += ["failed" if each.error else each.outcome for each in (first, again)]
+            assert first.error or changes or first.outcome == "bypass" or again.outcome == "hit", (first, again)
+        for index, tree in enumerate(trees):
+            if tree.case.folder in results and not results[tree.case.folder][1].error:
+                tree.edit()
+            else:
+                trees[index] = Tree(world, chance, driver)
+    print(driver, {kind: outcomes.count(kind) for kind in ("hit", "miss", "bypass", "failed")})
+    assert "CLCC_SEED" in os.environ or {"hit", "miss"} <= set(outcomes), outcomes
