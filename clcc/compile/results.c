@@ -140,9 +140,10 @@ static void print_count(const results *self, const plan *work)
                           self->counts[status]);
     size_t errors = self->messages.errors;
     size_t warnings = self->messages.warnings;
-    if (errors + warnings > 0 && !self->verbose)
-        buffer_format(&line, "; %zu error%s, %zu warning%s", errors, plural(errors), warnings,
-                      plural(warnings));
+    if (errors > 0 && !self->verbose)
+        buffer_format(&line, "; %zu error%s", errors, plural(errors));
+    if (warnings > 0 && !self->verbose)
+        buffer_format(&line, "%s %zu warning%s", errors > 0 ? "," : ";", warnings, plural(warnings));
     print_total("%s%s", buffer_text(&line), buffer_text(&work->left_out));
     buffer_free(&line);
 }

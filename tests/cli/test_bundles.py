@@ -236,9 +236,9 @@ def test_a_baseline_target_is_keyed_in_place_of_the_host(world, name):
 
 
 def spells_in_bitcode(content, text):
-    """LLVM packs some strings into 7 bits a character, at any bit offset."""
+    """LLVM packs some strings into 7 or 8 bits a character, at any bit offset."""
     bits = format(int.from_bytes(content, "little"), "b")
-    return "".join(format(ord(letter), "07b") for letter in reversed(text)) in bits
+    return any("".join(format(ord(letter), width) for letter in reversed(text)) in bits for width in ("07b", "08b"))
 
 
 def test_a_bundle_holds_no_variables_value(world, driver):
@@ -247,7 +247,7 @@ def test_a_bundle_holds_no_variables_value(world, driver):
     world.env |= {name: f"hush_{name}" for name in names}
     world.env |= {name: f"-DKEY=hush_{name}" for name in ("POCL_EXTRA_BUILD_FLAGS", "OPENCL_PROGRAM_COMPILE_OPTIONS")}
     for name in ("HOME", "TMPDIR", "CLCACHE_DIR", "POCL_CACHE_DIR"):
-        world.env[name] = world.root / f"hush_{name}{'é' * (name == 'TMPDIR')}"
+        world.env[name] = world.root / f"hush_{name}{'é' * (driver == 'pocl7')}"
         world.env[name].mkdir(mode=0o700)
     world.clcc("build", "kernels/one.cl", "--named", "--local-size", "1")
     world.app("string", "kernels/more/two.cl")
@@ -274,3 +274,10 @@ def test_list_reads_recordings_and_ends_with_a_count(world):
     assert "is a recording" in errors[0] and errors[1:] == ["sound 1, failed 1"]
     world.write("cut.clrec", recording.read_bytes()[:-1])
     assert "record it again" in world.clcc("list", "cut.clrec", status=3).stderr
+
+
+def test_list_names_an_entry_without_a_file_by_its_application_and_kernels(world):
+    world.write("six.cl", KERNEL % 1 + "".join(f"kernel void g{i}() {{}}\n" for i in range(5)))
+    world.app("string", "six.cl")
+    assert re.search(r"<source> of app \((\w+, ){3}\w+ and 2 more\)  on Oclgrind", world.clcc("list").stdout)
+    assert sorted(world.json("list")["entries"][0]["kernels"]) == ["f", "g0", "g1", "g2", "g3", "g4"]

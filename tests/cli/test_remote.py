@@ -97,6 +97,27 @@ def test_a_node_that_only_reads(world, nginx):
     assert_one_warning(new_node(world, nginx.url + "/mirror"), "--remote-read-only")
 
 
+def test_an_object_holds_no_variables_value(world, nginx):
+    world.use("pocl")
+    world.write("a.cl", "#define S(x) #x\n#define T(x) S(x)\n#pragma message T(KEY)\nkernel void f() {}\n")
+    (world.root / "hush").mkdir()
+    secrets = {"POCL_ANYTHING": "hush", "POCL_EXTRA_BUILD_FLAGS": "-DKEY=hush", "TMPDIR": world.root / "hush"}
+    assert "hush" in new_node(world, nginx.url, paths=["a.cl"], **secrets)[1]
+    (stored,) = (nginx.objects / "v1").iterdir()
+    assert b"hush" not in stored.read_bytes()
+    assert new_node(world, nginx.url, paths=["a.cl"], **secrets)[0] == ["cached"]
+
+
+def test_a_fetch_that_does_not_fit_the_cap_fails(world, nginx):
+    for i in range(40):
+        world.write(f"many/k{i}.cl", f"kernel void f{i}() {{}}")
+    new_node(world, nginx.url, paths=["many"])
+    for options in ([], ["--require-cached"]):
+        shutil.rmtree(world.cache)
+        run = world.clcc("build", "many", "--remote", nginx.url, *options, env={"CLCACHE_MAX_SIZE": "100K"}, status=3)
+        assert "CLCACHE_MAX_SIZE" in run.stderr
+
+
 def test_missing_folders_are_made(world, nginx):
     url = nginx.url + "/strict/a%20b/c"
     err = new_node(world, url)[1]

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import CLCC, kernel
+from harness import CLCC, PROGRAMS, kernel
 
 PRECIOUS = {
     "source": kernel().encode(),
@@ -140,6 +140,8 @@ def test_no_text_reaches_the_terminal_as_a_control(world, driver):
         text = raw_output(world, CLCC, *words)
         assert not CONTROL.search(text) and "\\u202e" in text, (words, text)
     assert world.json("list")["entries"][0]["file"] == name
+    world.env["CLCACHE_LOG"] = "stderr"
+    assert not CONTROL.search(raw_output(world, CLCC, "build", "k"))
 
 
 def test_a_character_that_two_writes_share_is_escaped_whole(quick):
@@ -157,3 +159,12 @@ def test_a_terminal_gets_only_the_tools_own_colours(quick):
     assert "\x1b[1;31merror:\x1b[0m" in shown and "\x1b[8m" not in shown
     line, caret = re.findall(r" \| (.*)", re.sub("\x1b.*?m", "", shown))[:2]
     assert caret.index("^") == line.index("nope")
+
+
+def test_a_recording_cannot_drive_the_terminal(quick):
+    quick.write("a.cl", kernel(1, "#warning \u202e\x1b\n"))
+    record = ("run", "--record", "a.clrec", "--", PROGRAMS / "app", "file", "a.cl", "--options=-DN=\x1b\u202e")
+    quick.clcc(*record)
+    for command in ("list", "build", "explain"):
+        text = raw_output(quick, CLCC, command, "a.clrec")
+        assert not CONTROL.search(text) and "\\u202e" in text, text
