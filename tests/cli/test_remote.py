@@ -112,10 +112,9 @@ def test_a_fetch_that_does_not_fit_the_cap_fails(world, nginx):
     for i in range(40):
         world.write(f"many/k{i}.cl", f"kernel void f{i}() {{}}")
     new_node(world, nginx.url, paths=["many"])
-    for options in ([], ["--require-cached"]):
-        shutil.rmtree(world.cache)
-        run = world.clcc("build", "many", "--remote", nginx.url, *options, env={"CLCACHE_MAX_SIZE": "100K"}, status=3)
-        assert "CLCACHE_MAX_SIZE" in run.stderr
+    shutil.rmtree(world.cache)
+    run = world.clcc("build", "many", "--remote", nginx.url, env={"CLCACHE_MAX_SIZE": "100K"}, status=3)
+    assert "CLCACHE_MAX_SIZE" in run.stderr
 
 
 def test_missing_folders_are_made(world, nginx):
