@@ -1,10 +1,11 @@
 """clcc stats, verify, gc and clear."""
 
+import fcntl
 import time
 
 import pytest
 from faults.clients import KERNEL, client, versions
-from harness import PROGRAMS
+from harness import PROGRAMS, outcome
 
 
 def test_stats_count_what_applications_did(world):
@@ -54,6 +55,41 @@ def test_clear_removes_only_our_own_files(world):
     assert versions(world, 0, 4) == [0, -1, -1, -1]
     world.clcc("clear", "--all")
     assert {path.name: path.read_text() for path in world.cache.iterdir()} == {"data.mdb": "theirs", "notes.txt": "theirs"}
+
+
+def unpacked_folders(world):
+    return [path for path in (world.driver_cache / "pocl/clcache").iterdir() if path.is_dir()]
+
+
+def test_unpacked_code_counts_toward_the_cap_and_is_removed(world):
+    for number in range(3):
+        world.write(f"{number}.cl", KERNEL % number)
+    world.clcc("build", ".")
+    for number in range(3):
+        world.app("file", f"{number}.cl")
+    totals = world.json("stats")
+    assert len(unpacked_folders(world)) == 3 and totals["unpacked_bytes"] > 30000
+    assert world.json("gc")["unpacked_bytes"] == totals["unpacked_bytes"]
+
+    report = world.json("gc", "--max-size", totals["disk_bytes"])
+    assert (report["entries"], report["unpacked_bytes"]) == (3, 0)
+    assert report["freed_bytes"] >= totals["unpacked_bytes"]
+    assert outcome(world.app("file", "2.cl")) == ("hit", 2)
+    world.clcc("clear")
+    assert unpacked_folders(world) == []
+
+
+@pytest.mark.parametrize("command", ["gc", "clear"])
+def test_temporary_folders_are_counted_and_go_once_abandoned(world, command):
+    folder = world.root / "tmp/clcache-tmp-0123456789abcd"
+    folder.mkdir()
+    (folder / "file").write_bytes(bytes(1 << 20))
+    with open(folder / ".clcache-lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        assert world.json("stats")["temporary_bytes"] >= 1 << 20
+        world.clcc(command)
+        assert (folder / "file").exists()
+    assert world.json(command)["freed_bytes"] >= 1 << 20 and not folder.exists()
 
 
 def test_verify_names_a_damaged_entry_and_repair_keeps_the_rest(world):
