@@ -210,19 +210,6 @@ int folder_make(const char *path)
     return error;
 }
 
-bool folder_make_private(buffer *path, reason *why)
-{
-    const char *parent = secure_getenv("TMPDIR");
-    if (!parent || parent[0] != '/')
-        parent = "/tmp";
-    size_t start = path->size;
-    buffer_format(path, "%s/clcache-XXXXXX", parent);
-    if (!path->failed && mkdtemp(path->data + start))
-        return true;
-    buffer_truncate(path, start);
-    return because(why, "cannot make a folder in %s: %s", parent, strerror(errno));
-}
-
 static int remove_item(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
     (void)status, (void)type, (void)walk;

@@ -59,9 +59,6 @@ void path_add_absolute(buffer *out, const char *path);
 /* Makes a folder and its missing parents, for the owner alone. */
 int folder_make(const char *path);
 
-/* Makes a new folder under $TMPDIR or /tmp that only its owner can enter, and appends its absolute path. */
-bool folder_make_private(buffer *path, reason *why);
-
 /* Removes a folder and all in it, without following links. */
 void folder_remove(const char *path);
 
