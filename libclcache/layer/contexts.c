@@ -1,6 +1,7 @@
 /* Contexts: their error callbacks, and what a driver does while it creates one. Some drivers compile then,
  * which clcache_prepare() spares them, and many read their variables. */
 #include "driver/variables.h"
+#include "layer/handles.h"
 #include "layer/layer.h"
 
 typedef void(CL_CALLBACK *error_callback)(const char *text, const void *detail, size_t size, void *user);
@@ -61,10 +62,36 @@ static cl_context CL_API_CALL create_from_type(const cl_context_properties *prop
     return below.clCreateContextFromType(properties, type, filtered(notify), user, error);
 }
 
+/* How many references to its context a program holds on this driver. */
+static cl_uint references_of_a_program(cl_context context)
+{
+    cl_uint with = 0;
+    cl_uint without = 0;
+    cl_program probe = clCreateProgramWithSource(context, 1, &(const char *){" "}, NULL, NULL);
+    if (!probe)
+        return 0;
+    clGetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof with, &with, NULL);
+    clReleaseProgram(probe);
+    clGetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof without, &without, NULL);
+    return with == without + 1;
+}
+
+/* Leaves the stand-ins out of the reference count. */
+static cl_int CL_API_CALL get_context_info(cl_context context, cl_context_info query, size_t room,
+                                           void *value, size_t *size)
+{
+    cl_int error = below.clGetContextInfo(context, query, room, value, size);
+    cl_uint hidden = !error && value && query == CL_CONTEXT_REFERENCE_COUNT ? stand_ins_count(context) : 0;
+    if (hidden > 0 && *(cl_uint *)value > hidden)
+        *(cl_uint *)value -= hidden * references_of_a_program(context);
+    return error;
+}
+
 void intercept_contexts(cl_icd_dispatch *calls)
 {
     variables_observe_start();
     calls->clGetDeviceIDs = get_devices;
+    calls->clGetContextInfo = get_context_info;
     calls->clCreateContext = create_context;
     calls->clCreateContextFromType = create_from_type;
 }

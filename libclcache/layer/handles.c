@@ -1,4 +1,5 @@
 /* Follows the application's programs and kernels from their creation to their last release. */
+#include "layer/handles.h"
 #include "driver/answers.h"
 #include "layer/layer.h"
 #include "recipe/text.h"
@@ -67,6 +68,33 @@ cl_program program_executable(const known_program *self)
 {
     return self->served && self->served->recipe.kind != RECIPE_COMPILE ? self->served->build.program
                                                                        : self->handle;
+}
+
+typedef struct {
+    cl_context context;
+    cl_uint count;
+} census;
+
+static void count_stand_in(const void *slot, VISIT visit, void *user)
+{
+    known_program *program = *(known_program *const *)slot;
+    census *self = user;
+    /* A program that is being built is passed over, since waiting for it here could deadlock. */
+    if ((visit != postorder && visit != leaf) || pthread_rwlock_tryrdlock(&program->use) != 0)
+        return;
+    const build *whole = program->served ? &program->served->build : NULL;
+    self->count +=
+        whole && whole->context == self->context && whole->program && whole->program != program->handle;
+    pthread_rwlock_unlock(&program->use);
+}
+
+cl_uint stand_ins_count(cl_context context)
+{
+    census found = {context, 0};
+    handles_lock();
+    twalk_r(programs, count_stand_in, &found);
+    handles_unlock();
+    return found.count;
 }
 
 static void program_free(known_program *self)

@@ -12,6 +12,8 @@ typedef struct {
     size_t room;
     void *value;
     size_t *size;
+    cl_program
+        program; /* the application's; NULL for clGetProgramInfo, of which Oclgrind reports no lack of room */
 } question;
 
 cl_int reply(span answer, size_t room, void *value, size_t *size)
@@ -25,9 +27,19 @@ cl_int reply(span answer, size_t room, void *value, size_t *size)
     return CL_SUCCESS;
 }
 
+/* Some drivers report each failed query to the context's error callback. One that fails in the layer is
+ * followed by one that no driver knows, so that the application hears of it. */
+static cl_int refuse(question asked, cl_int error)
+{
+    if (asked.program)
+        below.clGetProgramInfo(asked.program, 0, 0, NULL, &(size_t){0});
+    return error;
+}
+
 static cl_int answer_with(question asked, span answer)
 {
-    return reply(answer, asked.room, asked.value, asked.size);
+    cl_int error = reply(answer, asked.room, asked.value, asked.size);
+    return error ? refuse(asked, error) : CL_SUCCESS;
 }
 
 static cl_int answer_with_text(question asked, const char *text)
@@ -123,7 +135,7 @@ static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info qu
     if (!program)
         return below.clGetProgramInfo(handle, query, room, value, size);
     pthread_rwlock_rdlock(&program->use);
-    cl_int error = answer_for_program(program, (question){query, room, value, size});
+    cl_int error = answer_for_program(program, (question){query, room, value, size, NULL});
     pthread_rwlock_unlock(&program->use);
     return error;
 }
@@ -172,7 +184,7 @@ static cl_int CL_API_CALL get_build_info(cl_program handle, cl_device_id device,
     known_program *program = program_find(handle);
     if (!program)
         return below.clGetProgramBuildInfo(handle, device, query, room, value, size);
-    question asked = {query, room, value, size};
+    question asked = {query, room, value, size, handle};
     const cl_build_status underway = CL_BUILD_IN_PROGRESS;
     if (query != CL_PROGRAM_BUILD_STATUS)
         pthread_rwlock_rdlock(&program->use);
@@ -190,13 +202,14 @@ static bool recall(const known_kernel *kernel, cl_device_id device, cl_uint argu
     if (!kernel || !kernel->program->served)
         return false;
     const stand_in *served = kernel->program->served;
+    asked.program = kernel->program->handle;
     const lookup *wanted = lookup_or_parent(served, device);
     known_answer found;
     EACH (lookup, each, served->build.lookups) {
         bool fits = each->held.value.size > 0 && (!wanted || digest_equal(each->key, wanted->key));
         if (fits && answers_find(each->held.entry.kernels, buffer_text(&kernel->name), argument, asked.query,
                                  &found)) {
-            *error = found.error ? found.error : answer_with(asked, found.value);
+            *error = found.error ? refuse(asked, found.error) : answer_with(asked, found.value);
             return true;
         }
     }
@@ -207,7 +220,7 @@ static cl_int CL_API_CALL get_kernel_info(cl_kernel handle, cl_kernel_info query
                                           size_t *size)
 {
     const known_kernel *kernel = kernel_find(handle);
-    question asked = {query, room, value, size};
+    question asked = {query, room, value, size, kernel ? kernel->program->handle : NULL};
     cl_int error;
     if (kernel && query == CL_KERNEL_PROGRAM)
         return answer_with(asked, BYTES_OF(kernel->program->handle));
@@ -222,7 +235,7 @@ static cl_int CL_API_CALL get_group_info(cl_kernel handle, cl_device_id device,
 {
     cl_int error = below.clGetKernelWorkGroupInfo(handle, device, query, room, value, size);
     if (!error && query == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
-        recall(kernel_find(handle), device, WHOLE_KERNEL, (question){query, room, value, size}, &error);
+        recall(kernel_find(handle), device, WHOLE_KERNEL, (question){query, room, value, size, NULL}, &error);
     return error;
 }
 
@@ -231,8 +244,8 @@ static cl_int CL_API_CALL get_argument_info(cl_kernel handle, cl_uint argument, 
 {
     cl_int error;
     bool is_of_argument = query >= CL_KERNEL_ARG_ADDRESS_QUALIFIER && query <= CL_KERNEL_ARG_NAME;
-    return is_of_argument &&
-                   recall(kernel_find(handle), NULL, argument, (question){query, room, value, size}, &error)
+    return is_of_argument && recall(kernel_find(handle), NULL, argument,
+                                    (question){query, room, value, size, NULL}, &error)
                ? error
                : below.clGetKernelArgInfo(handle, argument, query, room, value, size);
 }

@@ -57,9 +57,9 @@ def compare(world, driver, scenes, with_plain=True):
 
 
 def test_build_compile_and_link(world, driver):
-    lines, first, second = compare(world, driver, "build errors link")
-    assert first == ["miss"] * 5
-    assert second == ["hit", "miss", "hit", "hit", "hit"], "only the bad option misses again"
+    lines, first, second = compare(world, driver, "context build errors link")
+    assert first == ["miss"] * 6
+    assert second == ["hit", "hit", "miss", "hit", "hit", "hit"], "only the bad option misses again"
     for expected in ("built: result of the binary = 7", "linked: result = 42", "built: callbacks = 1"):
         assert expected in lines
     assert not [line for line in lines if "stranger" in line]
@@ -70,7 +70,7 @@ def test_rebuilds_and_released_programs(world, driver):
     # Left to itself, Intel's runtime never builds a program again after one failure.
     lines, _, second = compare(world, driver, "rebuild", with_plain=driver != "intel")
     assert second == ["hit", "miss", "hit", "hit", "hit"]
-    assert "released: result = 2" in lines and "broken: build = -11" in lines
+    assert "released: result = 2" in lines and any(line.startswith("broken: build = -11") for line in lines)
 
 
 def test_the_layer_alone_stores_at_once(world, driver):

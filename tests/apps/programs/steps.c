@@ -6,6 +6,7 @@
  *   open              call clcache_open(), and use that cache
  *   set=NAME=VALUE    unset=NAME    cd=FOLDER    shell=COMMAND
  *   options=TEXT      header=NAME=FILE    for the next build alone
+ *   between=NAME=VALUE    set it between the two calls of a plain build with headers
  *   plain=FILE        build its text with the driver's calls
  *   string=FILE       build its text with the library
  *   file=FILE         have the library read it */
@@ -25,6 +26,7 @@ static clcache *cache;
 static int callbacks;
 
 static const char *options;
+static char *between;
 static clcache_input headers[MAX_HEADERS];
 static char header_texts[MAX_HEADERS][MAX_TEXT];
 static cl_uint num_headers;
@@ -82,6 +84,7 @@ static int build_plainly(const char *text, cl_program *program)
     }
     cl_program object = *program;
     int error = clCompileProgram(object, 0, NULL, options, num_headers, given, names, NULL, NULL);
+    expect(between && putenv(between), "between");
     *program = error ? NULL : clLinkProgram(context, 0, NULL, NULL, 1, &object, NULL, NULL, &error);
     clReleaseProgram(object);
     for (cl_uint i = 0; i < num_headers; i++)
@@ -123,7 +126,7 @@ static void build(const char *how, const char *path)
         clReleaseProgram(program);
     printf("%d %d %d\n", error, value, callbacks);
     fflush(stdout);
-    options = NULL;
+    options = between = NULL;
     num_headers = 0;
 }
 
@@ -145,6 +148,8 @@ static void take_step(const char *name, char *value)
         expect(system(value), value); // NOLINT(cert-env33-c): running the test's command is the step
     } else if (strcmp(name, "options") == 0) {
         options = value;
+    } else if (strcmp(name, "between") == 0) {
+        between = value;
     } else if (strcmp(name, "header") == 0) {
         expect(num_headers == MAX_HEADERS || !strchr(value, '='), name);
         headers[num_headers].name = strsep(&value, "=");

@@ -74,9 +74,27 @@ typedef struct {
     cl_uint index; /* of a device or an argument */
 } subject;
 
+static atomic_int complaints;
+
+static void CL_CALLBACK count_complaint(const char *text, const void *detail, size_t size, void *user)
+{
+    (void)text;
+    (void)detail;
+    (void)size;
+    (void)user;
+    complaints++;
+}
+
+/* For the end of a line: whether the context's error callback was called since the last line. */
+static const char *take_complaints(void)
+{
+    int count = atomic_exchange(&complaints, 0);
+    return count == 0 ? "" : count == 1 ? " | a complaint" : " | complaints";
+}
+
 static void say(const char *what, long value)
 {
-    printf("%s: %s = %ld\n", step, what, value);
+    printf("%s: %s = %ld%s\n", step, what, value, take_complaints());
 }
 
 static cl_int ask(subject of, cl_uint query, size_t room, void *value, size_t *size)
@@ -126,7 +144,7 @@ static void show(subject of)
             add_value(&line, of, each->format, (span){value, size});
         if (!error && size > 1)
             buffer_format(&line, " | with too little room: %d", ask(of, each->query, size - 1, value, NULL));
-        printf("%s: %s[%u] = %s\n", step, each->name, of.index, buffer_text(&line));
+        printf("%s: %s[%u] = %s%s\n", step, each->name, of.index, buffer_text(&line), take_complaints());
         buffer_free(&line);
     }
 }
@@ -324,6 +342,27 @@ static void play_rebuild(void)
     }
 }
 
+static void show_references(void)
+{
+    cl_uint count = 0;
+    clGetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof count, &count, NULL);
+    say("references", count);
+}
+
+/* Play it before any launch, since drivers let go of a launch's references in their own time. */
+static void play_context(void)
+{
+    step = "context";
+    cl_program program = create(simple);
+    say("build", clBuildProgram(program, 0, NULL, "-DN=9", NULL, NULL));
+    show_references();
+    cl_kernel kernel = clCreateKernel(program, "f", NULL);
+    clReleaseProgram(program);
+    show_references();
+    clReleaseKernel(kernel);
+    show_references();
+}
+
 static void play_errors(void)
 {
     step = "errors";
@@ -504,12 +543,12 @@ int main(int argc, char **argv)
     } scenes[] = {{"build", play_build},     {"rebuild", play_rebuild}, {"errors", play_errors},
                   {"link", play_link},       {"library", play_library}, {"subsets", play_subsets},
                   {"threads", play_threads}, {"spirv", play_spirv},     {"variable", play_variable},
-                  {"hang", play_hang}};
+                  {"context", play_context}, {"hang", play_hang}};
     if (clGetPlatformIDs(1, &platform, NULL) ||
         clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &num_devices))
         return complain(EXIT_UNAVAILABLE, "there is no device");
     num_devices = num_devices < MAX_DEVICES ? num_devices : MAX_DEVICES;
-    context = clCreateContext(NULL, num_devices, devices, NULL, NULL, NULL);
+    context = clCreateContext(NULL, num_devices, devices, count_complaint, NULL, NULL);
     for (int i = 1; i < argc; i++)
         for (size_t j = 0; j < LENGTH(scenes); j++)
             if (strcmp(argv[i], scenes[j].name) == 0)
