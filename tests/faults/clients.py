@@ -79,7 +79,7 @@ class User:
         self.home.mkdir()
         os.chown(self.home, number, number)
         world.root.chmod(0o755)
-        for program in (CLCC, CLIENT, PROGRAMS / "app"):
+        for program in (CLCC, CLIENT, PROGRAMS / "app", PROGRAMS / "clcache-worker"):
             shutil.copy(program, world.root)
         self.env = {"HOME": self.home, "TMPDIR": self.home, "POCL_CACHE_DIR": self.home / "pocl", "CLCACHE_LOG": None}
         # The file of suppressions lies in the checkout, which this user may be unable to read.

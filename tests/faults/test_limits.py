@@ -125,7 +125,7 @@ def test_pocl_under_the_least_address_space_that_a_plain_build_needs(world):
         if plain.returncode == 0 and json.loads(plain.stdout)["error"] == 0:
             break
     limited[1] = f"--as={mebibytes + 20 << 20}"
-    assert "CL_OUT_OF_HOST_MEMORY" in result_of(world.run(*limited, "file", "f.cl"))["reason"]
+    assert "not stored" in result_of(world.run(*limited, "file", "f.cl"))["reason"]
     world.clcc("build", "f.cl")
     assert result_of(world.run(*limited, "file", "f.cl"))["outcome"] == "hit"
 
