@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS base/*.c recipe/*.c driver/*.c driver/pocl/*.c driver/nvidia/*.c store/*.c
     worker/*.c cache/*.c gemm/*.c)
-set(dependencies OpenCL::OpenCL PkgConfig::CLCACHE_DEPS Threads::Threads ${CMAKE_DL_LIBS})
+set(dependencies OpenCL::OpenCL PkgConfig::CLCACHE_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
 
 # The matmul kernels are embedded.
 file(GLOB kernels CONFIGURE_DEPENDS ../kernels/*.cl ../kernels/*.h)
@@ -34,7 +34,7 @@ add_custom_command(OUTPUT clcache.o
     COMMAND_EXPAND_LISTS VERBATIM)
 add_library(clcache_static STATIC clcache.o)
 set_target_properties(clcache_static PROPERTIES OUTPUT_NAME clcache LINKER_LANGUAGE C)
-target_link_libraries(clcache_static INTERFACE OpenCL::OpenCL ${CLCACHE_DEPS_LINK_LIBRARIES} pthread ${CMAKE_DL_LIBS})
+target_link_libraries(clcache_static INTERFACE OpenCL::OpenCL ${CLCACHE_DEPS_LINK_LIBRARIES} pthread m ${CMAKE_DL_LIBS})
 
 foreach(library clcache clcache_static)
     add_library(clcache::${library} ALIAS ${library})
@@ -48,7 +48,7 @@ function(link_without_loader target)
     target_sources(${target} PRIVATE ../driver/direct/calls.c)
     target_include_directories(${target} PRIVATE .. ../include ${OpenCL_INCLUDE_DIRS})
     target_link_libraries(${target} PRIVATE
-        $<TARGET_FILE:clcache_internal> PkgConfig::CLCACHE_DEPS Threads::Threads ${CMAKE_DL_LIBS})
+        $<TARGET_FILE:clcache_internal> PkgConfig::CLCACHE_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
     set_target_properties(${target} PROPERTIES LINK_DEPENDS $<TARGET_FILE:clcache_internal>)
 endfunction()
 
