@@ -114,7 +114,9 @@ int file_create(const char *path, span content, mode_t mode)
 int file_replace(const char *path, span content, mode_t mode)
 {
     buffer draft = {0};
-    buffer_format(&draft, "%s.%x-%llx.tmp", path, (unsigned)gettid(), (unsigned long long)clock_now());
+    /* The name may already be as long as a name can be. */
+    buffer_format(&draft, "%.*s%.200s.%x-%llx.tmp", SPAN_ARGS(path_folder(path)), path_name(path),
+                  (unsigned)gettid(), (unsigned long long)clock_now());
     int error = draft.failed ? ENOMEM : file_create(buffer_text(&draft), content, mode);
     if (!error && rename(buffer_text(&draft), path) != 0) {
         error = errno;

@@ -13,7 +13,6 @@ typedef struct {
     const entry *entry;
     pool *workers;
     const target *device;
-    need wanted;
     buffer units;
     buffer marks; /* shapes to merge into the entry's */
     reason *note;
@@ -91,14 +90,10 @@ static void choose_local_sizes(completion *self, buffer *work, buffer *pairs)
         reason_set(self->note, "%s", chosen.note.text);
     span answers = chosen.error ? span_of("") : buffer_span(&chosen.binary);
     rest = buffer_span(&automatic);
-    for (shape asked, answer; shapes_next(&rest, &asked);) {
-        if (shapes_next(&answers, &answer)) {
-            shapes_add(pairs, asked);
-            shapes_add(pairs, answer);
-            shapes_add(&fixed, answer);
-        }
-        asked.mark = SHAPE_WANTED;
-        shapes_add(&self->marks, asked);
+    for (shape asked, answer; shapes_next(&rest, &asked) && shapes_next(&answers, &answer);) {
+        shapes_add(pairs, asked);
+        shapes_add(pairs, answer);
+        shapes_add(&fixed, answer);
     }
     buffer_truncate(work, 0);
     list_work(self->entry, (need){false, buffer_span(&fixed)}, pool_seconds(self->workers), work);
@@ -128,12 +123,10 @@ static void mark_failure(completion *self, const unit *failed, bool others_compi
     bool is_of_kernel = failed->status == CALL_CRASHED || failed->status == CALL_ANSWERED;
     if (failed->status == CALL_TIMED_OUT)
         marked.seconds = pool_seconds(self->workers);
-    if (marked.seconds > 0 || (is_of_kernel && others_compiled && !marked.size[0]))
+    if (marked.seconds > 0 || (is_of_kernel && others_compiled && !marked.size[0])) {
         marked.mark = SHAPE_FAILED;
-    else if (!self->wanted.complete)
-        marked.mark = SHAPE_WANTED;
-    if (marked.mark != SHAPE_UNMARKED)
         shapes_add(&self->marks, marked);
+    }
     if (self->note->text[0])
         return;
     buffer described = {0};
@@ -191,7 +184,7 @@ static bool take_results(completion *self, held_entry *held, span pairs)
 
 bool complete_entry(held_entry *self, pool *workers, const target *device, need wanted, reason *note)
 {
-    completion state = {&self->entry, workers, device, wanted, .note = note};
+    completion state = {&self->entry, workers, device, .note = note};
     buffer work = {0};
     buffer pairs = {0};
     list_skipped(&self->entry, wanted, &state.marks);

@@ -11,9 +11,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* An application that exits waits this long for new shapes, and then this long for their marks. */
-#define GRACE (330 * MILLISECOND)
-#define WIND_UP (120 * MILLISECOND)
+/* An application that exits waits this long for new shapes, and then this long for its workers to stop. */
+#define GRACE (350 * MILLISECOND)
+#define WIND_UP (80 * MILLISECOND)
 #define STEP (4 * MILLISECOND)
 
 /* A shape that an earlier run left unfinished is tried again only by a run that lasts. */
@@ -46,8 +46,28 @@ static void lesson_free(lesson *self)
     free(self);
 }
 
+static void mark_wanted(const lesson *self)
+{
+    held_entry found = {0};
+    buffer shapes = {0};
+    if (cache_lookup(self->cache, self->key, &self->target, NULL, &found, NULL)) {
+        span rest = buffer_span(&self->shapes);
+        for (shape each; shapes_next(&rest, &each); shapes_add(&shapes, each))
+            each.mark = SHAPE_WANTED;
+        shapes_merge(&shapes, found.entry.shapes);
+        entry changed = found.entry;
+        changed.shapes = buffer_span(&shapes);
+        if (entry_update(&found, changed))
+            cache_merge(self->cache, self->key, &found, NULL);
+    }
+    buffer_free(&shapes);
+    buffer_free(&found.value);
+}
+
 static void carry_out(const lesson *self, pool *workers)
 {
+    if (self->is_new)
+        mark_wanted(self);
     product result;
     production order = {self->cache, &self->target, self->key, .need.shapes = buffer_span(&self->shapes),
                         .workers = workers};
@@ -65,9 +85,8 @@ static void carry_out(const lesson *self, pool *workers)
 
 static lesson *take_due(void)
 {
-    bool is_ending = pool_is_cancelled(state.workers);
     lesson **link = &state.queue;
-    while (*link && !(*link)->is_new && !is_ending && clock_now() < (*link)->not_before)
+    while (*link && !(*link)->is_new && clock_now() < (*link)->not_before)
         link = &(*link)->next;
     lesson *taken = *link;
     if (taken)
@@ -83,8 +102,8 @@ static void *work(void *workers)
         bool is_new = next && next->is_new;
         shared_unlock();
         if (!next)
-            thread_sleep(10 * STEP);
-        else if (is_new || !pool_is_cancelled(workers))
+            thread_sleep(STEP);
+        else
             carry_out(next, workers);
         if (next)
             lesson_free(next);
@@ -108,9 +127,20 @@ static void finish_at_exit(void)
 {
     for (uint64_t end = clock_now() + GRACE; read_state().num_new > 0 && clock_now() < end;)
         thread_sleep(STEP);
-    if (read_state().workers)
-        pool_cancel(read_state().workers);
-    for (uint64_t end = clock_now() + WIND_UP; read_state().num_new > 0 && clock_now() < end;)
+    if (!read_state().workers)
+        return;
+    pool_cancel(read_state().workers);
+    shared_lock();
+    lesson *left = state.queue;
+    state.queue = NULL;
+    shared_unlock();
+    for (lesson *next; left; left = next) {
+        next = left->next;
+        if (left->is_new)
+            mark_wanted(left);
+        lesson_free(left);
+    }
+    for (uint64_t end = clock_now() + WIND_UP; read_state().has_thread && clock_now() < end;)
         thread_sleep(STEP);
 }
 

@@ -38,7 +38,7 @@ def measure(world, application):
         times = {"cold": start().seconds, "driver's cache": whole(keep=["driver"])}
         times["own cache"] = whole(keep=["own"]) if application.own_cache else None
         miss = start(under_clcc=True)
-        return times | {"miss": miss.seconds, "wait": miss.wait_seconds, "hit": whole(under_clcc=True, keep=["ours"])}
+        return times | {"first run": miss.seconds + miss.wait_seconds, "hit": whole(under_clcc=True, keep=["ours"])}
 
     rounds = samples({"all": one_round}, ROUNDS)["all"]
     return {way: first and statistics.median(each[way] for each in rounds) for way, first in rounds[0].items()}
@@ -57,7 +57,7 @@ def applications(driver):
         table(times, [["-" if value is None else value * 1000 for value in times.values()]])
         on_pocl = driver == "pocl"
         ratio("cold / hit", times["cold"] / times["hit"], at_least=TARGETS.get(name) if on_pocl else None)
-        ratio("miss / cold", times["miss"] / times["cold"], at_most=1.05 if on_pocl else None)
+        ratio("first run / cold", times["first run"] / times["cold"], at_most=1.15 if on_pocl else None)
 
 
 def launches(driver):

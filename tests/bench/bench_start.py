@@ -14,7 +14,8 @@ LAUNCH = ("--global", "8,8", "--local", "8,8")
 STRICT = {"CLCACHE_MODE": "strict"}
 POCLCC = {"pocl": "poclcc", "pocl7": EXTRAS / "pocl/bin/poclcc"}
 SOURCE, PLAIN, WARM, FLOOR = "source", "plain binary cache", "driver's cache, warm", "finished binary from a file"
-HIT, MISS = "libclcache, a hit", "libclcache, a miss"
+HIT, MISS = "libclcache, a hit", "libclcache, the first run"
+NO_SIZES = "libclcache, a hit with no local size given"
 
 # The least that a hit must gain, for a driver and a program.
 TARGETS = {
@@ -34,6 +35,8 @@ class Trial:
         self.start("plain", "k.cl", "--save", "plain.bin", env=self.warm)
         world.clcc("build", "k.cl", self.options, "--local-size", "f=8,8", "-o", "finished.bin")
         world.clcc("export", "k.bundle")
+        self.no_sizes = {"CLCACHE_DIR": world.root / "no-sizes"}
+        world.clcc("build", "k.cl", self.options, env=self.no_sizes)
         if driver in POCLCC:
             world.run(POCLCC[driver], "-o", "poclcc.bin", *["-b", options] * bool(options), "k.cl")
 
@@ -62,6 +65,7 @@ class Trial:
             WARM: lambda: self.start("plain", "k.cl", env=self.warm),
             FLOOR: lambda: self.start("binary", "finished.bin"),
             HIT: lambda: self.start("file", "k.cl", env=STRICT),
+            NO_SIZES: lambda: self.start("file", "k.cl", env=STRICT | self.no_sizes),
             "bundle, a hit": lambda: self.start("file", "k.cl", env=STRICT | empty | {"CLCACHE_BUNDLES": "k.bundle"}),
             "clcc run, a hit": lambda: self.start("plain", "k.cl", under=(CLCC, "run", "--quiet", "--")),
         }

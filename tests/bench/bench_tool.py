@@ -1,10 +1,14 @@
-"""The tool on source trees: parallel builds, a tree that is all cached, the cost of keying, and `clcc check`."""
+"""The tool on source trees: parallel builds, a tree that is all cached, the cost of keying, and `clcc check`.
 
+CLCC_BENCH_PARTS=cached,one_file chooses among them."""
+
+import os
 import shutil
+from pathlib import Path
 
-from harness import CLCC, HASHCAT, kernel
-from measure import drivers, heading, medians, private_world, ratio, table, wall_ms
-from sources import program
+from harness import CLCC, HASHCAT, PROGRAMS, kernel
+from measure import ROUNDS, drivers, heading, medians, private_world, ratio, table, wall_ms
+from sources import program, slow_to_compile
 
 
 def parallel(world):
@@ -26,6 +30,33 @@ def parallel(world):
     ratio("-j2 is faster than -j1", times["-j1"] / times["-j2"], at_least=1.7)
 
 
+def one_file(world):
+    cores = len(os.sched_getaffinity(0))
+    darktable = Path("/usr/share/darktable/kernels")
+    files = {"24 slow kernels": (world.write("slow.cl", slow_to_compile(24)), ())}
+    if darktable.exists():
+        largest = max(darktable.glob("*.cl"), key=lambda path: path.stat().st_size)
+        files[f"darktable's {largest.name}"] = (largest, (f"-I{darktable}",))
+
+    def timed(*command):
+        return lambda: world.empty_driver_cache() or wall_ms(lambda: world.run(*command))
+
+    for name, (path, options) in files.items():
+        heading(f"One file, {name}: size-independent code for every kernel, PoCL")
+        ways = {f"-j{jobs}": timed(CLCC, "build", path, *options, "--force", f"-j{jobs}") for jobs in sorted({1, 2, cores})}
+        if shutil.which("poclcc"):
+            ways["poclcc"] = timed("poclcc", "-o", "out.bin", *("-b", *options) * len(options), path)
+        if not options:
+            ways["clBuildProgram, and one launch of each"] = timed(PROGRAMS / "host", f"plain={path}", "all")
+        times = medians(ways, min(3, ROUNDS))
+        table(("Command", "ms"), times.items())
+        ratio("-j2 is faster than -j1", times["-j1"] / times["-j2"], at_least=1.8)
+        if cores > 2:
+            ratio(f"-j{cores} is faster than -j1", times["-j1"] / times[f"-j{cores}"], at_least=cores / 2)
+        if "poclcc" in times:
+            ratio("the default is faster than poclcc", times["poclcc"] / times[f"-j{cores}"], at_least=1)
+
+
 def cached(world):
     heading("1000 files that share a header, all cached, PoCL")
     world.write("k/n.h", "#define N 1\n")
@@ -35,8 +66,7 @@ def cached(world):
         {
             "clcc devices": lambda: wall_ms(lambda: world.clcc("devices")),
             "cat of the files": lambda: wall_ms(lambda: world.run("cat", *files)),
-            # Without a temporary folder no worker can start.
-            "clcc build": lambda: wall_ms(lambda: world.clcc("build", "k", env={"TMPDIR": "/nonexistent"})),
+            "clcc build": lambda: wall_ms(lambda: world.clcc("build", "k")),
         }
     )
     table(("Command", "ms"), times.items())
@@ -80,6 +110,8 @@ def check(world):
 
 
 for driver in drivers("pocl"):
-    for part in (check, keying, cached, parallel):
+    for part in (check, keying, cached, parallel, one_file):
+        if part.__name__ not in os.environ.get("CLCC_BENCH_PARTS", part.__name__).split(","):
+            continue
         with private_world(driver) as place:
             part(place)

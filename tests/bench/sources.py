@@ -34,6 +34,13 @@ kernel void stencil{n}(global float *m) {{
 """
 
 
+def slow_to_compile(count):
+    """A kernel `f` that stores 7, and this many whose machine code takes long: 64 rounds of sin and exp each."""
+    body = "float v = m[get_global_id(0)];\n#pragma unroll\nfor (int step = 0; step < 64; step++) v = sin(v + {}.f) * exp(v * step);"
+    others = (f"kernel void slow{n}(global float *m) {{ {body.format(n + 1)} m[get_global_id(0)] = v; }}\n" for n in range(count))
+    return "kernel void f(global int *m) { m[get_global_id(0)] = 7; }\n" + "".join(others)
+
+
 def program(kernels, heavy=False):
     """The tiled matmul `f` and kernels - 1 others; heavy ones take a GPU's compiler long."""
     body = "sin(v) * m[i + step + {n}] + exp(v * 0.{n}f)" if heavy else "v * 0.{n}f + m[i + step + {n}]"

@@ -1,5 +1,7 @@
 """Threads on one cache. `./dev races` runs these under ThreadSanitizer."""
 
+import json
+
 from clients import KERNEL, client, kill, start_client
 from harness import BUILD, PROGRAMS, SANITIZE
 
@@ -28,3 +30,19 @@ def test_threads_build_through_the_library(world):
         reports = world.app("file", "f.cl", "--threads", 6, "--capture")
         assert [report["values"][0][0] for report in reports] == [7] * 6
         assert sorted(world.outcomes()) == ["hit"] * (6 - misses) + ["miss"] * misses
+
+
+def test_threads_build_through_the_layer_while_code_joins_and_is_learnt(world):
+    world.write("f.cl", KERNEL % 7)
+    for local in (1, 2):
+        app = (PROGRAMS / "app", "plain", "f.cl", "--threads=6", "--global=2", f"--local={local}", "--repeats=20000")
+        reports = json.loads(world.clcc("run", *app).stdout)
+        assert [report["values"][0][0] for report in reports] == [7] * 6
+        world.clcc("finish")
+    assert {"f=1,1,1", "f=2,1,1"} <= set(world.json("list")["entries"][0]["shapes"])
+
+
+def test_the_tool_shares_its_workers_among_files_and_kernels(world):
+    for i in range(3):
+        world.write(f"k/{i}.cl", KERNEL % i + "kernel void g() {}")
+    assert world.statuses("k", "-j3") == ["built"] * 3

@@ -46,6 +46,8 @@ static _Noreturn void compile_in_child(int socket, char **arguments, const char 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     setpgid(0, 0); /* Its linkers are stopped with it. */
+    if (arguments[3] && strcmp(arguments[3], WORKER_BACKGROUND) == 0)
+        setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
     int printed = open(output, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     dup2(printed, STDOUT_FILENO);
     dup2(printed, STDERR_FILENO);
@@ -106,8 +108,6 @@ int main(int argc, char **argv)
     }
     int socket = take_socket();
     int signals = watch_signals();
-    if (argc > 3 && strcmp(argv[3], WORKER_BACKGROUND) == 0)
-        setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
     scratch_folder folder = {0};
     buffer output = {0};
     reason why;
