@@ -3,6 +3,7 @@
 #include "cache/produce.h"
 #include "cli/terminal.h"
 #include "plan/device_list.h"
+#include "storage/capacity.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -20,6 +21,7 @@ typedef struct {
     buffer devices;
     bool has_loaded_devices;
     buffer tasks;
+    buffer chosen; /* of digest: finishing makes entries larger, which can evict any of these */
     pthread_mutex_t lock; /* for the counts and the output */
     size_t done;
 } run;
@@ -44,6 +46,7 @@ static bool list_item(void *user, const store_item *item)
     if (!entry_read(item->value, &stored) ||
         (settings->is_chosen && !settings->is_chosen(settings->user, &stored)))
         return true;
+    put_digest(&self->chosen, item->key);
     task added = {.key = item->key};
     span rest = stored.shapes;
     bool wants_faster = false;
@@ -115,10 +118,12 @@ int finisher_run(finisher *self, clcache *cache)
         pool_each(state.workers, COUNT(task, state.tasks), do_task, &state);
         workers_close(state.workers);
         progress_clear();
+        status = capacity_check(cache, &state.chosen, "there before finishing");
     }
     EACH (task, each, state.tasks)
         buffer_free(&each->skipped);
     buffer_free(&state.tasks);
+    buffer_free(&state.chosen);
     device_list_free(&state.devices);
     return workers_interruption()
                ? complain(128 + workers_interruption(), "interrupted; what was finished is kept")

@@ -31,6 +31,7 @@ typedef struct {
     clcache *cache;
     table seen;
     buffer keys;
+    buffer present; /* the keys of the plan that need no fetch, and that one could evict */
 } shortage;
 
 static void note_if_missing(void *user, const planned *program, const recipe *from, const target *aim)
@@ -43,6 +44,8 @@ static void note_if_missing(void *user, const planned *program, const recipe *fr
                     entry_meets(&held.entry, planned_need(program, aim, &shapes), NULL);
     if (!finished && !entry_why_no_key(from, aim, RULES_OF_CLCACHE) && remember(&self->seen, key))
         put_digest(&self->keys, key);
+    if (finished)
+        put_digest(&self->present, key);
     buffer_free(&held.value);
     buffer_free(&shapes);
 }
@@ -61,7 +64,6 @@ static void take_in(void *user, digest key, span value)
         put_digest(&self->keys, key);
 }
 
-/* When the cache does not take an entry, the build finds it missing and says why. */
 int sync_fetch(remote_sync *self, const plan *work, clcache *cache)
 {
     if (!self->remote)
@@ -69,9 +71,12 @@ int sync_fetch(remote_sync *self, const plan *work, clcache *cache)
     shortage missing = {.cache = cache};
     arrival incoming = {.importer = importer_begin(cache->local)};
     plan_each_recipe(work, note_if_missing, &missing, NULL);
+    incoming.keys = missing.present;
     remote_get(self->remote, &missing.keys, take_in, &incoming);
     int status =
-        importer_finish(&incoming.importer) ? capacity_check(cache, &incoming.keys, "fetched") : EXIT_DONE;
+        importer_finish(&incoming.importer)
+            ? capacity_check(cache, &incoming.keys, "fetched or found")
+            : complain(EXIT_UNAVAILABLE, "cannot store what was fetched: %s", incoming.importer.why.text);
     self->fetched = incoming.importer.accepted.stored;
     buffer_free(&incoming.keys);
     buffer_free(&missing.keys);

@@ -112,9 +112,13 @@ def test_a_fetch_that_does_not_fit_the_cap_fails(world, nginx):
     for i in range(40):
         world.write(f"many/k{i}.cl", f"kernel void f{i}() {{}}")
     new_node(world, nginx.url, paths=["many"])
-    shutil.rmtree(world.cache)
-    run = world.clcc("build", "many", "--remote", nginx.url, env={"CLCACHE_MAX_SIZE": "100K"}, status=3)
-    assert "CLCACHE_MAX_SIZE" in run.stderr
+    world.env["CLCACHE_MAX_SIZE"] = "100K"
+    for options in ([], ["--require-cached"]):
+        for present in ([], [f"many/k{i}.cl" for i in range(22)]):
+            shutil.rmtree(world.cache, ignore_errors=True)
+            if present:  # The others fit, but only by evicting these.
+                world.clcc("build", *present, "--remote", nginx.url)
+            assert "CLCACHE_MAX_SIZE" in world.clcc("build", "many", "--remote", nginx.url, *options, status=3).stderr
 
 
 def test_missing_folders_are_made(world, nginx):

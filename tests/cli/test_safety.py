@@ -102,6 +102,17 @@ def test_bundles_that_do_not_fit_the_cap_together_are_refused(quick):
     assert "CLCACHE_MAX_SIZE" in quick.clcc("import", "b.bundle", status=3).stderr
 
 
+def test_an_export_does_not_lose_what_finishing_evicts(world):
+    for i in range(2):
+        world.write("a.cl", "".join(kernel(i).replace(" f(", f" f{j}(") for j in range(8)))
+        world.app("file", "a.cl", "--kernel=")
+    entries = world.json("list")["entries"]
+    assert [each["state"] for each in entries] == ["partial"] * 2
+    cap = {"CLCACHE_MAX_SIZE": sum(each["bytes"] for each in entries) + 80000}
+    assert "CLCACHE_MAX_SIZE" in world.clcc("export", "all.bundle", env=cap, status=3).stderr
+    assert not (world.cwd / "all.bundle").exists()
+
+
 def test_a_damaged_cache_does_not_become_a_smaller_bundle(quick):
     write_bulky_kernels(quick, "k", 2)
     quick.clcc("build", "k")
