@@ -274,6 +274,15 @@ static const stand_in *object_of(const known_program *input)
     return input && input->served && input->served->recipe.kind == RECIPE_COMPILE ? input->served : NULL;
 }
 
+/* Whether the driver would still compile this object as it did, or as the entry's maker did. */
+static bool is_current(const stand_in *object)
+{
+    EACH (lookup, each, object->build.lookups)
+        if (!target_still_describes(each->target.id, each->target.digest, NULL))
+            return false;
+    return true;
+}
+
 static const char *why_no_link(call *asked, cl_context context, const buffer *inputs)
 {
     EACH (known_program *, input, *inputs) {
@@ -287,6 +296,8 @@ static const char *why_no_link(call *asked, cl_context context, const buffer *in
             same &= stand_in_lookup(object, *each) != NULL;
         if (!same)
             return "its objects were compiled for other devices than it is linked for";
+        if (!is_current(object))
+            return "the driver's variables changed after one of its objects was compiled";
     }
     return span_contains(span_of(asked->options), "-create-library") ? "it is a library" : NULL;
 }
@@ -336,11 +347,25 @@ static verdict serve_link(call *asked, cl_context context, const buffer *inputs,
     return SERVED;
 }
 
+static cl_program load_object(const stand_in *object)
+{
+    cl_program program = NULL;
+    buffer binaries = {0};
+    EACH (lookup, each, object->build.lookups)
+        buffer_add(&binaries, &each->held.entry.binary, sizeof(span));
+    if (!binaries.failed)
+        program_load(build_devices(&object->build), ITEMS(span, binaries), NULL, &program);
+    buffer_free(&binaries);
+    return program;
+}
+
 /* A reference to a program that the driver can link in place of a stand-in; NULL when there is none. */
 static cl_program real_object(const stand_in *object)
 {
     if (object->build.program)
         return below.clRetainProgram(object->build.program) ? NULL : object->build.program;
+    if (!is_current(object))
+        return load_object(object);
     device_set devices = build_devices(&object->build);
     compilation built = {.logs = calloc(devices.count, sizeof(buffer))};
     if (built.logs)

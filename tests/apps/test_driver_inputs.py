@@ -48,6 +48,16 @@ def test_a_variable_can_choose_a_computed_include(quick, way):
         assert values(quick, way, "options=-w -I. -DH=<a.h>", "build", env=env) == ([value], ["bypass"])
 
 
+@pytest.mark.parametrize("name", ["intel", "oclgrind", "pocl"])
+def test_a_variable_that_is_set_between_compiling_and_linking(world, name):
+    use(world, name)
+    world.write("empty.h", "\n")
+    steps = ("header=empty.h=empty.h", "build")
+    for outcome in ("miss", "hit"):
+        assert values(world, "layer", f"between={OPTIONS_VARIABLE[name]}=-DV=1", *steps) == ([0], [outcome, "bypass"])
+    assert values(world, "layer", *steps, env={OPTIONS_VARIABLE[name]: "-DV=1"}) == ([1], ["miss", "miss"])
+
+
 def test_a_renamed_platform_keeps_its_variables(world):
     use(world, "pocl7")
     world.env["POCL_PLATFORM_NAME_OVERRIDE"] = "Intel(R) OpenCL"
