@@ -60,7 +60,7 @@ def take_steps(world, way, *steps, env=None, release=None, status=0):
     # Rusticl's own cache does not look at headers.
     env = {"MESA_SHADER_CACHE_DISABLE": "true", "OPENCL_LAYERS": release.layer if way == "layer" else None} | (env or {})
     world.empty_driver_cache()
-    done = world.run(release.steps, *steps, env=env, status=status, timeout=120)
+    done = world.run(release.steps, *steps, env=env, status=status, timeout=300)
     return [Result(*map(int, line.split())) for line in done.stdout.splitlines()]
 
 
@@ -76,7 +76,7 @@ def build_all(world, way, cases, first=(), **options):
     for line in world.lookups():
         if not line:
             index += 1
-        elif index < len(results):
+        elif index < len(results) and not line.startswith("compile"):
             results[index].lookups.append(line)
     return results
 

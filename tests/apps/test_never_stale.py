@@ -6,6 +6,7 @@ failure, the programs are copied to the folder CLCC_KEEP.
 
 import os
 import random
+import re
 import shutil
 
 from comparison import OPTIONS_VARIABLE, Case, differences
@@ -67,7 +68,7 @@ def include(chance, name):
         f'#if __has_include("{path}")\n#include "{path}"\n#endif',
         f'#if __has_include("{asked}")\nv += 7;\n#endif',
         f'#if defined(__has_include) && __has_include ( <{asked}> )\nv += 11;\n#endif',
-        f'#if JOIN(__has, _inc, lude)("{path}")\nv += 13;\n#endif',
+        chance.choice([f'#if JOIN(__has, _inc, lude)("{path}")\nv += 13;\n#endif'] + ["v += JOIN(1, 2, 3);"] * 3),
     ]
     line = chance.choice(common + rare) + "\n"
     surrounding = chance.choice(SURROUNDINGS) if chance.random() < 0.15 else "{}"
@@ -110,9 +111,11 @@ def options(chance, driver):
     words += chance.sample(["-DX=1", "-D X=2", "-DY=3", "-D  Y", '-D"Y=4"', "-cl-mad-enable", "-DZ=(1+-i)"], 3)
     words.append(chance.choice(["-DCHOSEN=<a.h>"] * 6 + ["-DCHOSEN=<b.h>", '-DCHOSEN="a.h"', '-DCHOSEN=\\"a.h\\"']))
     chance.shuffle(words)
+    gaps = [" "] * 200 + ["  ", "\t", "\n", "\r\n", " \n"]
+    text = "-w " + "".join(word + chance.choice(gaps) for word in words)
     # Oclgrind and Rusticl crash or hang on a word that is no option.
-    gaps = [" "] * 80 + ["  ", "\t", "\n", "\r\n"] + [" \n"] * (driver not in ("oclgrind", "rusticl"))
-    return "-w " + "".join(word + chance.choice(gaps) for word in words)
+    is_stray = re.search(r" \n|[\t\n]-[DI] ", text) and driver in ("oclgrind", "rusticl")
+    return options(chance, driver) if is_stray else text
 
 
 class Tree:
