@@ -5,6 +5,7 @@
 #include "driver/binary_format.h"
 #include "plan/depfile.h"
 #include "plan/recording.h"
+#include "storage/c_file.h"
 #include "store/bundle.h"
 
 #include <errno.h>
@@ -101,6 +102,7 @@ int output_check(const char *path, output_kind kind, bool overwrite)
         [OUTPUT_BUNDLE] = {"a bundle", ".bundle", .ends = bundle_ends},
         [OUTPUT_RECORDING] = {"a recording", RECORDING_EXTENSION, .starts = recording_starts},
         [OUTPUT_DEPFILE] = {"a depfile", ".d", .starts = depfile_starts},
+        [OUTPUT_EMBEDDING] = {"the C source of embedded kernels", ".c", .starts = c_file_starts},
     };
     return check(path, &kinds[kind], overwrite);
 }

@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 
-typedef enum { OUTPUT_BUNDLE, OUTPUT_RECORDING, OUTPUT_DEPFILE } output_kind;
+typedef enum { OUTPUT_BUNDLE, OUTPUT_RECORDING, OUTPUT_DEPFILE, OUTPUT_EMBEDDING } output_kind;
 
 #define OVERWRITE_OPTION(where)                                                                       \
     {                                                                                                 \

@@ -102,7 +102,7 @@ static void plan_file(planner *self, const found_file *file)
     if (objector && !whole->unsaved && !whole->link) {
         complain(0, "%s is left out, as %s asks", file->path, buffer_text(&objector->path));
     } else {
-        if (from.devices.size > 0)
+        if (from.devices.size > 0 || whole->needs_no_device)
             source_add_programs(&from);
         self->for_other_devices += whole->programs.size == before;
     }
@@ -207,7 +207,9 @@ int plan_make(plan *self, char **paths, clcache *cache)
             work.status = complain(EXIT_USAGE, "--local-size wants [KERNEL=]X[,Y[,Z]], not \"%s\"", *text);
     for (; !work.status && *paths; paths++)
         work.status = operands_add(&work.operands, *paths);
-    if (!work.status)
+    if (self->needs_no_device && !self->which)
+        device_list_find(&self->devices);
+    else if (!work.status)
         work.status = device_list_load(self->which, &self->devices);
     if (!work.status)
         plan_files(&work);

@@ -30,6 +30,7 @@ typedef struct {
     const char *link_options;
 
     const clcache_input *unsaved; /* stands for the file of its name */
+    bool needs_no_device;         /* a program is planned even if no device is there for it */
 
     buffer devices;      /* of device */
     buffer programs;     /* of planned */

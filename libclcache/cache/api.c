@@ -1,5 +1,6 @@
 /* The public calls that build a program. */
 #include "cache/build.h"
+#include "cache/embedding.h"
 
 int clcache_build(clcache *cache, cl_context context, cl_uint num_devices, const cl_device_id *devices,
                   const clcache_request *request, cl_program *program, clcache_report **report)
@@ -12,7 +13,7 @@ int clcache_build(clcache *cache, cl_context context, cl_uint num_devices, const
     if (!program)
         error = fail(&why, CLCACHE_INVALID_ARGUMENT, "the pointer for the program is NULL");
     if (!error)
-        error = recipe_resolve(request, NULL, &from, &why);
+        error = embedding_resolve(request, &from, &why);
     if (!error && (error = build_begin(&work, context, num_devices, devices, &why)))
         build_end(&work);
     if (!error)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/printable.h"
+#include "cache/embedding.h"
 #include "cache/merge.h"
 
 #include <unistd.h>
@@ -16,6 +17,18 @@ store *cache_store_at(const clcache *cache, size_t index)
     if (index-- == 0)
         return cache->local;
     return index < COUNT(store *, cache->bundles) ? ITEMS(store *, cache->bundles)[index] : NULL;
+}
+
+const char *cache_read_at(const clcache *cache, size_t index, digest key, bool only_front, buffer *value,
+                          reason *why)
+{
+    store *source = cache_store_at(cache, index);
+    if (!source && (!cache_store_at(cache, index - 1) || cache->mode == CLCACHE_MODE_OFF))
+        return NULL;
+    if (!(source ? (only_front ? store_get_front : store_get)(source, key, value, why)
+                 : embedding_get(key, only_front, value, why)))
+        buffer_free(value);
+    return source ? store_path(source) : EMBEDDED_ORIGIN;
 }
 
 static bool was_refused(span binary, const buffer *refused)
@@ -46,11 +59,10 @@ bool cache_lookup(const clcache *cache, digest key, const target *device, const 
     out->origin = NULL;
     /* A refusal names one store's binary, so after one the stores' entries are tried as they are. */
     bool unites = !refused || refused->size == 0;
-    store *source;
-    for (size_t i = 0; (source = cache_store_at(cache, i)); i++) {
-        held_entry next = {.origin = store_path(source)};
-        bool usable = (refused && unites ? store_get_front : store_get)(source, key, &next.value, why) &&
-                      entry_read(buffer_span(&next.value), &next.entry) &&
+    held_entry next = {0};
+    for (size_t i = 0; (next.origin = cache_read_at(cache, i, key, refused && unites, &next.value, why));
+         i++) {
+        bool usable = entry_read(buffer_span(&next.value), &next.entry) &&
                       (!device || identity_passes_checks(next.entry.identity, device, why)) &&
                       pass_over_refused(&next.entry, refused);
         if (usable && (!out->origin || next.entry.state > out->entry.state)) {

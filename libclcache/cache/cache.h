@@ -31,6 +31,11 @@ bool cache_writes(const clcache *cache);
 /* The local store and then each bundle, as `index` rises; NULL after the last. */
 store *cache_store_at(const clcache *cache, size_t index);
 
+/* Reads from each store as `index` rises, and then from the bundles that are embedded in the process. Returns
+ * the place's name, or NULL after the last. `value` is left empty when the key is not there. */
+const char *cache_read_at(const clcache *cache, size_t index, digest key, bool only_front, buffer *value,
+                          reason *why);
+
 /* Unites the entries that the stores have for a key, and that `device` can use, unless it is NULL. `why` is
  * set only when a store had a fault, or an entry that the device cannot use. Free out->value either way.
  *
@@ -54,5 +59,9 @@ void cache_log(const clcache *cache, const char *event, const char *key, const c
 
 /* Stores what a worker's driver compiled for its first context, which clcache_prepare() restores. */
 void cache_save_start(clcache *cache, const target *device, span saved);
+
+/* The key of that, and of any other setting. */
+digest cache_start_key(const target *device);
+bool setting_key(const char *name, digest *key);
 
 #endif

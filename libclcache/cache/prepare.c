@@ -15,6 +15,13 @@ static setting_name name_for(const target *device)
     return name;
 }
 
+digest cache_start_key(const target *device)
+{
+    digest key;
+    setting_key(name_for(device).text, &key);
+    return key;
+}
+
 void cache_save_start(clcache *cache, const target *device, span saved)
 {
     size_t size = 0;

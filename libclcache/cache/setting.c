@@ -5,7 +5,7 @@
 #define KEY_PREFIX "clcache setting 1:"
 #define SETTING_TAG "SET1"
 
-static bool setting_key(const char *name, digest *key)
+bool setting_key(const char *name, digest *key)
 {
     buffer text = {0};
     buffer_format(&text, KEY_PREFIX "%s", name);
@@ -53,10 +53,10 @@ int clcache_setting_get(clcache *cache, const char *name, void *data, size_t *si
         return CL_OUT_OF_HOST_MEMORY;
     buffer value = {0};
     int error = CLCACHE_NOT_CACHED;
-    store *source;
-    for (size_t i = 0; error == CLCACHE_NOT_CACHED && (source = cache_store_at(cache, i)); i++) {
+    for (size_t i = 0; error == CLCACHE_NOT_CACHED && cache_read_at(cache, i, key, false, &value, NULL);
+         i++) {
         span found;
-        if (!store_get(source, key, &value, NULL) || !read_setting(buffer_span(&value), name, &found))
+        if (!read_setting(buffer_span(&value), name, &found))
             continue;
         error = found.size > *size ? CLCACHE_TOO_LARGE : 0;
         if (!error && found.size > 0)

@@ -216,8 +216,12 @@ int program_compile(device_set devices, const recipe *from, compilation *out)
     int error = CL_BUILD_PROGRAM_FAILURE;
     out->program = NULL;
     out->uncertain = from->doubt;
-    if (from->certainty != RECIPE_OPAQUE)
+    if (from->certainty != RECIPE_OPAQUE || from->is_embedded)
         error = compile_snapshot(self, out);
+    for (cl_uint i = 0; from->is_embedded && verdict != SNAPSHOT_SUFFICED && i < devices.count; i++)
+        buffer_format(&out->logs[i], "error: the source is embedded, and %s\n",
+                      verdict == SNAPSHOT_LACKED_HEADER ? "that header is neither embedded nor under -I"
+                                                        : out->uncertain.text);
 
     if (verdict != SNAPSHOT_SUFFICED && has_plain_form(from)) {
         self.logs = calloc(devices.count, sizeof *self.logs);

@@ -122,7 +122,8 @@ CLCACHE_API void clcache_report_free(clcache_report *report);
  * is set after success and after an error alike (to NULL only for lack of memory), and the caller frees it.
  * options is what clBuildProgram() takes, or NULL. */
 
-/* Builds OpenCL C or SPIR-V from a file. Its includes are searched in its own folder, then under -I. */
+/* Builds OpenCL C or SPIR-V from a file. Its includes are searched in its own folder, then under -I.
+ * A path that is embedded in the program (see below) names that copy, and the file is not read. */
 CLCACHE_API int clcache_build_file(clcache *cache, cl_context context, cl_uint num_devices,
                                    const cl_device_id *devices, const char *path, const char *options,
                                    cl_program *program, clcache_report **report);
@@ -166,6 +167,15 @@ CLCACHE_API int clcache_prepare(clcache *cache, cl_device_id device);
  * launches. Compiles nothing, and does nothing on drivers that make no such code. Fails with
  * CLCACHE_NOT_STORED when there was code to add and the cache did not take it. */
 CLCACHE_API int clcache_capture(clcache *cache);
+
+/* ---- Embedding ----
+ *
+ * `clcc embed` writes a C file that holds sources, their headers and their machine code. Linked into an
+ * executable or a shared library, it makes these two calls by itself, at loading and at unloading. In
+ * between, its paths and its entries serve every cache of the process. Programs outlive it. A path that two
+ * such files hold with different content gives CLCACHE_INVALID_ARGUMENT. The bytes are not copied. */
+CLCACHE_API int clcache_embed(const void *bundle, size_t size);
+CLCACHE_API void clcache_unembed(const void *bundle);
 
 /* ---- Shipping without sources ---- */
 

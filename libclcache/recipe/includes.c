@@ -221,7 +221,8 @@ void includes_follow(tree *files, span given, recipe_unit *unit)
     scan_text(given, "an option", files->owner, &files->totals, &given_scan);
     follow_all(&self, &given_scan);
     scan_conclude(files->owner, &files->totals);
-    check_rivals(&self);
+    if (!files->embedded) /* No driver searches for the headers of such a source. */
+        check_rivals(&self);
 
     EACH (node, each, files->nodes)
         if (buffer_add(&unit->files, &each->file, sizeof each->file))

@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "base/reason.h"
 #include "clcache.h"
+#include "recipe/embedded.h"
 #include "recipe/options.h"
 
 /* For each source with its headers. Clang stops at the same depth. */
@@ -66,6 +67,8 @@ typedef struct {
     bool used_quotes; /* a header came from an -I folder, and one of those is in quotes */
     options_spelling spelling;
 
+    bool is_embedded; /* a source came from the program itself, so there is no plain build; not in the digest
+                       */
     bool has_options; /* the last step got an options string, if only an empty one; not in the digest */
     const clcache_input *headers; /* the request's, borrowed for a plain build */
     size_t num_headers;
@@ -73,13 +76,19 @@ typedef struct {
 
 /* What a command line adds to a request, without going through an options string's quoting. */
 typedef struct {
-    buffer defines; /* of const char *: NAME or NAME=VALUE, before the request's options */
-    buffer folders; /* of const char *: searched before those of the request's options */
-    bool in_place;  /* an input with data stands for the file of its name, as an editor's buffer does */
+    buffer defines;   /* of const char *: NAME or NAME=VALUE, before the request's options */
+    buffer folders;   /* of const char *: searched before those of the request's options */
+    bool in_place;    /* an input with data stands for the file of its name, as an editor's buffer does */
+    buffer *searches; /* unless NULL, gains a header_search_note for each include that was found */
 } recipe_extras;
 
 /* Reads the request's files; `extras` may be NULL. Free the recipe after an error too. */
 int recipe_resolve(const clcache_request *request, const recipe_extras *extras, recipe *out, reason *why);
+
+/* The same, where `sources` has an item for each input. One that is not empty stands for the input's file. */
+int recipe_resolve_embedded(const clcache_request *request, const recipe_extras *extras,
+                            const embedded_source *sources, recipe *out, reason *why);
+
 void recipe_free(recipe *self);
 void recipe_file_free(recipe_file *file);
 void recipe_set_link_options(recipe *self, const char *text);

@@ -140,15 +140,17 @@ static void set_plain_source(recipe_unit *unit, const recipe_file *root, bool is
 }
 
 /* Takes over the root. */
-static int follow(recipe *self, recipe_unit *unit, recipe_file root, const build_options *options,
-                  bool is_string, reason *why)
+static int follow(tree files, recipe_unit *unit, recipe_file root, const build_options *options, reason *why)
 {
-    tree files = {self, .folders = buffer_span(&options->folders), .is_string = is_string,
-                  .totals.is_cplusplus = options->is_cplusplus};
+    recipe *self = files.owner;
+    bool is_string = files.is_string;
+    files.folders = buffer_span(&options->folders);
+    files.totals.is_cplusplus = options->is_cplusplus;
     buffer given = {0};
     add_option_macros(&given, buffer_span(&options->kept));
     buffer_add_span(&given, buffer_span(&unit->prelude));
     if (tree_add(&files, root, 0)) {
+        tree_node(&files, 0)->embedded_as = files.embedded != NULL;
         /* A plain build includes a file, so Clang has no cause to warn of #pragma once in its main file. */
         if (!is_string && tree_node(&files, 0)->scan.has_once &&
             span_contains(buffer_span(&options->kept), "-Werror"))
@@ -172,7 +174,7 @@ static int follow(recipe *self, recipe_unit *unit, recipe_file root, const build
 }
 
 static int resolve_unit(recipe *self, const clcache_request *request, const clcache_input *input,
-                        const recipe_extras *extras, reason *why)
+                        const recipe_extras *extras, const embedded_source *embedded, reason *why)
 {
     recipe_unit *unit = PUSH(recipe_unit, self->units);
     if (!unit)
@@ -194,11 +196,17 @@ static int resolve_unit(recipe *self, const clcache_request *request, const clca
     if (options.unknown.size > 0)
         recipe_doubt(self, RECIPE_OPAQUE, "the option %.*s might read a file", SPAN_ARGS(options.unknown));
 
+    const embedded_file *copy = embedded ? ITEMS(embedded_file, embedded->files) : NULL;
+    clcache_input in_memory = {0};
+    if (copy)
+        in_memory =
+            (clcache_input){buffer_text(&copy->name), buffer_text(&copy->text), .size = copy->text.size};
+    self->is_embedded |= copy != NULL;
     if (!error)
-        error = read_source(input, is_string, &root, why);
+        error = read_source(copy ? &in_memory : input, is_string, &root, why);
     unit->is_spirv = text_is_spirv(buffer_span(&root.text));
     bool is_text = !error && !unit->is_spirv;
-    if (is_text)
+    if (is_text && !copy)
         set_plain_source(unit, &root, is_string);
     if (is_text && (root.text.size > RECIPE_MAX_BYTES || strlen(buffer_text(&root.text)) < root.text.size)) {
         recipe_doubt(self, RECIPE_OPAQUE, "the source holds a NUL or is past the limit of %zu MiB",
@@ -206,7 +214,9 @@ static int resolve_unit(recipe *self, const clcache_request *request, const clca
         is_text = false;
     }
     if (is_text)
-        error = follow(self, unit, root, &options, is_string, why);
+        error = follow((tree){self, .is_string = is_string, .embedded = copy ? embedded : NULL,
+                              .searches = extras->searches},
+                       unit, root, &options, why);
     else if (!buffer_add(&unit->files, &root, sizeof root))
         recipe_file_free(&root);
     options_free(&options);
@@ -228,6 +238,12 @@ static int check_request(const clcache_request *request, reason *why)
 
 int recipe_resolve(const clcache_request *request, const recipe_extras *extras, recipe *out, reason *why)
 {
+    return recipe_resolve_embedded(request, extras, NULL, out, why);
+}
+
+int recipe_resolve_embedded(const clcache_request *request, const recipe_extras *extras,
+                            const embedded_source *sources, recipe *out, reason *why)
+{
     static const recipe_extras none = {0};
     *out = (recipe){0};
     int error = check_request(request, why);
@@ -239,7 +255,8 @@ int recipe_resolve(const clcache_request *request, const recipe_extras *extras, 
     out->num_headers = request->num_headers;
     recipe_set_link_options(out, request->link_options);
     for (size_t i = 0; !error && i < request->num_inputs; i++)
-        error = resolve_unit(out, request, &request->inputs[i], extras ? extras : &none, why);
+        error = resolve_unit(out, request, &request->inputs[i], extras ? extras : &none,
+                             sources ? &sources[i] : NULL, why);
     /* A command line and a manifest are split by our rules, on every driver. */
     if (extras)
         out->spelling = SPELLING_PLAIN;

@@ -151,7 +151,7 @@ static bool is_source_again(const tree *self, const search *wanted, const struct
 {
     const node *source = tree_node(self, 0);
     struct stat own;
-    return !self->is_string && (source->scan.has_once || wanted->imports) &&
+    return !self->is_string && !self->embedded && (source->scan.has_once || wanted->imports) &&
            stat(buffer_text(&source->file.name), &own) == 0 && file_same(&own, status);
 }
 
@@ -198,15 +198,37 @@ static header_status try_memory(tree *self, search *wanted, span folder)
     return HEADER_MISSING;
 }
 
+static header_status try_embedded(tree *self, search *wanted, size_t from, span directive)
+{
+    const header_search_note *note =
+        embedded_find(self->embedded, tree_node(self, from)->embedded_as - 1, directive);
+    if (!note)
+        return HEADER_MISSING;
+    const embedded_file *header = ITEMS(embedded_file, self->embedded->files) + note->found;
+    const uint32_t number = (uint32_t)note->found; /* No other identity has this size. */
+    span identity = {(const char *)&number, sizeof number};
+    wanted->index = 0;
+    if (number == 0 || table_get(&self->seen, identity, &wanted->index))
+        return HEADER_FOUND;
+    buffer_add_span(&wanted->path, buffer_span(&header->name));
+    wanted->found_under = note->found_under;
+    recipe_file file = {0};
+    buffer_add_span(&file.text, buffer_span(&header->text));
+    header_status status = admit(self, wanted, identity, file);
+    if (status == HEADER_FOUND)
+        tree_node(self, wanted->index)->embedded_as = number + 1;
+    return status;
+}
+
 /* Everywhere that comes before the -I folders. */
 static header_status search_nearby(tree *self, search *wanted, size_t from, char style)
 {
     header_status status = HEADER_MISSING;
     const recipe_file *includer = &tree_node(self, from)->file;
     span folder = folder_of(buffer_span(&includer->name));
-    if (style == '"' && (includer->on_disk || (from == 0 && !self->is_string)))
+    if (style == '"' && (includer->on_disk || (from == 0 && !self->is_string && !self->embedded)))
         status = try_disk(self, wanted, folder.size > 0 ? folder : span_of("."));
-    else if (style == '"' && from > 0)
+    else if (style == '"' && from > 0 && !tree_node(self, from)->embedded_as)
         status = try_memory(self, wanted, folder);
     if (status == HEADER_MISSING)
         status = try_memory(self, wanted, span_of(""));
@@ -229,16 +251,26 @@ search_result tree_find(tree *self, size_t from, const mark *include, reason *wh
                      .imports = include->kind == MARK_IMPORT, .why = why};
     bool absolute = include->operand.data[0] == '/';
     header_status status = HEADER_MISSING;
-    if (absolute)
+    bool is_embedded = tree_node(self, from)->embedded_as > 0;
+    buffer directive = {0};
+    if (is_embedded || self->searches)
+        buffer_format(&directive, "%d%c%.*s", include->kind, include->style, SPAN_ARGS(include->operand));
+    if (is_embedded)
+        status = try_embedded(self, &wanted, from, buffer_span(&directive));
+    if (status == HEADER_MISSING && absolute)
         status = try_disk(self, &wanted, span_of(""));
-    else if (!next)
+    else if (status == HEADER_MISSING && !next)
         status = search_nearby(self, &wanted, from, include->style);
     span folder = span_of("");
     for (span rest = self->folders;
          !absolute && status == HEADER_MISSING && span_split(&rest, '\0', &folder);)
         if (++wanted.found_under > skipped)
             status = try_disk(self, &wanted, folder);
-    self->nodes.failed |= wanted.path.failed || self->seen.failed;
+    self->nodes.failed |= wanted.path.failed || self->seen.failed || directive.failed;
+    header_search_note note = {COUNT(recipe_unit, self->owner->units) - 1, from, wanted.index,
+                               wanted.found_under, directive};
+    if (status != HEADER_FOUND || !self->searches || !buffer_add(self->searches, &note, sizeof note))
+        buffer_free(&directive);
     buffer_free(&wanted.path);
     return (search_result){status, wanted.index, folder, wanted.is_in_workdir};
 }

@@ -14,6 +14,7 @@ typedef struct {
     size_t found_under; /* the 1-based number of its -I folder, or 0 */
     bool searches;      /* it has includes, so its folder matters */
     bool continues;     /* it has #include_next, so `found_under` matters */
+    size_t embedded_as; /* its number in the tree's embedded source, plus 1; or 0 */
 } node;
 
 typedef struct {
@@ -25,6 +26,9 @@ typedef struct {
     size_t bytes;
     bool is_string; /* the source has no folder of its own, and may be anything that a driver takes */
     reason excess;  /* the limit that was passed */
+
+    const embedded_source *embedded; /* NULL unless the source is embedded */
+    buffer *searches;                /* as in recipe_extras */
 } tree;
 
 typedef enum {

@@ -1,0 +1,211 @@
+#include "storage/package.h"
+
+#include "base/file.h"
+#include "cache/embedding.h"
+#include "gemm/profile.h"
+#include "gemm/sources.h"
+#include "plan/identity.h"
+#include "storage/outgoing.h"
+
+#include <stdlib.h>
+
+typedef enum { ITEM_ENTRY, ITEM_SETTING, ITEM_SOURCE } item_kind;
+
+typedef struct {
+    digest key;
+    item_kind kind;
+    const target *aim; /* of an entry */
+    buffer value;      /* of a source or a header */
+} item;
+
+/* NULL when the key is there already. */
+static item *add_item(package *self, digest key, item_kind kind, const target *aim)
+{
+    if (table_get(&self->keys, digest_span(&key), NULL))
+        return NULL;
+    table_set(&self->keys, digest_span(&key), 0);
+    must(self->keys.failed ? NULL : self);
+    return must(buffer_add(&self->items, &(item){key, kind, aim, {0}}, sizeof(item)));
+}
+
+void package_add_entry(package *self, digest key, const planned *program, const target *aim)
+{
+    self->entries += add_item(self, key, ITEM_ENTRY, aim) != NULL;
+    add_item(self, cache_start_key(aim), ITEM_SETTING, NULL);
+    /* The tuning of this machine chose the matmul library's variants, and has to choose them again. */
+    gemm_profile profile;
+    if (aim->id && sources_request(path_name(program->name), NULL).num_inputs > 0 &&
+        profile_load(NULL, aim->id, &profile) == 0 && setting_key(profile.setting, &key))
+        add_item(self, key, ITEM_SETTING, NULL);
+}
+
+/* ---- Sources ---- */
+
+/* One path, with the headers of all the programs that it is part of. */
+typedef struct {
+    embedded_source source;
+    table numbers; /* a header's identity, to its number in the source */
+} gathered;
+
+typedef struct {
+    buffer sources; /* of gathered */
+    table paths;    /* a source's key, to its place among those */
+    depfile *read;
+    reason why;
+} gatherer;
+
+static gathered *source_at(gatherer *self, const char *path)
+{
+    digest key = embedding_source_key(path);
+    size_t place = COUNT(gathered, self->sources);
+    if (!table_get(&self->paths, digest_span(&key), &place)) {
+        table_set(&self->paths, digest_span(&key), place);
+        must(PUSH(gathered, self->sources));
+    }
+    return ITEMS(gathered, self->sources) + place;
+}
+
+/* Gives the number that a file of a unit has in the embedded source, and adds the file if it is new. */
+static bool add_file(gathered *to, const recipe_unit *unit, size_t index, size_t *number, reason *why)
+{
+    const recipe_file *file = ITEMS(recipe_file, unit->files) + index;
+    const char *path = buffer_text(&file->name);
+    struct stat status = {0};
+    stat(path, &status);
+    file_identity identity = identity_of(&status);
+    *number = 0;
+    if (index == 0 ? to->source.files.size > 0 : table_get(&to->numbers, identity_span(&identity), number))
+        return true;
+    *number = COUNT(embedded_file, to->source.files);
+    if (index > 0)
+        table_set(&to->numbers, identity_span(&identity), *number);
+    embedded_file *added = must(PUSH(embedded_file, to->source.files));
+    /* A header's place on this machine stays here, unless __FILE__ has put it in the code. */
+    bool hides_place = index > 0 && path[0] == '/' && !unit->uses_names;
+    buffer_add_span(&added->name, buffer_span(hides_place ? &file->label : &file->name));
+    int error = file_read(path, RECIPE_MAX_BYTES, &added->text);
+    return !error || because(why, "cannot read %s: %s", path, file_strerror(error));
+}
+
+/* Whether the application will find in the embedded sources the very program that was compiled. */
+static bool replays(gatherer *self, const planned *program, const recipe *original)
+{
+    buffer sources = {0};
+    EACH (clcache_input, input, program->inputs)
+        must(buffer_add(&sources, &source_at(self, input->name)->source, sizeof(embedded_source)));
+    clcache_request request = {ITEMS(clcache_input, program->inputs), COUNT(clcache_input, program->inputs),
+                               .options = program->options, .link_options = program->link_options};
+    recipe_extras extras = {.defines = program->extras.defines};
+    recipe copy;
+    bool same = !recipe_resolve_embedded(&request, &extras, ITEMS(embedded_source, sources), &copy, NULL) &&
+                digest_equal(copy.digest, original->digest);
+    recipe_free(&copy);
+    buffer_free(&sources);
+    return same || because(&self->why, "a file changed meanwhile, or is built twice with different headers");
+}
+
+static bool gather(gatherer *self, planned program, const package *built)
+{
+    buffer searches = {0};
+    recipe from;
+    program.extras.searches = &searches;
+    bool sound = !planned_resolve(&program, &from, &self->why) &&
+                 (from.certainty != RECIPE_OPAQUE || because(&self->why, "%s", from.doubt.text));
+    const clcache_input *inputs = ITEMS(clcache_input, program.inputs);
+    const recipe_unit *units = ITEMS(recipe_unit, from.units);
+    for (size_t i = 0; sound && i < COUNT(recipe_unit, from.units); i++)
+        sound = add_file(source_at(self, inputs[i].name), &units[i], 0, &(size_t){0}, &self->why);
+    for (size_t i = 0; sound && i < COUNT(header_search_note, searches); i++) {
+        header_search_note note = ITEMS(header_search_note, searches)[i];
+        gathered *to = source_at(self, inputs[note.unit].name);
+        sound = add_file(to, &units[note.unit], note.from, &note.from, &self->why) &&
+                add_file(to, &units[note.unit], note.found, &note.found, &self->why);
+        must(embedded_add_search(&to->source, note, buffer_span(&note.directive)) ? to : NULL);
+    }
+    sound = sound && replays(self, &program, &from);
+    EACH (const device *, each, program.devices) {
+        digest key = entry_key(&from, &(*each)->target);
+        sound = sound && (table_get(&built->keys, digest_span(&key), NULL) ||
+                          because(&self->why, "a file changed while it was compiled"));
+    }
+    depfile_add_recipe(self->read, &from);
+    header_search_notes_free(&searches);
+    recipe_free(&from);
+    return sound;
+}
+
+static void add_source_item(void *user, digest key, buffer *value)
+{
+    item *added = add_item(user, key, ITEM_SOURCE, NULL);
+    if (added)
+        must(value->failed ? NULL : buffer_add(&added->value, value->data, value->size));
+}
+
+int package_add_sources(package *self, const plan *work, depfile *read)
+{
+    gatherer all = {.read = read};
+    int status = EXIT_DONE;
+    /* A recording has no paths. Its entries serve an application that builds from strings. */
+    EACH (planned, program, work->programs)
+        if (!status && program->resolved.size == 0 && !gather(&all, *program, self))
+            status = complain(EXIT_FAILED, "cannot embed %s: %s", program->name, all.why.text);
+    EACH (gathered, each, all.sources) {
+        if (!status)
+            embedding_write_source(&each->source, add_source_item, self);
+        embedded_source_free(&each->source);
+        table_free(&each->numbers);
+    }
+    buffer_free(&all.sources);
+    table_free(&all.paths);
+    return status;
+}
+
+/* ---- Writing ---- */
+
+static int by_key(const void *a, const void *b)
+{
+    return digest_compare(((const item *)a)->key, ((const item *)b)->key);
+}
+
+static bool write_item(store_export *bundle, const clcache *cache, const item *each, reason *why)
+{
+    held_entry held = {0};
+    buffer value = {0};
+    reason_set(why, "an entry has left the cache since it was built; raise CLCACHE_MAX_SIZE");
+    bool sound = each->kind != ITEM_ENTRY || cache_lookup(cache, each->key, each->aim, NULL, &held, why);
+    for (size_t i = 0; each->kind == ITEM_SETTING && held.value.size == 0 &&
+                       cache_read_at(cache, i, each->key, false, &held.value, NULL);)
+        i++;
+    span stored = buffer_span(each->kind == ITEM_SOURCE ? &each->value : &held.value);
+    if (sound && stored.size > 0) {
+        outgoing_add(&value, stored);
+        store_keep keep = each->kind == ITEM_ENTRY ? STORE_EVICTABLE : STORE_PINNED;
+        sound = store_export_add(bundle, &(store_item){each->key, buffer_span(&value), keep, 0}, why);
+    }
+    buffer_free(&held.value);
+    buffer_free(&value);
+    return sound;
+}
+
+int package_write(package *self, const clcache *cache, bool with_sources, const char *path)
+{
+    reason why;
+    if (self->items.size > 0)
+        qsort(self->items.data, COUNT(item, self->items), sizeof(item), by_key);
+    store_export *bundle = store_export_begin(path, &why);
+    bool sound = bundle != NULL;
+    EACH (item, each, self->items)
+        if (sound && (with_sources || each->kind != ITEM_SOURCE))
+            sound = write_item(bundle, cache, each, &why);
+    sound = sound && store_export_finish(bundle, &why);
+    store_export_free(bundle);
+    return sound ? EXIT_DONE : complain(EXIT_FAILED, "%s", why.text);
+}
+
+void package_free(package *self)
+{
+    EACH (item, each, self->items)
+        buffer_free(&each->value);
+    buffer_free(&self->items);
+    table_free(&self->keys);
+}
