@@ -93,8 +93,10 @@ static void count_builds(const summary *seen)
 {
     /* An entry knows what its build took, but not what a driver would have compiled at launch. */
     reason more = {""};
+    if (seen->reloaded > 0)
+        reason_set(&more, ", %zu served for its own binaries", seen->reloaded);
     if (seen->compiled > 0)
-        reason_set(&more, ", %zu compiled at launch", seen->compiled);
+        reason_set(&more, "%s, %zu compiled at launch", more.text, seen->compiled);
     if (seen->saved_nanoseconds > 0)
         reason_set(&more, "%s; at least %s saved", more.text, duration_text(seen->saved_nanoseconds).text);
     complain(0, "%zu hit%s, %zu miss%s, %zu bypassed%s", seen->hits, plural(seen->hits), seen->misses,
@@ -111,7 +113,7 @@ static void count_builds(const summary *seen)
 static void sum_up(const session *self)
 {
     const summary *seen = &self->summary;
-    if (seen->hits + seen->misses + seen->bypasses + seen->compiled > 0)
+    if (seen->hits + seen->misses + seen->bypasses + seen->reloaded + seen->compiled > 0)
         count_builds(seen);
     else if (!seen->was_loaded)
         explain_absence(self);

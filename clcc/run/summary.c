@@ -100,6 +100,7 @@ void summary_read(summary *self)
     for (span rest = read_events(self), event, value; fact_next(&rest, &event, &value);) {
         self->was_loaded |= span_is(event, EVENT_LOADED);
         self->saw_binaries |= span_is(event, EVENT_BINARY);
+        self->reloaded += span_is(event, EVENT_RELOADED);
         self->misses += span_is(event, EVENT_MISS);
         self->compiled += span_is(event, EVENT_COMPILED) && count_once(&seen, event, value);
         self->wanted += span_is(event, EVENT_WANTED) && count_once(&seen, event, value);

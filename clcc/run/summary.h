@@ -21,6 +21,7 @@ typedef struct {
     size_t hits;
     size_t misses;
     size_t bypasses;
+    size_t reloaded;     /* binaries that the application kept for itself */
     size_t compiled;     /* at launches */
     size_t wanted;       /* shapes that ran size-independent code */
     size_t learnt;       /* those of them that got faster code */

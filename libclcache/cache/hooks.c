@@ -3,7 +3,6 @@
 #include "cache/journal.h"
 #include "cache/learn.h"
 #include "cache/shared_lock.h"
-#include "driver/answers.h"
 #include "driver/library.h"
 
 #include <search.h>

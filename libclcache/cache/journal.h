@@ -12,8 +12,9 @@
 #define JOURNAL_RECORDS "records" /* a file that is there when a recording is wanted */
 
 #define EVENT_LOADED "loaded"
-#define EVENT_BINARY "binary" /* a process made a program from a binary */
-#define EVENT_HIT "hit"       /* NANOSECONDS saved */
+#define EVENT_BINARY "binary"     /* a process made a program from a binary that is not ours */
+#define EVENT_RELOADED "reloaded" /* it made one from a binary that we handed out */
+#define EVENT_HIT "hit"           /* NANOSECONDS saved */
 #define EVENT_MISS "miss"
 #define EVENT_BYPASS "bypass"     /* REASON */
 #define EVENT_UNSTORED "unstored" /* REASON */

@@ -54,8 +54,8 @@ static void compile_here(const production *self, worker_outcome before, product 
     if (!out->program || made->uncertain.text[0] ||
         !target_still_describes(self->target->id, self->target->digest, &out->fault))
         return;
-    bool is_risky = owner->before_query && self->recipe->kind != RECIPE_COMPILE;
-    if (is_risky && (before != WORKER_ABSENT || !program_is_safe_to_query(out->program, owner)))
+    bool is_object = self->recipe->kind == RECIPE_COMPILE;
+    if (!is_object && (before != WORKER_ABSENT || !program_is_safe_to_query(out->program, owner)))
         reason_set(&out->fault, "asking for its binary could stall or abort the application");
     else if (!compiled_query(made, self->context, self->target, self->recipe, out->program))
         out->fault = made->note;

@@ -34,12 +34,6 @@ static int add_value(question asked, buffer *out)
     return room ? ask(asked, size, memset(room, 0, size), NULL) : CL_OUT_OF_HOST_MEMORY;
 }
 
-void kernel_name(cl_kernel kernel, buffer *name)
-{
-    add_value((question){kernel, NULL, WHOLE_KERNEL, CL_KERNEL_FUNCTION_NAME}, name);
-    buffer_truncate(name, strlen(buffer_text(name)));
-}
-
 static void put_answer(buffer *out, question asked, cl_int error, span value)
 {
     put_u32(out, asked.argument);

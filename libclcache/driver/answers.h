@@ -16,7 +16,4 @@ typedef struct {
 void answers_collect(cl_program program, const target *device, buffer *answers);
 bool answers_find(span answers, const char *kernel, cl_uint argument, cl_uint query, known_answer *out);
 
-/* Fills an empty buffer. */
-void kernel_name(cl_kernel kernel, buffer *name);
-
 #endif

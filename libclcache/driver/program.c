@@ -284,12 +284,35 @@ int program_query(cl_program program, cl_program_info property, buffer *out)
                    : CL_OUT_OF_HOST_MEMORY;
 }
 
+/* NVIDIA 580 crashes on CL_PROGRAM_KERNEL_NAMES when there is no kernel, or one with a long name. */
 int program_kernel_names(cl_program program, buffer *names)
 {
-    /* NVIDIA 580 crashes when it is asked for the names of no kernels. */
     size_t count = 0;
+    buffer kernels = {0};
     int error = clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof count, &count, NULL);
-    return error || count == 0 ? error : program_query(program, CL_PROGRAM_KERNEL_NAMES, names);
+    if (!error && count > 0)
+        error = buffer_extend(&kernels, count * sizeof(cl_kernel))
+                    ? clCreateKernelsInProgram(program, (cl_uint)count, ITEMS(cl_kernel, kernels), NULL)
+                    : CL_OUT_OF_HOST_MEMORY;
+    buffer_truncate(&kernels, error ? 0 : kernels.size);
+    EACH (cl_kernel, kernel, kernels) {
+        buffer name = {0};
+        kernel_name(*kernel, &name);
+        buffer_format(names, "%s%s", names->size > 0 ? ";" : "", buffer_text(&name));
+        buffer_free(&name);
+        clReleaseKernel(*kernel);
+    }
+    buffer_free(&kernels);
+    return error;
+}
+
+void kernel_name(cl_kernel kernel, buffer *name)
+{
+    size_t size = 0;
+    char *room =
+        clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size) ? NULL : buffer_extend(name, size);
+    bool is_read = room && !clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, room, NULL);
+    buffer_truncate(name, is_read ? strlen(room) : 0);
 }
 
 /* Where a device's binary is among the program's. PoCL 3.1 lists every device, but only the built binaries.

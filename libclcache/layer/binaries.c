@@ -81,7 +81,9 @@ static cl_program CL_API_CALL create_with_binary(cl_context context, cl_uint cou
     buffer_free(&parts);
 
     static atomic_bool was_noted;
-    if (!atomic_exchange(&was_noted, true))
+    if (program)
+        journal_note(EVENT_RELOADED, span_of(""));
+    else if (!atomic_exchange(&was_noted, true))
         journal_note(EVENT_BINARY, span_of(""));
     if (!program && !is_refused)
         return below.clCreateProgramWithBinary(context, count, ids, sizes, binaries, statuses, error);

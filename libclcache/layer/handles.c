@@ -1,6 +1,5 @@
 /* Follows the application's programs and kernels from their creation to their last release. */
 #include "layer/handles.h"
-#include "driver/answers.h"
 #include "layer/layer.h"
 #include "recipe/text.h"
 

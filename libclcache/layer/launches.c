@@ -1,7 +1,6 @@
 /* Tells the journal and the cache how an application launches its kernels. Only under `clcc run`. */
 #include "cache/hooks.h"
 #include "cache/journal.h"
-#include "driver/answers.h"
 #include "layer/layer.h"
 
 /* A program with hooks may come from the layer, or from the library that the application links. */

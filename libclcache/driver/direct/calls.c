@@ -57,6 +57,8 @@ DOWN(cl_program, clLinkProgram,
       const cl_program *inputs, build_callback notify, void *user, cl_int *error),
      (context, count, ids, options, num_inputs, inputs, notify, user, error))
 DOWN(cl_kernel, clCreateKernel, (cl_program program, const char *name, cl_int *error), (program, name, error))
+DOWN(cl_int, clCreateKernelsInProgram, (cl_program program, cl_uint room, cl_kernel *kernels, cl_uint *count),
+     (program, room, kernels, count))
 DOWN(cl_int, clSetKernelArg, (cl_kernel kernel, cl_uint index, size_t size, const void *value),
      (kernel, index, size, value))
 DOWN(cl_command_queue, clCreateCommandQueue,

@@ -96,7 +96,6 @@ void pocl_before_query(const target *device, cl_program program)
     buffer top = {0};
     pocl_add_cache_folder(&top);
     if (!is_format_unknown && !program_kernel_names(program, &work.names) && work.names.size > 0) {
-        buffer_truncate(&work.names, strlen(work.names.data) + 1);
         for (char *separator = work.names.data; (separator = strchr(separator, ';'));)
             *separator++ = '\0';
         folder_each(buffer_text(&top), add_stubs_below, &work);
