@@ -2,9 +2,12 @@
 
 import re
 import shutil
+import signal
+import subprocess
 
 import pytest
-from harness import BUILD, CLCC, SANITIZE, SOURCE, kernel
+from harness import BUILD, CLCC, SANITIZE, SOURCE, kernel, wait_until
+from hosts import HOST, shapes
 
 DOCS = SOURCE / "docs"
 
@@ -13,7 +16,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.S)
 
 
-@pytest.mark.parametrize("page", ["tool.md", "misses.md", "library.md"])
+@pytest.mark.parametrize("page", ["tool.md", "misses.md", "library.md", "entries.md"])
 def test_the_commands_of_a_page(quick, page):
     if SANITIZE and page == "library.md":
         pytest.skip("outside programs cannot link a sanitized library")
@@ -34,6 +37,20 @@ def test_the_manifest_of_the_tools_page(quick):
     quick.write("k/drafts/a.cl", "unfinished")
     built = [(each["file"], each["variant"]) for each in quick.json("build", "k")["results"]]
     assert built == [("k/blur.cl", "small"), ("k/blur.cl", "large"), ("k/gpu_a.cl", ""), ("k/main.cl", "")]
+
+
+def test_the_recipe_for_a_service(world):
+    world.write("a.cl", kernel(7))
+    world.write("service", f"#!/bin/sh\nexec {HOST} plain=a.cl launch=f,8,4 serve\n").chmod(0o755)
+    start, roll_out = blocks("run.md", "sh")
+    env = {"PATH": f"{CLCC.parent}:{world.env['PATH']}"}
+    with world.start("sh", "-ec", start.replace("clcc run", "exec clcc run"), stdin=subprocess.PIPE, env=env) as service:
+        assert service.stdout.readline() == "7\n"
+        world.env["CLCACHE_DIR"] = world.cwd / "service-cache"
+        wait_until(lambda: shapes(world) == ["f=4,1,1"])
+        assert world.run("sh", "-ec", roll_out, env=env).stdout.endswith("7\nserving\n")
+        service.terminate()
+        assert service.wait(60) == -signal.SIGTERM
 
 
 def test_links():

@@ -62,3 +62,17 @@ def test_clearing_the_cache_or_removing_the_folder_under_an_application(pocl):
     with host.serving("build=a.cl", "keep=g", "serve", "launch=g") as process:
         pocl.clcc("clear", "--all")
         assert process.communicate("\n", 60)[0] == "8\n"
+
+
+def test_an_entry_and_its_unpacked_code_stop_growing(world):
+    """`./dev soak` makes it 1,000 runs, each with a new size."""
+    world.write("a.cl", TWO_KERNELS)
+    runs, cap = (1000, 4 << 20) if LONG else (8, 400 << 10)
+    world.env["CLCACHE_MAX_SIZE"] = cap
+    most = 0
+    for size in range(1, runs + 1):
+        assert world.run(HOST, "library=a.cl", f"launch=f,{size},{size}").stdout == "7\n"
+        unpacked = sum(path.stat().st_size for path in (world.driver_cache / "pocl/clcache").rglob("*") if path.is_file())
+        most = max(most, unpacked)
+    print(f"{runs} runs: {len(shapes(world))} shapes, and at most {most >> 10} KiB unpacked under a cap of {cap >> 10} KiB")
+    assert len(shapes(world)) == min(runs, 128) and most <= cap

@@ -93,6 +93,18 @@ static void a_refused_binary_is_rebuilt_and_replaced(void **state)
     expect(&request, 0, CLCACHE_HIT, " from ");
 }
 
+static void an_unknown_format_is_never_complete(void **state)
+{
+    (void)state;
+    static const char from_the_future[80] = "poclbin\0device..\x63";
+    for (binary_state claimed = BINARY_UNFINISHED; claimed <= BINARY_MACHINE_CODE; claimed++) {
+        const entry stored = {claimed, .binary = {from_the_future, sizeof from_the_future}};
+        reason why;
+        assert_false(entry_meets(&stored, (need){.complete = true}, &why));
+        assert_non_null(strstr(why.text, "does not know this version"));
+    }
+}
+
 static void a_large_fallback_is_read_only_when_it_is_needed(void **state)
 {
     (void)state;
@@ -186,6 +198,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_refused_binary_is_rebuilt_and_replaced),
+        cmocka_unit_test(an_unknown_format_is_never_complete),
         cmocka_unit_test(a_large_fallback_is_read_only_when_it_is_needed),
         cmocka_unit_test(headers_come_from_memory),
         cmocka_unit_test(failures_leave_no_object_behind),
