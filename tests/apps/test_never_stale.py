@@ -139,6 +139,8 @@ class Tree:
         return self.world.cwd / f"tree{self.chance.randrange(10**9)}"
 
     def write(self, name, text):
+        if self.case.from_file and isinstance(text, str):
+            text = re.sub('(["<(])one/', r"\1../one/", text)
         return self.world.write(self.case.folder / name, text)
 
     def any_header(self):
