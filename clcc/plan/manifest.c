@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "driver/shape.h"
-#include "plan/identity.h"
+#include "plan/unmatched_keys.h"
 #include "recipe/options.h"
 #include "recipe/text.h"
 
@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_SIZE = 16 << 20, MAX_NAMES_OF_FOLDER = 8 };
+enum { MAX_SIZE = 16 << 20 };
 
 typedef struct {
     manifest *manifest;
@@ -50,9 +50,29 @@ static bool check_options(checker *self, json_t *value)
     if (!check_string(self, value))
         return false;
     span rest = span_of(json_string_value(value));
+    if (span_contains(rest, "\xC2\xA0-"))
+        return because(&self->mistake, "has a no-break space between two options; type a plain space");
     for (span word; options_next(&rest, &word);)
         if (span_starts_with(word, "-I"))
             return because(&self->mistake, "has -I; list folders under \"include\", relative to this file");
+    return true;
+}
+
+/* A folder may be made by a later step of a build, so its absence is no error. */
+static bool check_folders(checker *self, json_t *value)
+{
+    if (!check_strings(self, value))
+        return false;
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        const char *folder = json_string_value(json_array_get(value, i));
+        buffer path = {0};
+        buffer_format(&path, "%s%s/.", folder[0] == '/' ? "" : buffer_text(&self->manifest->folder),
+                      *folder ? folder : ".");
+        if (access(buffer_text(&path), F_OK) != 0)
+            complain(0, "warning: in %s, \"include\" names \"%s\": %s", buffer_text(&self->manifest->path),
+                     folder, strerror(errno));
+        buffer_free(&path);
+    }
     return true;
 }
 
@@ -104,7 +124,7 @@ static const struct {
     size_t depth;
 } keys[] = {
     {"options", check_options, ANYWHERE},
-    {"include", check_strings, ANYWHERE},
+    {"include", check_folders, ANYWHERE},
     {"local_sizes", check_sizes, ANYWHERE},
     {"devices", check_strings, ANYWHERE},
     {"variants", check_variants, ANYWHERE},
@@ -158,80 +178,6 @@ static void add_rule(manifest *self, const char *key, json_t *settings)
         table_set(&self->linked, buffer_span(&path), 0);
         buffer_free(&path);
     }
-}
-
-/* Looks through the tree below a manifest until each key has matched something. */
-typedef struct {
-    const manifest *manifest;
-    size_t start; /* of the part of a path that is relative to the manifest */
-    bool *has_matched;
-    size_t unmatched;
-    size_t levels_left;
-    table folders;
-} key_search;
-
-static void try_keys(void *user, const char *path, const char *name)
-{
-    (void)name;
-    key_search *self = user;
-    if (self->unmatched == 0)
-        return;
-    buffer numbers = {0};
-    patterns_match(&self->manifest->keys, span_of(path + self->start), &numbers);
-    EACH (size_t, number, numbers) {
-        self->unmatched -= !self->has_matched[*number];
-        self->has_matched[*number] = true;
-    }
-    buffer_free(&numbers);
-
-    struct stat status;
-    if (self->levels_left == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-        return;
-    /* Links may lead to a folder by several names, and round in a loop. */
-    file_identity identity = identity_of(&status);
-    size_t visits = 0;
-    table_get(&self->folders, identity_span(&identity), &visits);
-    table_set(&self->folders, identity_span(&identity), visits + 1);
-    self->levels_left--;
-    if (visits < MAX_NAMES_OF_FOLDER)
-        folder_each(path, try_keys, self);
-    self->levels_left++;
-}
-
-/* A key that is a plain path needs no search. Of another, this gives the levels of folders to search. */
-static bool is_plain_match(const manifest *self, const char *key, size_t *levels)
-{
-    buffer path = {0};
-    struct stat status;
-    buffer_format(&path, "%s%s", buffer_text(&self->folder), key);
-    bool exists = lstat(buffer_text(&path), &status) == 0;
-    buffer_free(&path);
-    size_t slashes = strstr(key, "**") ? MAX_FOLDER_DEPTH : 0;
-    for (const char *at = key; *at && slashes < MAX_FOLDER_DEPTH; at++)
-        slashes += *at == '/';
-    *levels = !exists && slashes > *levels ? slashes : *levels;
-    return exists;
-}
-
-/* The first key that matches nothing, or NULL. */
-static const char *find_unmatched_key(const manifest *self)
-{
-    const rule *rules = ITEMS(rule, self->rules);
-    size_t count = COUNT(rule, self->rules);
-    const char *top = self->folder.size > 0 ? buffer_text(&self->folder) : "./";
-    key_search search = {self, strlen(top), must(calloc(count + 1, sizeof(bool))), .unmatched = count};
-    for (size_t i = 0; i < count; i++) {
-        search.has_matched[i] = is_plain_match(self, rules[i].key, &search.levels_left);
-        search.unmatched -= search.has_matched[i];
-    }
-    if (search.unmatched > 0)
-        folder_each(top, try_keys, &search);
-    size_t first = 0;
-    while (search.has_matched[first])
-        first++;
-    free(search.has_matched);
-    table_free(&search.folders);
-    return first < count ? rules[first].key : NULL;
 }
 
 static bool check_key(checker *self, const char *key)
@@ -314,7 +260,10 @@ static bool parse(checker *self)
     json_t *json = self->manifest->json =
         json_loadb(buffer_text(&self->text), self->text.size, JSON_REJECT_DUPLICATES, &syntax);
     if (!json)
-        fprintf(stderr, "%s:%d:%d: error: %s\n", path, syntax.line, syntax.column, syntax.text);
+        fprintf(stderr, "%s:%d:%d: error: %s%s\n", path, syntax.line, syntax.column, syntax.text,
+                json_error_code(&syntax) == json_error_invalid_syntax
+                    ? " (JSON has no comments, and no comma after a last item)"
+                    : "");
     else if (check_settings(self, json))
         return true;
     else

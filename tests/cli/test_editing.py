@@ -25,7 +25,7 @@ def accepted_keys(world, manifest):
 
 
 VALUES = [
-    None, True, 1, "", "-w", "-w -I x", '-DN="a -I"', [], ["a.cl"], [1], ["8,8", "f=1,2,3"], ["8,0"], ["1,2,3,4"], ["=8"],
+    None, True, 1, "", "-w", "-w -I x", "-w\xa0-g", '-DN="a -I"', [], ["a.cl"], [1], ["8,8", "f=1,2,3"], ["8,0"], ["1,2,3,4"], ["=8"],
     {}, {"v": ["N=1"]}, {"v": ["-DN"]}, {"v": "N"}, {"a.cl": {}}, {"../a.cl": {}}, {"/tmp": {}}, {"a.cl": {"root": True}},
 ]  # fmt: skip
 
@@ -46,7 +46,7 @@ def test_the_schema_agrees_with_the_parser(quick, share):
     for manifest in manifests:
         quick.write("clcc.json", json.dumps(manifest))
         run = quick.clcc("explain", ".", status=None)
-        assert validator.is_valid(manifest) == (not re.match(r"\S*clcc.json:\d", run.stderr)), (manifest, run.stderr)
+        assert validator.is_valid(manifest) == (not re.search(r"clcc.json:\d", run.stderr)), (manifest, run.stderr)
 
 
 SETUP = {

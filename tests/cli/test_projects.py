@@ -45,10 +45,12 @@ def test_a_manifest_gives_options_variants_filters_and_shapes(world):
         ('{"files": {"../k/a.cl": {}}}', "must be a path below"),
         ('{"files": {"*/a.cl": {}}}', "matches nothing"),
         ('{"variants": "gemm"}', "only for the files of the matmul library"),
+        ('// why\n{}', "JSON has no comments"),
+        ('{"options": "-DN=1\xa0-w"}', "no-break space"),
         ("[]", "the manifest must be an object"),
         ("{}".encode("utf-16"), "UTF-16"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_mistake_in_a_manifest_has_its_place(quick, text, message):
     quick.write("k/a.cl", kernel())

@@ -110,6 +110,9 @@ def test_no_setting_is_ignored_in_silence(quick):
     assert [line.split(" of ")[1].split(" applies")[0] for line in warnings] == [f'"{key}"' for key in idle] + ["the top level"]
     assert quick.clcc("build", "t/a.cl").stderr == ""
 
+    manifest(quick, "t", include=["inc", "Inc "])
+    assert quick.clcc("build", "t/a.cl").stderr.count('"include" names') == 1
+
     (quick.cwd / "t/inc/clcc.json").unlink()
     (quick.cwd / "t/inc/clcc.json").symlink_to("moved.json")
     assert "cannot read t/inc/clcc.json" in quick.clcc("build", "t", status=2).stderr
