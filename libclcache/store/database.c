@@ -7,6 +7,7 @@
 #include "store/database.h"
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/lock.h"
 #include "store/fault.h"
@@ -17,6 +18,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define REGION (UINT64_C(1) << 60)
@@ -170,6 +172,38 @@ static int redirect(const transaction *self, int descriptor)
     return error;
 }
 
+/* Rot can make the list of free pages name one that is in use, which LMDB would overwrite. Only a walk of the
+ * whole tree would show that, so each commit notes the list's sum, where the file system has room for a note.
+ */
+typedef struct {
+    digest header;
+    uint64_t free_sum;
+} free_note;
+
+static free_note note_of(const view *pages)
+{
+    const btree_header *header = &pages->tree->latest;
+    return (free_note){digest_of((span){(const char *)header, sizeof *header}), pages->free_sum};
+}
+
+static void note_free_list(const btree *now)
+{
+    view pages;
+    if (view_open(&pages, now, -1) == 0) {
+        free_note note = note_of(&pages);
+        fsetxattr(now->file.descriptor, DATABASE_NOTE, &note, sizeof note, 0);
+    }
+    view_close(&pages);
+}
+
+static bool contradicts_note(const view *pages)
+{
+    free_note found = note_of(pages);
+    free_note noted;
+    return fgetxattr(pages->tree->file.descriptor, DATABASE_NOTE, &noted, sizeof noted) == sizeof noted &&
+           digest_equal(noted.header, found.header) && noted.free_sum != found.free_sum;
+}
+
 /* LMDB does not write last pages that it freed again, and such a file would look truncated. So it is made
  * long enough before the commit, and cut to size after. */
 static int commit(transaction *self, uint64_t map_size)
@@ -188,6 +222,8 @@ static int commit(transaction *self, uint64_t map_size)
     db->txn = NULL;
     if (btree_open(&now, file) == 0 && btree_extent(&now) < now.file_size)
         (void)!ftruncate(file.descriptor, (off_t)btree_extent(&now));
+    if (!error && !(self->flags & MDB_NOSYNC))
+        note_free_list(&now);
     return error;
 }
 
@@ -209,6 +245,8 @@ static int write_steps(transaction *self)
     int descriptor = -1;
     const char *path = make_copy(self, map_size, room);
     error = view_open(&db->view, &db->before, self->direct ? -1 : self->copy);
+    if (!error && contradicts_note(&db->view))
+        error = MDB_CORRUPTED;
     if (!error && self->whole)
         error = view_reach_all(&db->view);
     if (!error)

@@ -9,6 +9,9 @@
 
 #include <lmdb.h>
 
+/* The extended attribute in which a commit notes the sum of its free pages. */
+#define DATABASE_NOTE "user.clcache.free"
+
 /* A regular file, opened with lock_open(). LMDB itself can only open a path. */
 typedef struct {
     const char *path;

@@ -130,6 +130,7 @@ static int claim_listed(view *self, span list)
     for (size_t i = 1; !error && i <= count; i++) {
         size_t before = number;
         memcpy(&number, list.data + i * sizeof number, sizeof number);
+        self->free_sum += number;
         error = number < before ? claim(self, number, 1) : MDB_CORRUPTED;
     }
     return error;

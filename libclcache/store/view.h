@@ -13,6 +13,7 @@ typedef struct {
     int copy;               /* a descriptor, or -1 to check only */
     unsigned char *claimed; /* a bit for each page that is known to be free or to be in use */
     uint64_t claims;
+    uint64_t free_sum; /* of the numbers of the free pages */
     struct view_page *root;
 } view;
 

@@ -3,10 +3,11 @@
 #include "store_items.h"
 
 #include "base/file.h"
-#include "store/page.h"
+#include "store/database.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* Every fourth item is pinned. Those below REPLACED had another value first. */
@@ -204,6 +205,11 @@ static size_t try_cache(const kind *how)
     buffer_add_span(&file, buffer_span(&sound_cache));
     how->damage(&file);
     write_file("cache/clcache.mdb", buffer_span(&file));
+    /* Rot leaves a file's attributes as they are. */
+    char note[64];
+    ssize_t size = getxattr("sound/clcache.mdb", DATABASE_NOTE, note, sizeof note);
+    if (size > 0)
+        setxattr("cache/clcache.mdb", DATABASE_NOTE, note, (size_t)size, 0);
     write_file("cache/clcache.use", buffer_span(&sound_usage));
     buffer_free(&file);
 

@@ -3,11 +3,14 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "cache/named.h"
+#include "store/database.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <lmdb.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static store_totals measure(store *cache)
@@ -160,6 +163,33 @@ static void a_damaged_item_is_a_miss_and_costs_no_other(void **state)
     put_numbered(cache, 2, 50 * KB, STORE_EVICTABLE);
     assert_true(has_numbered(cache, 1, 50 * KB) && has_numbered(cache, 2, 50 * KB));
     assert_int_equal(store_verify(cache, ignore_item, NULL, NULL), STORE_SOUND);
+    store_close(cache);
+}
+
+static void a_free_list_that_names_a_page_in_use_costs_no_item(void **state)
+{
+    (void)state;
+    store *cache = store_open("cache", 64 * MB, false);
+    put_numbered(cache, 1, 50 * KB, STORE_PINNED);
+    put_numbered(cache, 2, 10, STORE_EVICTABLE);
+    int descriptor = open("cache/clcache.mdb", O_RDWR);
+    if (fgetxattr(descriptor, DATABASE_NOTE, NULL, 0) < 0 && errno == ENOTSUP)
+        skip();
+    btree file;
+    assert_int_equal(btree_open(&file, (btree_file){.descriptor = descriptor}), 0);
+    buffer bytes = content_of("cache/clcache.mdb");
+    span leaf = {bytes.data + file.latest.free.page * file.page_size, file.page_size};
+    page_node oldest;
+    assert_true(page_node_at(leaf, 0, true, &oldest));
+    const char *inside = memmem(bytes.data, bytes.size, numbered_value(1, 50 * KB).data + 20 * KB, 32);
+    size_t in_use = (size_t)(inside - bytes.data) / file.page_size;
+    off_t first_listed = oldest.data + sizeof in_use - bytes.data;
+    assert_int_equal(pwrite(descriptor, &in_use, sizeof in_use, first_listed), sizeof in_use);
+    close(descriptor);
+
+    put_numbered(cache, 3, 50 * KB, STORE_EVICTABLE);
+    assert_true(has_numbered(cache, 1, 50 * KB) && has_numbered(cache, 3, 50 * KB));
+    buffer_free(&bytes);
     store_close(cache);
 }
 
@@ -396,6 +426,7 @@ int main(void)
         TEST(a_lowered_cap_shrinks_the_file),
         TEST(reading_writes_nothing_to_the_database),
         TEST(a_damaged_item_is_a_miss_and_costs_no_other),
+        TEST(a_free_list_that_names_a_page_in_use_costs_no_item),
         TEST(a_front_is_not_taken_from_another_keys_value),
         TEST(a_named_program_keeps_its_fallback),
         TEST(a_newer_format_is_left_untouched),
