@@ -34,9 +34,7 @@ int folder_check(const char *path, folder_use use, struct stat *folder)
         return ENOTDIR;
     if (folder->st_mode & S_IWOTH)
         return FAULT_OPEN_TO_ALL;
-    if (!trusted_owner(folder) && !shared_with_us(folder))
-        return FAULT_OTHER_USER;
-    return use != FOLDER_READ && folder_is_on_network(path) ? FAULT_NETWORK : 0;
+    return trusted_owner(folder) || shared_with_us(folder) ? 0 : FAULT_OTHER_USER;
 }
 
 static int create(const struct stat *folder, const char *path, int flags)

@@ -16,11 +16,12 @@ struct store {
     uint64_t max_size;
     bool bundle;
     bool read_only;
-    atomic_bool newer;   /* the last look found a newer format */
-    atomic_bool stalled; /* the last write timed out */
+    _Atomic dev_t local_device; /* was found not to be a network file system; 0 at first */
+    atomic_bool newer;          /* the last look found a newer format */
+    atomic_bool stalled;        /* the last write timed out */
 };
 
-/* folder_check(), after whether this store has a folder and may write. */
+/* folder_check(), and whether this store has a folder and may write there. */
 int store_check_folder(store *self, folder_use use, struct stat *folder);
 
 /* Opens the file that the items are in. Its descriptor is for lock_close(), even when this fails. */

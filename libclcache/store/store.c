@@ -102,7 +102,13 @@ int store_check_folder(store *self, folder_use use, struct stat *folder)
 {
     if (use != FOLDER_READ && self->read_only)
         return FAULT_READ_ONLY;
-    return self->path.size ? folder_check(self->path.data, use, folder) : FAULT_NO_FOLDER;
+    int error = self->path.size ? folder_check(self->path.data, use, folder) : FAULT_NO_FOLDER;
+    if (error || use == FOLDER_READ || self->local_device == folder->st_dev)
+        return error;
+    if (folder_is_on_network(self->path.data))
+        return FAULT_NETWORK;
+    self->local_device = folder->st_dev;
+    return 0;
 }
 
 int store_open_data(store *self, btree_file *file)
@@ -167,7 +173,7 @@ static bool get(store *self, lookup found, reason *why)
     if (error)
         buffer_free(found.value);
     else
-        usage_touch(self, &found.head, 1);
+        usage_touch(self, &found.head);
     return error != FAULT_ABSENT && fault_report(error, "read", store_path(self), why);
 }
 
@@ -192,48 +198,4 @@ int store_peek(store *self, digest key, item_head *head, buffer *value)
 bool store_get_front(store *self, digest key, buffer *value, reason *why)
 {
     return get(self, (lookup){key, .value = value, .read = records_read_front}, why);
-}
-
-typedef struct {
-    const digest *keys;
-    size_t count;
-    void (*visit)(void *user, size_t index, span value);
-    void *user;
-    size_t next;
-    buffer value;
-    buffer heads; /* of those found */
-} lookups;
-
-/* Stops after some megabytes, since a writer may be waiting for this snapshot to end. */
-static int look_up_some(btree *snapshot, void *user)
-{
-    lookups *self = user;
-    for (size_t bytes = 0; self->next < self->count && bytes < 16 << 20; bytes += self->value.size) {
-        size_t index = self->next++;
-        lookup one = {self->keys[index], .value = &self->value, .read = records_read};
-        buffer_truncate(&self->value, 0);
-        int error = look_up(snapshot, &one);
-        if (error && error != FAULT_ABSENT)
-            return error;
-        if (!error && buffer_add(&self->heads, &one.head, sizeof one.head))
-            self->visit(self->user, index, buffer_span(&self->value));
-    }
-    return 0;
-}
-
-bool store_get_each(store *self, const digest *keys, size_t count,
-                    void (*visit)(void *user, size_t index, span value), void *user, reason *why)
-{
-    lookups all = {keys, count, visit, user, .next = 0};
-    int fault = 0;
-    for (size_t before = SIZE_MAX; all.next < count && all.next != before;) {
-        before = all.next;
-        int error = store_read(self, look_up_some, &all);
-        fault = error && error != FAULT_ABSENT ? error : fault;
-    }
-    if (all.heads.size > 0)
-        usage_touch(self, ITEMS(item_head, all.heads), COUNT(item_head, all.heads));
-    buffer_free(&all.value);
-    buffer_free(&all.heads);
-    return fault_report(fault, "read", store_path(self), why);
 }

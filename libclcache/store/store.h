@@ -30,11 +30,6 @@ bool store_get(store *self, digest key, buffer *value, reason *why);
 /* Whether the key is there. Reads no value, and is not a use. */
 bool store_has(store *self, digest key);
 
-/* As store_get() for each key, at a fraction of the cost. `visit` gets those that are found, and must not
- * wait for anything. False when some could not be read. */
-bool store_get_each(store *self, const digest *keys, size_t count,
-                    void (*visit)(void *user, size_t index, span value), void *user, reason *why);
-
 /* A value whose end is seldom needed may start with a seal over its front, so that the front can be read and
  * checked alone. store_seal_front() fills in the first STORE_SEAL_SIZE bytes; `size` includes them. */
 #define STORE_SEAL_TAG "PART"

@@ -54,20 +54,20 @@ static void write_slots(store *self, const item_head *heads, size_t count, uint6
     for (size_t i = 0; i < count; i++) {
         buffer slot = {0};
         buffer_add(&slot, heads[i].key.bytes, TAG_SIZE);
-        put_u64(&slot, time ? time + i : RETIRED);
+        put_u64(&slot, time);
         write_at(descriptor, slot_offset(&heads[i]), &slot);
     }
     lock_close(descriptor);
 }
 
-void usage_touch(store *self, const item_head *heads, size_t count)
+void usage_touch(store *self, const item_head *head)
 {
-    write_slots(self, heads, count, clock_wall());
+    write_slots(self, head, 1, clock_wall());
 }
 
 void usage_retire(store *self, const item_head *heads, size_t count)
 {
-    write_slots(self, heads, count, 0);
+    write_slots(self, heads, count, RETIRED);
 }
 
 void usage_load(store *self, buffer *usage)

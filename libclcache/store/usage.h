@@ -8,7 +8,7 @@
 /* A descriptor for lock_close(), or -1. */
 int usage_open(store *self, folder_use use);
 
-void usage_touch(store *self, const item_head *heads, size_t count);
+void usage_touch(store *self, const item_head *head);
 
 /* Appends the file's content, for the two below. */
 void usage_load(store *self, buffer *usage);
