@@ -106,7 +106,9 @@ void settings_identify(target *device)
         return;
     /* Where the library is reached through a link, the driver may look beside either. */
     add_file(device, path_folder(device->library.path), &last);
-    char *real = realpath(device->library.path, NULL);
+    struct stat status;
+    bool is_link = lstat(device->library.path, &status) == 0 && S_ISLNK(status.st_mode);
+    char *real = is_link ? realpath(device->library.path, NULL) : NULL;
     if (real)
         add_file(device, path_folder(real), &last);
     free(real);
