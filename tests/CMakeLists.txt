@@ -2,6 +2,7 @@
 #   unit/test_*.c        cmocka programs, each linked with the other files of unit/
 #   FOLDER/test_*.py     black-box suites, run by pytest
 #   FOLDER/programs/*.c  programs that those suites and the benchmarks run, built into tests/bin
+#   FOLDER/layers/*.c    loader layers for them, built there too
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
@@ -26,6 +27,14 @@ foreach(source ${programs})
         add_test(NAME unit/${CMAKE_MATCH_1} COMMAND ${name})
         set_tests_properties(unit/${CMAKE_MATCH_1} PROPERTIES TIMEOUT 900)
     endif()
+endforeach()
+
+file(GLOB layers CONFIGURE_DEPENDS */layers/*.c)
+foreach(source ${layers})
+    get_filename_component(name ${source} NAME_WE)
+    add_library(${name} MODULE ${source})
+    target_include_directories(${name} PRIVATE ${OpenCL_INCLUDE_DIRS})
+    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()
 
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)

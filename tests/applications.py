@@ -43,7 +43,10 @@ import numpy, pyFAI.azimuthalIntegrator
 integrator = pyFAI.azimuthalIntegrator.AzimuthalIntegrator(dist=0.1, pixel1=1e-4, pixel2=1e-4, wavelength=1e-10)
 image = numpy.random.default_rng(1).random((128, 128), dtype=numpy.float32)
 result = integrator.integrate1d(image, 50, method=("no", "csr", "opencl"), unit="2th_deg")
-print(result.method.impl_lower, round(float(result.intensity.sum()), 3))
+on_host = integrator.integrate1d(image, 50, method=("no", "csr", "cython"), unit="2th_deg")
+# Without a cache too, its sum has come out 0.06% off on a busy machine.
+assert abs(result.intensity.sum() / on_host.intensity.sum() - 1) < 0.01
+print(result.method.impl_lower)
 """
 
 TINYGRAD = """

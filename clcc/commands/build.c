@@ -1,9 +1,9 @@
 #include "base/file.h"
-#include "cli/output_file.h"
 #include "compile/named_programs.h"
 #include "compile/results.h"
 #include "plan/depfile.h"
 #include "remote/sync.h"
+#include "storage/output_file.h"
 
 #include <string.h>
 

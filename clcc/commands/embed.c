@@ -1,11 +1,11 @@
 /* `clcc bundle` and `clcc embed`: a build whose results go into a file. */
 #include "base/file.h"
 #include "base/scratch.h"
-#include "cli/output_file.h"
 #include "compile/results.h"
 #include "plan/depfile.h"
 #include "remote/sync.h"
 #include "storage/c_file.h"
+#include "storage/output_file.h"
 #include "storage/package.h"
 
 #include <errno.h>

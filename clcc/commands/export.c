@@ -3,10 +3,10 @@
 #include "cache/failure.h"
 #include "cache/named.h"
 #include "cli/command.h"
-#include "cli/output_file.h"
 #include "compile/finisher.h"
 #include "plan/device_list.h"
 #include "storage/outgoing.h"
+#include "storage/output_file.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

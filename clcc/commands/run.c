@@ -2,12 +2,12 @@
  * costs little more than a fork. */
 #include "base/file.h"
 #include "base/quantity.h"
-#include "cli/output_file.h"
 #include "compile/workers.h"
 #include "plan/recording.h"
 #include "run/child.h"
 #include "run/environment.h"
 #include "run/summary.h"
+#include "storage/output_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

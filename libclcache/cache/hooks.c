@@ -1,5 +1,6 @@
 #include "cache/hooks.h"
 
+#include "base/clock.h"
 #include "cache/journal.h"
 #include "cache/learn.h"
 #include "cache/shared_lock.h"
@@ -85,11 +86,38 @@ static cl_program program_of(cl_kernel kernel)
     return program;
 }
 
+static void restore_code(const loaded_program *self, cl_kernel kernel)
+{
+    char name[1024] = "";
+    if (self &&
+        driver_of(kernel)->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) ==
+            CL_SUCCESS &&
+        !table_get(&self->lacking, span_of(name), NULL))
+        loaded_restore(self, name);
+}
+
 static cl_kernel adopt_kernel(cl_program handle, cl_kernel kernel)
 {
-    if (kernel && find(handle, 1, NULL))
+    const loaded_program *self = kernel ? find(handle, 1, NULL) : NULL;
+    if (self) {
         *table_of(kernel) = *table_of(handle);
+        restore_code(self, kernel);
+    }
     return kernel;
+}
+
+/* A launch goes through its queue's table, so this is the last call before it that we see. It looks for the
+ * kernel's code at most once in 16 ms. */
+static cl_int CL_API_CALL set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+{
+    static _Atomic uint64_t checked[256];
+    uint64_t hash = (uintptr_t)kernel * UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t stamp = hash + (clock_read(CLOCK_MONOTONIC_COARSE) >> 24);
+    if (atomic_load_explicit(&checked[hash >> 56], memory_order_relaxed) != stamp) {
+        atomic_store_explicit(&checked[hash >> 56], stamp, memory_order_relaxed);
+        restore_code(find(program_of(kernel), 0, NULL), kernel);
+    }
+    return driver_of(kernel)->clSetKernelArg(kernel, index, size, value);
 }
 
 static cl_int CL_API_CALL retain_kernel(cl_kernel kernel)
@@ -210,6 +238,7 @@ static hooked_table *table_for(const cl_icd_dispatch *original)
     added->calls.clReleaseProgram = release_program;
     added->calls.clRetainKernel = retain_kernel;
     added->calls.clReleaseKernel = release_kernel;
+    added->calls.clSetKernelArg = set_argument;
     added->calls.clCloneKernel = clone_kernel;
     added->calls.clGetProgramInfo = get_program_info;
     added->calls.clCreateKernel = create_kernel;

@@ -144,10 +144,15 @@ static void log_refusal(const loaded_program *self, const char *kernel)
     }
 }
 
-cl_program loaded_program_for(loaded_program *self, const char *kernel)
+void loaded_restore(const loaded_program *self, const char *kernel)
 {
     EACH (loaded_part, part, self->parts)
-        code_restore(&part->placed);
+        if (part->form != CODE_OPEN)
+            code_restore(&part->placed, kernel);
+}
+
+cl_program loaded_program_for(loaded_program *self, const char *kernel)
+{
     if (!table_get(&self->lacking, span_of(kernel), NULL))
         return self->handle;
     if (is_strict(self)) {

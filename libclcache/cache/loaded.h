@@ -40,6 +40,9 @@ int loaded_create(clcache *cache, device_set devices, const load_part *parts, co
 /* Leaves the handle to its owner. */
 void loaded_free(loaded_program *self);
 
+/* Call before a launch. Without its file, a sealed kernel aborts PoCL 3.1, and 7.1 skips it. */
+void loaded_restore(const loaded_program *self, const char *kernel);
+
 /* The program from which to create a kernel; NULL in strict mode for one that lacks code. */
 cl_program loaded_program_for(loaded_program *self, const char *kernel);
 

@@ -57,8 +57,8 @@ typedef struct {
 bool code_place(span binary, span origin, code_form form, uint64_t limit, placed_code *out, reason *why);
 void placed_code_free(placed_code *self);
 
-/* Writes the files again if another process has removed the folder. */
-void code_restore(const placed_code *placed);
+/* Writes sealed code again if another process has removed this kernel's. */
+void code_restore(const placed_code *placed, const char *kernel);
 
 /* Appends the folder that a binary from code_hand_out() is loaded into. */
 bool code_folder_of(span binary, buffer *folder);

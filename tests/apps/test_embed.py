@@ -1,12 +1,11 @@
 """Kernels that an executable or a library carries in itself, and bundles of one build."""
 
 import json
-import os
 import re
 import shutil
 
 import pytest
-from harness import BUILD, CLCC, LAYER, SANITIZE, SOURCE, kernel, outcome
+from harness import BUILD, LAYER, SANITIZE, SOURCE, kernel, outcome
 
 STRICT = {"CLCACHE_MODE": "strict"}
 NO_CACHE = {"CLCACHE_DIR": "/dev/null/cache", "HOME": None}
@@ -140,7 +139,7 @@ def test_variants_links_names_and_files_for_other_devices(quick):
     got = host(quick, "v.cl", "-DH=<one.h>", "v.cl", "-DH=<two.h>", "main.cl,lib.cl", "", "name.cl", "", "self.cl", "")
     assert got.splitlines() == ["hit 1", "hit 2", "hit 2", f"hit {len('./name.cl') + 1}", "hit 6"]
     assert host(quick, "other.cl", "", "v.cl", "-DH=<three.h> -Ilater") == "miss 5\nmiss 3"
-    assert re.search(r"three.h.*neither embedded nor under -I", host(quick, "v.cl", "-DH=<three.h>"), re.S)
+    assert re.search(r"three.h.*neither embedded nor under -I", host(quick, "v.cl", "-DH=<three.h>"), re.DOTALL)
 
 
 def test_shared_libraries_come_and_go(world):

@@ -18,7 +18,7 @@ def kernel_times(world, application, kind):
     """The microseconds that each kernel took in one run."""
     empty_own_cache(world)
     printed = application.run(world, env={"POCL_TRACING": "cq", "POCL_WORK_GROUP_SPECIALIZATION": KINDS[kind]})
-    rows = re.findall(r"^ *\d+\) +(\w+) +\d+ +(\d+) ", printed.output_text + printed.stderr, re.M)
+    rows = re.findall(r"^ *\d+\) +(\w+) +\d+ +(\d+) ", printed.output_text + printed.stderr, re.MULTILINE)
     return {name: int(total) for name, total in rows}
 
 

@@ -60,6 +60,10 @@ def test_clearing_the_cache_or_removing_the_folder_under_an_application(pocl):
     host = Host(pocl, "layer")
     assert host.values("build=a.cl", f"remove={pocl.driver_cache}", "launch=f") == [7]
     with host.serving("build=a.cl", "keep=g", "serve", "launch=g") as process:
+        for path in pocl.driver_cache.rglob("*.so"):
+            path.unlink()
+        assert process.communicate("\n", 60)[0] == "8\n"
+    with host.serving("build=a.cl", "keep=g", "serve", "launch=g") as process:
         pocl.clcc("clear", "--all")
         assert process.communicate("\n", 60)[0] == "8\n"
 

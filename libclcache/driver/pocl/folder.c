@@ -173,10 +173,17 @@ void placed_code_free(placed_code *self)
     buffer_free(&self->folder);
 }
 
-void code_restore(const placed_code *placed)
+void code_restore(const placed_code *placed, const char *kernel)
 {
+    enum { NEVER_CLIPPED = 59 };
     pocl_archive archive;
-    if (access(buffer_text(&placed->folder), F_OK) == 0)
+    buffer path = {0};
+    buffer_add_span(&path, buffer_span(&placed->folder));
+    if (strlen(kernel) <= NEVER_CLIPPED)
+        buffer_format(&path, "/%s/" POCL_GENERIC_VARIANT "/%s.so", kernel, kernel);
+    bool is_there = access(buffer_text(&path), F_OK) == 0;
+    buffer_free(&path);
+    if (is_there)
         return;
     if (pocl_archive_read(buffer_span(&placed->binary), &archive))
         unpack(&archive, buffer_text(&placed->folder));

@@ -1,4 +1,4 @@
-#include "cli/output_file.h"
+#include "storage/output_file.h"
 
 #include "base/file.h"
 #include "cli/extension.h"

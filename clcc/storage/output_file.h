@@ -1,6 +1,6 @@
 /* The files that a command writes where the user says. */
-#ifndef CLCC_CLI_OUTPUT_FILE_H
-#define CLCC_CLI_OUTPUT_FILE_H
+#ifndef CLCC_STORAGE_OUTPUT_FILE_H
+#define CLCC_STORAGE_OUTPUT_FILE_H
 
 #include "cli/command.h"
 
