@@ -83,7 +83,7 @@ static cl_program create_unit(const attempt *self, size_t index, int *error)
     if (!self->files)
         return program_from_text(self->devices.context, buffer_span(&unit->plain_source), error);
     buffer source = {0};
-    snapshot_source(self->files, self->from, index, &source);
+    snapshot_source(self->files, index, &source);
     *error = CL_OUT_OF_HOST_MEMORY;
     cl_program program =
         source.failed ? NULL : program_from_text(self->devices.context, buffer_span(&source), error);

@@ -127,9 +127,8 @@ bool snapshot_write(const recipe *from, snapshot *out, reason *why)
     return true;
 }
 
-void snapshot_source(const snapshot *self, const recipe *from, size_t unit, buffer *source)
+void snapshot_source(const snapshot *self, size_t unit, buffer *source)
 {
-    (void)from;
     const buffer *text = ITEMS(buffer, self->sources) + unit;
     buffer_add_span(source, buffer_span(text));
     source->failed |= text->failed;

@@ -15,7 +15,7 @@ bool snapshot_write(const recipe *from, snapshot *out, reason *why);
 void snapshot_remove(snapshot *self);
 
 /* Appends the text to hand the driver for a unit. */
-void snapshot_source(const snapshot *self, const recipe *from, size_t unit, buffer *source);
+void snapshot_source(const snapshot *self, size_t unit, buffer *source);
 
 typedef enum {
     SNAPSHOT_SUFFICED,
