@@ -56,8 +56,10 @@ int child_wait(pid_t child)
 {
     int status = 0;
     siginfo_t received;
-    while (waitpid(child, &status, WNOHANG) == 0)
-        if (sigwaitinfo(&awaited, &received) > 0 && !has_reached_child(&received, child))
+    /* As a container's first process, the tool inherits every orphan, such as the application's workers. */
+    pid_t waited_for = getpid() == 1 ? -1 : child;
+    for (pid_t ended; (ended = waitpid(waited_for, &status, WNOHANG)) != child && ended >= 0;)
+        if (ended == 0 && sigwaitinfo(&awaited, &received) > 0 && !has_reached_child(&received, child))
             kill(child, received.si_signo);
     /* What ended the child may have been sent to the whole group, and was not meant to end the tool early. */
     while (sigtimedwait(&awaited, &received, &(struct timespec){0}) > 0)

@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SANITIZE, wait_until
+from clients import namespaces
+from harness import CLCC, SANITIZE, wait_until
 from hosts import HOST, TWO_KERNELS, Host, shapes
 
 
@@ -97,3 +98,9 @@ def test_a_worker_ends_with_a_host_that_is_killed_while_it_waits(world, host):
         process.kill()
     wait_until(lambda: not world.workers())
     wait_until(lambda: not list((world.root / "tmp").iterdir()))
+
+
+def test_clcc_run_as_the_first_process_of_a_container_leaves_no_zombie(world, host):
+    script = '"$@"; sleep 0.2; cat /proc/[0-9]*/stat'
+    listing = world.run(*namespaces("--pid", "--fork", "--mount-proc"), CLCC, "run", "sh", "-c", script, "sh", HOST, "plain=a.cl")
+    assert "(sh)" in listing.stdout and "clcache-worker" not in listing.stdout
