@@ -98,6 +98,8 @@ INLINE void pack_along(global real *packed, global const element *from, ulong li
 typedef struct {
     global const real *a;
     ulong a_line_stride, a_k_stride;
+    global const element *next_a; /* the rows that come next, to prefetch */
+    ulong next_a_stride;
     global const real *b; /* a packed panel */
     global real *c;
     ulong c_line_stride;
@@ -112,10 +114,11 @@ INLINE void update_vector(global real *c, vector product, real beta)
 
 /* Spread over the loop, a few at a time, prefetches do not hold up the arithmetic. Each call takes a cache
  * line from each of the rows of A that come next, and one row of C. */
-INLINE void look_ahead(const block *at, global const real *a_rows[WORK_M], ulong a_index, uint row)
+INLINE void look_ahead(const block *at, uint k)
 {
+    uint row = k / CACHE_LINE;
     UNROLLED_FOR (int i = 0; i < WORK_M; i++)
-        PREFETCH(a_rows[i] + a_index + WORK_M * at->a_line_stride);
+        PREFETCH(at->next_a + i * at->next_a_stride + k);
     if (row < at->rows)
         UNROLLED_FOR (int j = 0; j < WORK_N + CACHE_LINE; j += CACHE_LINE)
             PREFETCH(at->c + row * at->c_line_stride + (j < WORK_N ? j : WORK_N - 1));
@@ -135,7 +138,7 @@ INLINE void multiply_vectors(const block *at, const int vectors)
     global const real *b = at->b;
     ulong a_index = 0;
     for (uint done = 0; done < at->depth; done += CACHE_LINE) {
-        look_ahead(at, a_rows, a_index, done / CACHE_LINE);
+        look_ahead(at, done);
         ROLLED_FOR (uint left = min(at->depth - done, (uint)CACHE_LINE); left > 0; left--) {
             UNROLLED_FOR (int i = 0; i < WORK_M; i++) {
                 vector a = a_rows[i][a_index];
@@ -191,38 +194,46 @@ INLINE void multiply_rows(block at, uint columns)
     }
 }
 
-/* Points a block at `rows` rows of A. Contiguous rows of REAL are read in place; others are packed. */
-INLINE void take_rows(block *at, global const element *a, ulong4 layout, uint rows, global real *packed)
+/* Points a block at its rows of A, whose elements are contiguous. */
+INLINE void take_rows(block *at, global const element *a, ulong stride, uint columns, global real *packed)
 {
-    bool along_k = layout.K_STRIDE == 1;
-    at->a = packed;
-    at->a_line_stride = along_k ? TILE_K : 1;
-    at->a_k_stride = along_k ? 1 : TILE_M;
-    if (!along_k) {
-        pack_across(packed, TILE_M, a, layout.K_STRIDE, rows, at->depth);
+    at->next_a = a + WORK_M * stride;
+    at->next_a_stride = stride;
+    at->a_k_stride = 1;
+#ifndef HALF
+    /* Rows that lie whole pages apart push each other out of the first-level cache, which costs more than a
+     * copy once they are used for several panels. */
+    if (stride * sizeof(real) % 4096 != 0 || columns <= 4 * WORK_N) {
+        at->a = a;
+        at->a_line_stride = stride;
         return;
     }
-#ifdef HALF
-    pack_across(packed, TILE_K, a, layout.LINE_STRIDE, at->depth, rows);
-#else
-    at->a = a;
-    at->a_line_stride = layout.LINE_STRIDE;
 #endif
+    pack_across(packed, TILE_K, a, stride, at->depth, at->rows);
+    at->a = packed;
+    at->a_line_stride = TILE_K;
 }
 
-/* Multiplies `rows` rows of A by the packed B. */
+/* Multiplies `rows` rows of A by the packed B. A transposed A is packed, TILE_M rows at a time. */
 INLINE void sweep(block at, global const element *a, ulong4 a_layout, uint rows, uint columns,
                   global real *packed_a)
 {
-    for (uint first = 0; first < rows; first += TILE_M) {
-        uint count = min(rows - first, (uint)TILE_M);
-        take_rows(&at, a + first * a_layout.LINE_STRIDE, a_layout, count, packed_a);
-        for (uint row = 0; row < count; row += WORK_M) {
-            at.rows = min(count - row, (uint)WORK_M);
-            multiply_rows(at, columns);
-            at.a += WORK_M * at.a_line_stride;
-            at.c += WORK_M * at.c_line_stride;
+    for (uint row = 0; row < rows; row += WORK_M, at.c += WORK_M * at.c_line_stride) {
+        global const element *first = a + row * a_layout.LINE_STRIDE;
+        at.rows = min(rows - row, (uint)WORK_M);
+        if (a_layout.K_STRIDE == 1) {
+            take_rows(&at, first, a_layout.LINE_STRIDE, columns, packed_a);
+        } else {
+            if (row % TILE_M == 0)
+                pack_across(packed_a, TILE_M, first, a_layout.K_STRIDE, min(rows - row, (uint)TILE_M),
+                            at.depth);
+            at.a = packed_a + row % TILE_M;
+            at.a_line_stride = 1;
+            at.a_k_stride = TILE_M;
+            at.next_a = (global const element *)packed_a;
+            at.next_a_stride = 0;
         }
+        multiply_rows(at, columns);
     }
 }
 

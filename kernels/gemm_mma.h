@@ -99,6 +99,20 @@ INLINE uint4 read_chunks(local const uchar *tile, reader in, const int line, con
     return (uint4)(x, y, z, w);
 }
 
+#if ELEMENT_SIZE == 4
+/* As to_tf32(), in two instructions: this adds half of the last place that TF32 keeps, and the tensor cores
+ * cut the rest. Rounding toward zero never reaches infinity. */
+INLINE uint4 rounded(float4 values)
+{
+    float each[4] = {values.x, values.y, values.z, values.w};
+    UNROLLED_FOR (int i = 0; i < 4; i++)
+        __asm__("fma.rz.f32 %0, %1, %2, %0;"
+                : "+f"(each[i])
+                : "f"(as_float(as_uint(each[i]) & 0xFF800000)), "f"(0x1p-11f));
+    return as_uint4((float4)(each[0], each[1], each[2], each[3]));
+}
+#endif
+
 INLINE fragment read_fragment(local const uchar *tile, reader in, const int line, const int k)
 {
 #if ELEMENT_SIZE == 8
@@ -106,7 +120,7 @@ INLINE fragment read_fragment(local const uchar *tile, reader in, const int line
 #elif ELEMENT_SIZE == 4
     float4 values = read_in_chunks(in.form) ? as_float4(read_chunks(tile, in, line, k))
                                             : read_elements(tile, in, line, k);
-    return as_uint4(in.form.of_b ? values : to_tf32(values));
+    return in.form.of_b ? as_uint4(values) : rounded(values);
 #else
     return read_chunks(tile, in, line, k);
 #endif

@@ -111,6 +111,7 @@ INLINE copier copier_for(tile_form form, global const element *data, ulong4 layo
     KEEP("r", share.place);
     KEEP("l", share.row_step);
     KEEP("l", share.square_step);
+    KEEP("l", share.tile_step);
     KEEP("r", share.lines);
     KEEP("r", share.lines_wanted);
     return share;
@@ -140,36 +141,50 @@ INLINE int count_inside(const copier *share, uint row, int k_left)
     return (int)(row % TILE_K) < rows ? clamp(columns - (int)get_local_id(0) % 8 * CHUNK, 0, CHUNK) : 0;
 }
 
-/* Where a tile lies in its matrix. Only the end of k needs zeros: lines past the last may hold anything,
- * since their sums are dropped. */
-typedef enum { INSIDE, AT_LAST_LINE, AT_END_OF_K } tile_edge;
+/* Where the work-item's chunk goes, from row `i` of the tile on, and how far its next lies in the matrix. */
+INLINE local uchar *copy_target(local uchar *tile, const copier *share, uint i)
+{
+    tile += share->place ^ place_in_rows(share->form, i % PERIOD, 0);
+#if PTX /* Keeps the rest a constant of the instruction. */
+    __asm__("" : "+l"(tile));
+#endif
+    return tile + i / PERIOD * PERIOD * ROW_SIZE;
+}
 
-/* `edge` is a constant at each call. */
-INLINE void copy_rows(local uchar *tile, const int lines, const copier *share, int k_left,
-                      const tile_edge edge)
+INLINE ulong copy_step(const copier *share, uint i)
+{
+    return (i + COPY_ROWS) % TILE_K ? share->row_step : share->square_step;
+}
+
+/* Lines past the matrix's last are left out, since their sums are dropped. `inside`, which says that there
+ * are none, is a constant at each call. */
+INLINE void copy_whole_chunks(local uchar *tile, const int lines, const copier *share, const bool inside)
 {
     global const uchar *from = share->next;
-    UNROLLED_FOR (int i = 0; i < lines; i += COPY_ROWS) {
-        local uchar *to = tile + i / PERIOD * PERIOD * ROW_SIZE +
-                          (share->place ^ place_in_rows(share->form, i % PERIOD, 0));
+    UNROLLED_FOR (int i = 0; i < lines; from += copy_step(share, i), i += COPY_ROWS) {
+        KEEP("l", from);
         int line = i / TILE_K * TILE_K + i % TILE_K * (int)share->form.along_k;
-        if (edge == AT_END_OF_K)
-            copy_chunk(to, from, count_inside(share, i + (uint)get_local_id(0) / 8 % COPY_ROWS, k_left),
-                       true);
-        else
-            copy_chunk(to, from, CHUNK, edge == INSIDE ? true : line < share->lines_wanted);
-        from += (i + COPY_ROWS) % TILE_K ? share->row_step : share->square_step;
+        copy_chunk(copy_target(tile, share, i), from, CHUNK, inside ? true : line < share->lines_wanted);
     }
+}
+
+/* The end of k is padded with zeros. */
+INLINE void copy_last_chunks(local uchar *tile, const int lines, const copier *share, int k_left)
+{
+    global const uchar *from = share->next;
+    ROLLED_FOR (uint i = 0; i < lines; from += copy_step(share, i), i += COPY_ROWS)
+        copy_chunk(copy_target(tile, share, i), from,
+                   count_inside(share, i + (uint)get_local_id(0) / 8, k_left), true);
 }
 
 INLINE void copy_tile(local uchar *tile, const int lines, copier *share, int k_left)
 {
     if (k_left >= TILE_K && share->lines >= lines)
-        copy_rows(tile, lines, share, k_left, INSIDE);
+        copy_whole_chunks(tile, lines, share, true);
     else if (k_left >= share->least_depth)
-        copy_rows(tile, lines, share, k_left, AT_LAST_LINE);
+        copy_whole_chunks(tile, lines, share, false);
     else if (k_left > 0)
-        copy_rows(tile, lines, share, k_left, AT_END_OF_K);
+        copy_last_chunks(tile, lines, share, k_left);
     share->next += share->tile_step;
 }
 
@@ -183,17 +198,10 @@ INLINE void fill_stage(local uchar *stage, copier *a, copier *b, int k_left)
 #endif
 }
 
-/* Starts to fill the first `count` stages. */
-INLINE void fill_first_stages(local uchar *stages, copier *a, copier *b, int depth, const int count)
+INLINE local uchar *next_stage(local uchar *stages, local uchar *stage)
 {
-    ROLLED_FOR (int i = 0; i < count; i++)
-        fill_stage(stages + i * STAGE_SIZE, a, b, depth - i * TILE_K);
-}
-
-/* From the place of one stage to that of the next. */
-INLINE uint next_stage(uint stage)
-{
-    return stage == (STAGES - 1) * STAGE_SIZE ? 0 : stage + STAGE_SIZE;
+    return (uint)(size_t)stage == (uint)(size_t)stages + (STAGES - 1) * STAGE_SIZE ? stages
+                                                                                   : stage + STAGE_SIZE;
 }
 
 /* Waits until this work-item's part of all but the last `pending` stages has arrived. */

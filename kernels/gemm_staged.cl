@@ -9,9 +9,9 @@
  *   TENSOR   1: tensor cores, for halves, doubles, and floats as TF32; 0: multiply-adds, for floats
  *   PTX      the compute capability to write for: 80 or 90. Doubles need 90. 0 replaces the inline PTX with
  *            plain OpenCL C, so that Oclgrind can check the rest */
+#include "gemm_repack.h"
 #include "gemm_slices.h"
 
-#define AS_TF32 (TENSOR && ELEMENT_SIZE == 4)
 #define MAY_USE_WGMMA (TENSOR && ELEMENT_SIZE < 8 && PTX == 90)
 
 #if MAY_USE_WGMMA
@@ -22,62 +22,17 @@
 #include "gemm_blocks.h"
 #endif
 
-#define PACK_LINES 64
-#define PACK_THREADS 256
-
-/* Copies A to `a_start` and B to `b_start`, counted in elements of the scratch buffer; 0 leaves one out. A
- * copy's lines are contiguous, and padded to whole tiles. The grid runs over the tiles of k, then over the
- * blocks of lines of A and then of B, then over the batch. */
-kernel GROUP_OF(PACK_THREADS) void pack(GEMM_ARGUMENTS, uint a_start, uint b_start)
-{
-    local bits block[PACK_LINES][TILE_K + (ELEMENT_SIZE == 2 ? 2 : 1)];
-    uint k_tiles = divide_up(size.K, TILE_K);
-    uint a_lines = a_start ? divide_up(size.M, PACK_LINES) * PACK_LINES : 0;
-    uint first_k = (uint)get_group_id(0) % k_tiles * TILE_K;
-    uint first_line = (uint)get_group_id(0) / k_tiles * PACK_LINES;
-    uint matrix = get_group_id(1);
-    bool of_b = first_line >= a_lines;
-    first_line -= of_b ? a_lines : 0;
-    uint lines = of_b ? size.N : size.M;
-    ulong4 layout = of_b ? b_layout : a_layout;
-    if (matrix > 0 && layout.BATCH_STRIDE == 0)
-        return;
-
-    /* Neighbouring work-items take neighbouring addresses, whichever way the matrix lies. */
-    uint thread = get_local_id(0);
-    bool along_k = layout.K_STRIDE == 1;
-    uint2 at = along_k ? (uint2)(thread / TILE_K, thread % TILE_K)
-                       : (uint2)(thread % PACK_LINES, thread / PACK_LINES);
-    uint2 step = along_k ? (uint2)(PACK_THREADS / TILE_K, 0) : (uint2)(0, PACK_THREADS / PACK_LINES);
-    global const bits *from = (global const bits *)(of_b ? b : a) +
-                              line_start(layout, matrix, first_line + at.x) +
-                              (first_k + at.y) * layout.K_STRIDE;
-    ulong stride = step.x * layout.LINE_STRIDE + step.y * layout.K_STRIDE;
-    UNROLLED_FOR (int i = 0; i < PACK_LINES * TILE_K / PACK_THREADS; i++, at += step)
-        block[at.x][at.y] = first_line + at.x < lines && first_k + at.y < size.K ? from[i * stride] : 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    global bits *copy = (global bits *)scratch + (of_b ? b_start : a_start) + first_k;
-    UNROLLED_FOR (int i = 0; i < PACK_LINES; i += PACK_THREADS / 8) {
-        uint line = i + thread / 8;
-        uint k = thread % 8 * CHUNK;
-#if ELEMENT_SIZE == 2
-        uint4 chunk = as_uint4(vload8(0, block[line] + k));
-#elif ELEMENT_SIZE == 8
-        uint4 chunk = as_uint4(vload2(0, block[line] + k));
-#else
-        float4 floats = vload4(0, block[line] + k);
-        uint4 chunk = as_uint4(AS_TF32 ? to_tf32(floats) : floats);
-#endif
-        if (first_line + line < lines)
-            *(global uint4 *)(copy + (matrix * lines + first_line + line) * k_tiles * TILE_K + k) = chunk;
-    }
-}
-
 #define ROW_FRAGMENTS (WORK_M / FRAGMENT_ROWS)
 
 /* The copies start a quarter of the way through a stage, when the reads that follow its barrier are over. */
 #define FILL_AT (TILE_K / FRAGMENT_K * WORK_N / 16 * 4)
+
+/* Where this loop only stands in for wgmma's, it is not worth the time that unrolling takes to compile. */
+#if MAY_USE_WGMMA
+#define UNROLL_STEPS _Pragma("unroll 1")
+#else
+#define UNROLL_STEPS _Pragma("unroll")
+#endif
 
 INLINE void read_rows(fragment to[ROW_FRAGMENTS], local const uchar *stage, reader in, const int k)
 {
@@ -86,14 +41,13 @@ INLINE void read_rows(fragment to[ROW_FRAGMENTS], local const uchar *stage, read
 }
 
 /* Each fragment is read while the one before is multiplied, so the wait for a stage comes before the last
- * products of the stage before. */
+ * products of the stage before. All stages but one are being filled when this starts. */
 INLINE void sum_in_steps(real sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
 {
-    fill_first_stages(stages, &a, &b, depth, STAGES - 1);
     reader of_a = reader_for(a.form);
     reader of_b = reader_for(b.form);
-    uint stage = 0;
-    uint spare = (STAGES - 1) * STAGE_SIZE;
+    local uchar *stage = stages;
+    local uchar *spare = stages + (STAGES - 1) * STAGE_SIZE;
     AWAIT_COPIES(STAGES - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
     fragment next_rows[ROW_FRAGMENTS];
@@ -101,7 +55,8 @@ INLINE void sum_in_steps(real sums[WORK_M][WORK_N], local uchar *stages, copier 
     read_rows(next_rows, stages, of_a, 0);
 
     ROLLED_FOR (; depth > 0; depth -= TILE_K) {
-        UNROLLED_FOR (int k = 0; k < TILE_K; k += FRAGMENT_K) {
+        UNROLL_STEPS
+        for (int k = 0; k < TILE_K; k += FRAGMENT_K) {
             fragment rows[ROW_FRAGMENTS];
             UNROLLED_FOR (int i = 0; i < ROW_FRAGMENTS; i++)
                 rows[i] = next_rows[i];
@@ -113,13 +68,13 @@ INLINE void sum_in_steps(real sums[WORK_M][WORK_N], local uchar *stages, copier 
                     AWAIT_COPIES(STAGES - 2);
                     barrier(CLK_LOCAL_MEM_FENCE);
                     spare = stage;
-                    stage = next_stage(stage);
+                    stage = next_stage(stages, stage);
                 }
-                next_columns = read_fragment(stages + stage + A_SIZE, of_b, COLUMN_OF(next_j), next_k);
+                next_columns = read_fragment(stage + A_SIZE, of_b, COLUMN_OF(next_j), next_k);
                 if (next_j == 0)
-                    read_rows(next_rows, stages + stage, of_a, next_k);
+                    read_rows(next_rows, stage, of_a, next_k);
                 if (k / FRAGMENT_K * WORK_N + j == FILL_AT)
-                    fill_stage(stages + spare, &a, &b, depth - (STAGES - 1) * TILE_K);
+                    fill_stage(spare, &a, &b, depth - (STAGES - 1) * TILE_K);
                 multiply_add(sums, j, rows, columns);
             }
         }
@@ -222,6 +177,14 @@ kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint sw
     tile_form b_form = {true, AS_TF32 ? 1 : b_layout.K_STRIDE == 1};
     copier a_share = copier_for(a_form, a, a_layout, tile.matrix, tile.row, size.M, first_k);
     copier b_share = copier_for(b_form, b, b_layout, tile.matrix, tile.column, size.N, first_k);
+
+#if MAY_USE_WGMMA
+    int filled = has_wgmma() ? FILLED : STAGES - 1;
+#else
+    int filled = STAGES - 1;
+#endif
+    ROLLED_FOR (int i = 0; i < filled; i++)
+        fill_stage(stages + i * STAGE_SIZE, &a_share, &b_share, depth - i * TILE_K);
 
     real sums[WORK_M][WORK_N] = {{0}};
     sum_by_forms(sums, stages, a_share, b_share, depth);

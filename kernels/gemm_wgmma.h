@@ -81,35 +81,39 @@ INLINE void start_product(float sums[2][WORK_N], fragment a, local const uchar *
 INLINE void start_half(float sums[WORK_M][WORK_N], local const uchar *stage, reader of_a, tile_form b_form,
                        const int first_k)
 {
-    fragment a[2][WORK_M / 2];
+    fragment a[WORK_M / 2][2];
     UNROLLED_FOR (int step = 0; step < 2; step++)
-        UNROLLED_FOR (int i = 0; i < WORK_M; i += 2) {
-            fragment in = read_fragment(stage, of_a, ROW_OF(i), first_k + step * FRAGMENT_K);
-            __asm__ volatile("" ::"r"(in.x), "r"(in.y), "r"(in.z), "r"(in.w)); /* Ready before the fence. */
-            a[step][i / 2] = in;
-        }
+        UNROLLED_FOR (int i = 0; i < WORK_M / 2; i++)
+            a[i][step] = read_fragment(stage, of_a, ROW_OF(2 * i), first_k + step * FRAGMENT_K);
+
+    /* The empty statements have the registers ready before the fence. */
+    UNROLLED_FOR (int step = 0; step < 2; step++)
+        UNROLLED_FOR (int i = 0; i < WORK_M / 2; i++)
+            __asm__ volatile("" ::"r"(a[i][step].x), "r"(a[i][step].y), "r"(a[i][step].z), "r"(a[i][step].w));
     ON_SM_90A_DO("wgmma.fence.sync.aligned");
     UNROLLED_FOR (int step = 0; step < 2; step++)
-        UNROLLED_FOR (int i = 0; i < WORK_M; i += 2)
-            start_product(sums + i, a[step][i / 2], stage + A_SIZE, b_form, first_k + step * FRAGMENT_K);
+        UNROLLED_FOR (int i = 0; i < WORK_M / 2; i++)
+            start_product(sums + 2 * i, a[i][step], stage + A_SIZE, b_form, first_k + step * FRAGMENT_K);
     ON_SM_90A_DO("wgmma.commit_group.sync.aligned");
 }
 
-/* The tensor cores still work on one stage while the next begins, so two are not free to be filled. */
+/* The tensor cores still work on one stage while the next begins, so it is free to be filled only at the
+ * barrier after that. FILLED stages are being filled when this starts. */
+#define FILLED (STAGES - 2)
 INLINE void sum_by_wgmma(float sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
 {
-    fill_first_stages(stages, &a, &b, depth, STAGES - 2);
     reader of_a = reader_for(a.form);
-    uint stage = 0;
-    uint spare = (STAGES - 2) * STAGE_SIZE;
-    ROLLED_FOR (; depth > 0; depth -= TILE_K, spare = next_stage(spare), stage = next_stage(stage)) {
-        AWAIT_COPIES(STAGES - 3);
+    local uchar *stage = stages;
+    local uchar *spare = stages + FILLED * STAGE_SIZE;
+    ROLLED_FOR (; depth > 0;
+                depth -= TILE_K, spare = next_stage(stages, spare), stage = next_stage(stages, stage)) {
+        AWAIT_COPIES(FILLED - 1);
         ON_SM_90A_DO("fence.proxy.async.shared::cta"); /* wgmma reads by another way than the copies wrote. */
         barrier(CLK_LOCAL_MEM_FENCE);
-        start_half(sums, stages + stage, of_a, b.form, 0);
-        fill_stage(stages + spare, &a, &b, depth - (STAGES - 2) * TILE_K);
+        start_half(sums, stage, of_a, b.form, 0);
+        fill_stage(spare, &a, &b, depth - FILLED * TILE_K);
         ON_SM_90A_DO("wgmma.wait_group.sync.aligned 1");
-        start_half(sums, stages + stage, of_a, b.form, TILE_K / 2);
+        start_half(sums, stage, of_a, b.form, TILE_K / 2);
         ON_SM_90A_DO("wgmma.wait_group.sync.aligned 1");
     }
 

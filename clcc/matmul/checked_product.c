@@ -220,7 +220,7 @@ int product_time(checked_product *run, product_step *step, void *user, uint64_t 
     for (uint64_t spent = 0; count == 0 || (count < MAX_TIMINGS && spent < budget); spent += times[count++]) {
         uint64_t start = clock_now();
         int error = step(user, run);
-        if (error || (error = clFinish(run->queue)))
+        if (error || (!run->off_queue && (error = clFinish(run->queue))))
             return error;
         times[count] = clock_now() - start;
     }

@@ -20,6 +20,7 @@ typedef struct {
     cl_command_queue queue;
     gemm_call call;  /* row-major, C = op(A) op(B), with its buffers */
     void *a, *b, *c; /* the host's copies */
+    bool off_queue;  /* A step does not use the queue, and returns when it is done. */
 } checked_product;
 
 /* Fills A and B with seeded values between -1 and 1, and C with NaN. Close it after a failure too. */

@@ -131,7 +131,7 @@ static void try_candidate(search *self, const gemm_variant *candidate, search_re
 bool search_role(cl_command_queue queue, gemm_role role, uint64_t deadline, search_result *out,
                  void (*progress)(void *user), void *user, reason *why)
 {
-    search self = {.route = {role, 1, false}};
+    search self = {.route = {role, .slices = 1}};
     clcache *nowhere = NULL;
     int error = clcache_open(&(clcache_options){.mode = CLCACHE_MODE_OFF}, &nowhere);
     if (!error)

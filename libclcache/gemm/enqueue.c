@@ -20,20 +20,24 @@ static int enqueue_launch(clcache_gemm *gemm, const gemm_launch *step, cl_event 
     bool single = scalar_size == sizeof(float);
     float alpha = single ? (float)problem->alpha : 0;
     float beta = single ? (float)problem->beta : 0;
+
+    /* Mesa 26's llvmpipe loads from an address that all work-items share even in a branch that none takes, so
+     * no buffer may be NULL. C stands in for one that the kernel does not use. */
+    const cl_mem *scratch = gemm->scratch ? &gemm->scratch : &problem->c.buffer;
     const struct {
         size_t size;
         const void *value;
     } arguments[] = {
         {sizeof size, &size},
         {scalar_size, single ? (const void *)&alpha : &problem->alpha},
-        {sizeof(cl_mem), problem->a.buffer ? &problem->a.buffer : &gemm->scratch},
+        {sizeof(cl_mem), problem->a.buffer ? &problem->a.buffer : scratch},
         {sizeof layouts[0], &layouts[0]},
-        {sizeof(cl_mem), problem->b.buffer ? &problem->b.buffer : &gemm->scratch},
+        {sizeof(cl_mem), problem->b.buffer ? &problem->b.buffer : scratch},
         {sizeof layouts[1], &layouts[1]},
         {scalar_size, single ? (const void *)&beta : &problem->beta},
         {sizeof(cl_mem), &problem->c.buffer},
         {sizeof layouts[2], &layouts[2]},
-        {sizeof(cl_mem), &gemm->scratch},
+        {sizeof(cl_mem), scratch},
         {sizeof extras[0], &extras[0]},
         {sizeof extras[1], &extras[1]},
         {sizeof extras[2], &extras[2]},
@@ -114,6 +118,22 @@ static int enqueue_problem(clcache_gemm *gemm, const gemm_problem *problem, gemm
     return error;
 }
 
+static int enqueue_plan(clcache_gemm *gemm, const gemm_problem *problem, const gemm_plan *plan,
+                        cl_event *event)
+{
+    int error = load_route(gemm, plan->first);
+    if (error || plan->length == 0)
+        return error ? error : enqueue_problem(gemm, problem, plan->first, event);
+
+    gemm_problem first;
+    gemm_problem rest;
+    problem_cut(problem, plan->columns, plan->length, &first, &rest);
+    error = load_route(gemm, plan->rest);
+    if (!error)
+        error = enqueue_problem(gemm, &first, plan->first, NULL);
+    return error ? error : enqueue_problem(gemm, &rest, plan->rest, event);
+}
+
 int gemm_multiply(clcache_gemm *gemm, const gemm_call *call, cl_event *event)
 {
     if (event)
@@ -130,16 +150,14 @@ int gemm_multiply(clcache_gemm *gemm, const gemm_call *call, cl_event *event)
     if (problem.element_size == sizeof(cl_half) && problem.k > MAX_DEPTH)
         return CLCACHE_UNSUPPORTED;
 
-    gemm_route route;
-    if (gemm->forced)
-        route = *gemm->forced;
-    else if (!route_choose(&gemm->profile, &problem, gemm->precision, &route))
-        return CLCACHE_UNSUPPORTED;
-
+    gemm_plan plan = {0};
     pthread_mutex_lock(&gemm->lock);
-    error = load_route(gemm, route);
+    if (gemm->forced)
+        plan.first = *gemm->forced;
+    else if (!plan_choose(&gemm->plans, &gemm->profile, &problem, gemm->precision, &plan))
+        error = CLCACHE_UNSUPPORTED;
     if (!error)
-        error = enqueue_problem(gemm, &problem, route, event);
+        error = enqueue_plan(gemm, &problem, &plan, event);
     pthread_mutex_unlock(&gemm->lock);
     return error;
 }

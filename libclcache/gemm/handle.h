@@ -2,7 +2,7 @@
 #ifndef GEMM_HANDLE_H
 #define GEMM_HANDLE_H
 
-#include "gemm/route.h"
+#include "gemm/plan.h"
 
 #include <pthread.h>
 
@@ -22,6 +22,7 @@ struct clcache_gemm {
     const gemm_route *forced; /* taken instead of the best route, unless NULL */
 
     pthread_mutex_t lock; /* held while a call enqueues, for the kernels' arguments and all below */
+    plan_memory plans;
     gemm_program programs[NUM_ROLES];
     cl_mem scratch;
     size_t scratch_size;

@@ -55,7 +55,7 @@ gemm_parts parts_choose(const gemm_profile *profile, gemm_role role, const gemm_
     if (parts.cores > 1 && held >= smaller(widest, packs_a ? of[TILE_N] / 2 : NARROWEST_STRIP)) {
         parts.columns = even_piece(round_up(parts.columns, of[WORK_N]), smaller(widest, held), of[WORK_N]);
         size_t rows = divide_up(LEAST_WORK, parts.columns * (problem->k + 16));
-        parts.rows = round_up(rows, of[WORK_M] * (problem->a.k_stride == 1 ? 2U : 8U));
+        parts.rows = round_up(rows, of[WORK_M] * (problem->a.k_stride == 1 ? 4U : 8U));
     } else {
         parts.columns = even_piece(parts.columns, widest, of[WIDTH]);
     }

@@ -129,40 +129,50 @@ int problem_of(const gemm_call *call, cl_context context, gemm_problem *problem)
     return 0;
 }
 
-/* Leaves the first half of a length in *first and the rest in *second, and returns the first. */
-static size_t cut(size_t *first, size_t *second)
+void problem_cut(const gemm_problem *whole, bool columns, size_t length, gemm_problem *first,
+                 gemm_problem *second)
 {
-    *first =
-        *first > 512 ? round_up(*first / 2, 256) : *first / 2; /* Whole tiles, where there are several. */
-    *second -= *first;
-    return *first;
+    *first = *second = *whole;
+    if (columns) {
+        first->n = length;
+        second->n -= length;
+        second->b.offset += length * whole->b.line_stride;
+        second->c.offset += length;
+    } else {
+        first->m = length;
+        second->m -= length;
+        second->a.offset += length * whole->a.line_stride;
+        second->c.offset += length * whole->c.line_stride;
+    }
+}
+
+/* In whole tiles, where there are several. */
+static size_t half_of(size_t length)
+{
+    return length > 512 ? round_up(length / 2, 256) : length / 2;
 }
 
 bool problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem *second)
 {
+    size_t side = larger(whole->m, whole->n);
     size_t k = whole->element_size == sizeof(cl_half) ? 1 : whole->k;
-    if (whole->batch == 1 && whole->m == 1 && whole->n == 1 && k <= 1)
-        return false;
-
     *first = *second = *whole;
     if (whole->batch > 1) {
-        size_t done = cut(&first->batch, &second->batch);
-        second->a.offset += done * whole->a.batch_stride;
-        second->b.offset += done * whole->b.batch_stride;
-        second->c.offset += done * whole->c.batch_stride;
-    } else if (whole->m >= whole->n && whole->m >= k) {
-        size_t done = cut(&first->m, &second->m);
-        second->a.offset += done * whole->a.line_stride;
-        second->c.offset += done * whole->c.line_stride;
-    } else if (whole->n >= k) {
-        size_t done = cut(&first->n, &second->n);
-        second->b.offset += done * whole->b.line_stride;
-        second->c.offset += done;
-    } else {
-        size_t done = cut(&first->k, &second->k);
-        second->a.offset += done * whole->a.k_stride;
-        second->b.offset += done * whole->b.k_stride;
+        first->batch = half_of(whole->batch);
+        second->batch -= first->batch;
+        second->a.offset += first->batch * whole->a.batch_stride;
+        second->b.offset += first->batch * whole->b.batch_stride;
+        second->c.offset += first->batch * whole->c.batch_stride;
+    } else if (k > side) {
+        first->k = half_of(k);
+        second->k -= first->k;
+        second->a.offset += first->k * whole->a.k_stride;
+        second->b.offset += first->k * whole->b.k_stride;
         second->beta = 1;
+    } else if (side > 1) {
+        problem_cut(whole, whole->n > whole->m, half_of(side), first, second);
+    } else {
+        return false;
     }
     return true;
 }

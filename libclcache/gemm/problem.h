@@ -39,6 +39,10 @@ typedef struct {
  * scales C gives k = 0. */
 int problem_of(const gemm_call *call, cl_context context, gemm_problem *problem);
 
+/* Cuts C in two, after `length` columns or else rows. */
+void problem_cut(const gemm_problem *whole, bool columns, size_t length, gemm_problem *first,
+                 gemm_problem *second);
+
 /* Cuts the batch, or else the longest of m, n and k, in two. Run one after the other, the parts do the job.
  * False for a single sum of halves: their k is never cut, since C would round the sum on the way. */
 bool problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem *second);

@@ -121,7 +121,7 @@ static void schedule_staged(scheduler *self)
     cut_into_slices(self);
     for (int of_b = 0; of_b < 2; of_b++) {
         size_t lines = of_b ? seen.n : seen.m;
-        if (route_packs(self->route.role, &seen, of_b)) {
+        if (route_packs(self->route, &seen, of_b)) {
             pack.extras[of_b] = place_copy(self, of_b ? &seen.b : &seen.a, lines);
             pack.groups[0] += divide_up(lines, PACK_LINES) * divide_up(seen.k, self->variant->of[TILE_K]);
         }

@@ -49,10 +49,11 @@ typedef struct {
     clcache_precision precision; /* that a handle must ask for, unless it is the default */
     uint32_t typical_size;       /* of the square product that it is tuned on */
     /* For choosing among a GPU's roles, fitted to an H100. Times are in nanoseconds. */
-    double speed;   /* multiply-adds in that time, on a busy compute unit */
-    double latency; /* what a unit loses by waiting, counted in work-groups */
-    double finish;  /* the time that it takes to store an element */
-    double start;   /* the time before the first product */
+    uint32_t resident; /* the work-groups that a compute unit runs at one time, in a wave */
+    double speed;      /* multiply-adds in a nanosecond, on a busy compute unit */
+    double latency;    /* what each wave loses by waiting, counted in work-groups */
+    double wave;       /* the time to start and end a wave */
+    double finish;     /* the time to store an element */
 } role_info;
 
 extern const role_info gemm_roles[NUM_ROLES];

@@ -38,7 +38,7 @@ bool check_huge_matrices(clcache_gemm *gemm)
     float *rows = test_malloc(2 * WIDE * sizeof(float));
     fill(gemm, b, 1, 0, WIDE * SHORT);
     for (unsigned i = 0; i < 2 * NUM_ROLES; i++) {
-        gemm_route route = {i / 2, 1, false};
+        gemm_route route = {i / 2, .slices = 1};
         if (!profile_uses(&gemm->profile, route.role) || gemm_roles[route.role].element_size != 4)
             continue;
         size_t k = i % 2 ? SHORT : WIDE;

@@ -1,92 +1,13 @@
 /* The matmul API on one device. cli/test_matmul.py runs this under the
  * other drivers too. An argument picks tests by a pattern. */
-#include "gemm_case.h"
-#include "support.h"
+#include "gemm_fixture.h"
+#include "gemm_numbers.h"
 
 #include <dlfcn.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static cl_device_id device;
-static char device_name[256];
-static cl_context context;
-static cl_command_queue queue;
-static clcache_gemm *gemm;
-static bool simulated; /* Oclgrind takes about a second for a million multiply-adds. */
-static uint64_t seed;
-
-static int open_device(void **state)
-{
-    if (enter_scratch(state))
-        return -1;
-    device = case_device();
-    assert_int_equal(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof device_name, device_name, NULL), 0);
-    print_message("device: %s\n", device_name);
-    simulated = strstr(device_name, "Oclgrind") || strstr(device_name, "llvmpipe");
-    context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    queue = clCreateCommandQueue(context, device, 0, NULL);
-    return clcache_gemm_create(NULL, queue, &gemm);
-}
-
-static int close_device(void **state)
-{
-    clcache_gemm_destroy(gemm);
-    clReleaseCommandQueue(queue);
-    clReleaseContext(context);
-    return leave_scratch(state);
-}
-
-static int reset(void **state)
-{
-    (void)state;
-    seed = 1;
-    gemm->forced = NULL;
-    return clcache_gemm_set_precision(gemm, CLCACHE_FP32);
-}
-
-/* Often tiny, often next to a multiple of 16, otherwise anything. */
-static size_t random_length(uint32_t limit)
-{
-    uint32_t kind = random_below(&seed, 6);
-    uint32_t length = 1 + random_below(&seed, kind == 0 ? 4 : limit);
-    return kind > 3 ? (length + 15) / 16 * 16 - 1 + random_below(&seed, 3) : length;
-}
-
-static gemm_call random_shape(size_t element_size, uint32_t limit)
-{
-    static const double scalars[] = {0, 1, 1, -1, 0.375, -2.5};
-    gemm_call shape = {.element_size = element_size};
-    shape.m = random_length(limit);
-    shape.n = random_length(limit);
-    shape.k = random_length(random_below(&seed, 4) ? limit : 4 * limit);
-    shape.batch = random_below(&seed, 4) ? 1 : 2 + random_below(&seed, 3);
-    shape.alpha = scalars[1 + random_below(&seed, LENGTH(scalars) - 1)];
-    shape.beta = scalars[random_below(&seed, 2) ? random_below(&seed, LENGTH(scalars)) : 0];
-    return shape;
-}
-
-static gemm_call floats(size_t m, size_t n, size_t k, double alpha, double beta)
-{
-    return (gemm_call){.m = m, .n = n, .k = k, .batch = 1, .alpha = alpha, .beta = beta, .element_size = 4};
-}
-
-static double epsilon_for(const clcache_gemm *handle, const gemm_call *shape)
-{
-    clcache_precision precision =
-        handle->forced ? gemm_roles[handle->forced->role].precision : handle->precision;
-    if (precision == CLCACHE_TF32 && shape->element_size == sizeof(float))
-        return 0x1p-10;
-    return (shape->element_size < sizeof(double) ? FLT_EPSILON : DBL_EPSILON) * (4 + sqrt((double)shape->k));
-}
-
-static void check_shape(clcache_gemm *handle, gemm_call shape)
-{
-    gemm_case test = case_make(shape, &seed);
-    case_run(&test, handle, epsilon_for(handle, &shape));
-    case_free(&test);
-}
 
 static void random_products_match_the_definition(void **state)
 {
@@ -108,7 +29,7 @@ static void check_role(clcache_gemm *handle, gemm_role role)
     gemm_family family = gemm_roles[role].family;
     bool on_cpu = family == FAMILY_CPU;
     bool slices = variant_kernel(role, KERNEL_ADD_SLICES);
-    gemm_route route = {role, 1, false};
+    gemm_route route = {role, .slices = 1};
     handle->forced = &route;
     print_message("  %s\n",
                   variant_options(role, &handle->profile.variants[role], &handle->profile.limits).text);
@@ -124,6 +45,7 @@ static void check_role(clcache_gemm *handle, gemm_role role)
     for (int i = 0; i < (simulated ? slices : 24); i++) {
         route.slices = slices && i % 3 == 0 ? 3 : 1;
         route.swapped = i % 2 == 0;
+        route.realigned = i % 5 == 4;
         check_shape(handle, random_shape(shape.element_size, simulated ? 30 : on_cpu ? 70 : 300));
     }
     handle->forced = NULL;
@@ -142,6 +64,8 @@ static void the_kernels_of_other_devices_are_right(void **state)
 {
     (void)state;
     unsigned kinds = gemm->profile.kind < OTHER_GPU ? CPU_512 | CPU_256 | CPU_128 : OTHER_GPU | NVIDIA_AMPERE;
+    if (strstr(device_name, "llvmpipe")) /* It takes minutes to compile them. */
+        skip();
     for (unsigned kind = 1; kind <= kinds; kind *= 2) {
         if (!(kind & kinds) || kind == gemm->profile.kind)
             continue;
@@ -194,6 +118,11 @@ static void work_is_shared_among_any_number_of_cores(void **state)
     gemm->profile.compute_units = 70;
     for (size_t k = 700; !simulated && k < 3000; k *= 2)
         check_shape(gemm, floats(150, 190, k, 1, 0.5));
+
+    /* Rows of A that lie a page apart. */
+    gemm->profile.compute_units = 1;
+    for (int i = 0; !simulated && i < 12; i++)
+        check_shape(gemm, floats(90, 90, 1024, 1, 0.5));
     gemm->profile.compute_units = units;
 }
 
@@ -212,56 +141,6 @@ static void empty_sizes_and_zero_scalars_read_nothing(void **state)
             shapes[j].element_size = i % 2 ? sizeof(cl_half) : sizeof(float);
             check_shape(gemm, shapes[j]);
         }
-    }
-}
-
-/* The elements are next to the padding, which must not turn an infinity into a NaN or spread one. */
-static void check_special_values(size_t element_size)
-{
-    gemm_call shape = floats(21, 35, simulated ? 9 : 141, -1, 0.5);
-    shape.element_size = element_size;
-    gemm_case test = case_make(shape, &seed);
-    *case_a(&test, 0, 20, shape.k - 1) = INFINITY;
-    *case_a(&test, 0, 3, 0) = NAN;
-    *case_b(&test, 0, shape.k - 1, 34) = -INFINITY;
-    *case_b(&test, 0, shape.k - 1, 7) = 0;
-    *case_b(&test, 0, 2, 11) = NAN;
-    *case_c(&test, 0, 5, 5) = NAN;
-    *case_c(&test, 0, 6, 34) = INFINITY;
-    case_run(&test, gemm, epsilon_for(gemm, &shape));
-    case_free(&test);
-}
-
-static void nan_and_infinity_spread_as_in_the_reference(void **state)
-{
-    (void)state;
-    for (gemm_role role = 0; role < NUM_ROLES; role++) {
-        gemm_route route = {role, 1, false};
-        gemm->forced = &route;
-        for (int i = 0; profile_uses(&gemm->profile, role) && i < (simulated ? 1 : 8); i++) {
-            route.swapped = i % 2;
-            check_special_values(gemm_roles[role].element_size);
-        }
-    }
-}
-
-/* Halfway, each sum is far past the largest half, and the rest of k takes nearly all of that back. */
-static void halves_are_summed_in_fp32(void **state)
-{
-    (void)state;
-    gemm_call shape = floats(1, 2, strstr(device_name, "Oclgrind") ? 64 : 70000, 1, 0);
-    shape.element_size = sizeof(cl_half);
-    for (gemm_role role = 0; role < NUM_ROLES; role++) {
-        if (!profile_uses(&gemm->profile, role) || gemm_roles[role].element_size != sizeof(cl_half))
-            continue;
-        gemm_case test = case_make(shape, &seed);
-        for (size_t i = 0; i < shape.k; i++) {
-            *case_a(&test, 0, 0, i) = i < shape.k / 2 ? 64 : -64;
-            *case_b(&test, 0, i, 0) = *case_b(&test, 0, i, 1) = i ? 64 : 65;
-        }
-        gemm->forced = &(gemm_route){role, 1, false};
-        assert_true(case_run(&test, gemm, 0) == 0);
-        case_free(&test);
     }
 }
 
@@ -405,20 +284,6 @@ static void bad_arguments_are_named_and_change_nothing(void **state)
     clReleaseContext(elsewhere);
 }
 
-/* Under Oclgrind, a handle with the kernels of an NVIDIA GPU. */
-static clcache_gemm *handle_with_packing(void)
-{
-    clcache_gemm *other;
-    assert_int_equal(clcache_gemm_create(NULL, queue, &other), 0);
-    if (simulated)
-        profile_defaults(&other->profile, NVIDIA_AMPERE);
-    if (profile_uses(&other->profile, ROLE_SPLIT))
-        return other;
-    clcache_gemm_destroy(other);
-    skip();
-    return NULL;
-}
-
 static void a_product_too_large_to_pack_is_cut_up(void **state)
 {
     (void)state;
@@ -426,12 +291,30 @@ static void a_product_too_large_to_pack_is_cut_up(void **state)
     other->profile.max_scratch = simulated ? 60000 : 400000;
     for (int i = 0; i < (simulated ? 1 : 20); i++) {
         gemm_role role = i % 2 ? ROLE_STAGED_SMALL_HALF : ROLE_PACKED;
-        other->forced = &(gemm_route){role, 1, false};
+        other->forced = &(gemm_route){role, .slices = 1};
         check_shape(other,
                     simulated ? floats(9, 9, 34, 1, 0.5) : random_shape(gemm_roles[role].element_size, 700));
     }
     assert_true(other->scratch_size <= other->profile.max_scratch);
     clcache_gemm_destroy(other);
+}
+
+/* Plans come from estimates, so this puts a cut into the one that the handle remembers. */
+static void a_product_may_take_two_routes(void **state)
+{
+    (void)state;
+    for (int columns = 0; columns < 2; columns++) {
+        clcache_gemm *other;
+        assert_int_equal(clcache_gemm_create(NULL, queue, &other), 0);
+        gemm_case test = case_make(floats(21, 23, 9, -1, 0.5), &seed);
+        case_run(&test, other, 8 * FLT_EPSILON);
+        gemm_plan *plan = &other->plans.recent[0].plan;
+        *plan = (gemm_plan){plan->first, plan->first, 16, columns};
+        case_run(&test, other, 8 * FLT_EPSILON);
+        assert_int_equal(other->plans.count, 1);
+        case_free(&test);
+        clcache_gemm_destroy(other);
+    }
 }
 
 /* Stands before the loader's, to play a device whose memory is nearly full. */
@@ -448,60 +331,42 @@ cl_mem clCreateBuffer(cl_context owner, cl_mem_flags flags, size_t size, void *h
     return real(owner, flags, size, host, error);
 }
 
+/* Stands before the loader's too, and counts the buffers that are NULL. Mesa 26's llvmpipe crashes on one,
+ * even in a kernel that does not use it. */
+static size_t null_buffers;
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+{
+    bool is_buffer = index == 2 || index == 4 || index == 7 || index == 9;
+    if (is_buffer && size == sizeof(cl_mem) && !*(const cl_mem *)value)
+        null_buffers++;
+    cl_int (*real)(cl_kernel, cl_uint, size_t, const void *);
+    *(void **)&real = dlsym(RTLD_NEXT, "clSetKernelArg");
+    return real(kernel, index, size, value);
+}
+
+static void no_kernel_gets_a_null_buffer(void **state)
+{
+    (void)state;
+    clcache_gemm *fresh;
+    assert_int_equal(clcache_gemm_create(NULL, queue, &fresh), 0);
+    null_buffers = 0;
+    check_shape(fresh, floats(9, 9, 0, 1, 0.5));
+    check_shape(fresh, floats(9, 9, 9, 1, 0.5));
+    assert_int_equal(null_buffers, 0);
+    clcache_gemm_destroy(fresh);
+}
+
 static void without_memory_to_pack_the_product_is_still_right(void **state)
 {
     (void)state;
     clcache_gemm *other = handle_with_packing();
-    other->forced = &(gemm_route){ROLE_PACKED, 1, false};
+    other->forced = &(gemm_route){ROLE_PACKED, .slices = 1};
     largest_buffer = 16384;
     check_shape(other, floats(9, 10, 11, 1, 0.5));
     largest_buffer = SIZE_MAX;
     assert_null(other->scratch);
     clcache_gemm_destroy(other);
-}
-
-static void split_precision_is_as_accurate_as_fp32(void **state)
-{
-    (void)state;
-    static const struct {
-        const char *name;
-        double a_scale, b_scale, shift;
-        int spread; /* of the exponents */
-    } inputs[] = {{"tiny A", 1e-37, 1e10, 0, 1},  {"uniform", 1, 1, 0, 1},
-                  {"positive", 1, 1, 1, 1},       {"wide", 1, 1, 0, 20},
-                  {"huge A", 3.4e38, 1e-9, 0, 1}, {"tiny C", 1e-20, 1e-20, 0, 1}};
-    clcache_gemm *other = handle_with_packing();
-    for (size_t k = simulated ? 8 : 256; k <= (simulated ? 8 : 16384); k *= 8) {
-        for (size_t i = 0; i < (simulated ? 1 : LENGTH(inputs)); i++) {
-            gemm_call shape = floats(64, 64, k, 1, 0);
-            gemm_case test = case_make(shape, &seed);
-            for (size_t j = 0; j < test.a.count; j++)
-                test.a.values[j] =
-                    ldexp(test.a.values[j] + inputs[i].shift, -(int)j % inputs[i].spread) * inputs[i].a_scale;
-            for (size_t j = 0; j < test.b.count; j++)
-                test.b.values[j] =
-                    ldexp(test.b.values[j] + inputs[i].shift, -(int)j % inputs[i].spread) * inputs[i].b_scale;
-            other->forced = &(gemm_route){ROLE_MEDIUM, 1, false};
-            double plain = case_run(&test, other, epsilon_for(other, &shape));
-            other->forced = &(gemm_route){ROLE_SPLIT, 1, false};
-            double split = case_run(&test, other, epsilon_for(other, &shape));
-            print_message("  k = %zu, %s: %.2f times the error of FP32\n", k, inputs[i].name, split / plain);
-            assert_true(split <= 2 * plain);
-            case_free(&test);
-        }
-    }
-    clcache_gemm_destroy(other);
-}
-
-static void a_very_long_sum_is_complete(void **state)
-{
-    (void)state;
-    if (strstr(device_name, "Oclgrind"))
-        skip();
-    gemm->forced = &(gemm_route){profile_uses(&gemm->profile, ROLE_CPU) ? ROLE_CPU : ROLE_SMALL, 1, false};
-    gemm_case test = case_make(floats(1, 1, 1200000, 1, 0), &seed);
-    case_run(&test, gemm, 4 * FLT_EPSILON);
-    case_free(&test);
 }
 
 static void matrices_may_have_over_2_to_the_31_elements(void **state)
@@ -513,7 +378,7 @@ static void matrices_may_have_over_2_to_the_31_elements(void **state)
 
 int main(int argc, char **argv)
 {
-#define TEST(name) cmocka_unit_test_setup(name, reset)
+#define TEST(name) cmocka_unit_test_setup(name, reset_handle)
     const struct CMUnitTest tests[] = {
         TEST(random_products_match_the_definition),
         TEST(every_kernel_of_the_device_is_right),
@@ -522,11 +387,14 @@ int main(int argc, char **argv)
         TEST(work_is_shared_among_any_number_of_cores),
         TEST(empty_sizes_and_zero_scalars_read_nothing),
         TEST(nan_and_infinity_spread_as_in_the_reference),
+        TEST(tf32_rounds_to_the_nearest_and_stays_finite),
         TEST(halves_are_summed_in_fp32),
         TEST(calls_keep_their_order_on_an_out_of_order_queue),
         TEST(threads_share_a_handle),
         TEST(bad_arguments_are_named_and_change_nothing),
         TEST(a_product_too_large_to_pack_is_cut_up),
+        TEST(a_product_may_take_two_routes),
+        TEST(no_kernel_gets_a_null_buffer),
         TEST(without_memory_to_pack_the_product_is_still_right),
         TEST(split_precision_is_as_accurate_as_fp32),
         TEST(a_very_long_sum_is_complete),

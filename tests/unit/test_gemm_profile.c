@@ -96,14 +96,49 @@ static void each_shape_and_type_finds_its_kernel(void **state)
     }
 }
 
+static gemm_plan plan_for(plan_memory *memory, gemm_problem problem, clcache_precision precision)
+{
+    gemm_profile profile = gpu_of(NVIDIA_HOPPER);
+    gemm_plan plan;
+    assert_true(plan_choose(memory, &profile, &problem, precision, &plan));
+    return plan;
+}
+
+static void a_remembered_plan_is_the_one_that_would_be_made(void **state)
+{
+    (void)state;
+    plan_memory memory = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < 2000; i++) {
+        size_t m = random_below(&seed, 2) ? 8 : 3072;
+        gemm_problem problem = dense(m, 3072, 3072, 2U << random_below(&seed, 3));
+        problem.a.offset = random_below(&seed, 2);
+        problem.b.offset = 8 * (size_t)random_below(&seed, 2);
+        clcache_precision precision = random_below(&seed, 3);
+        gemm_plan made = plan_for(&(plan_memory){0}, problem, precision);
+        gemm_plan plan = plan_for(&memory, problem, precision);
+        assert_true(plan.first.role == made.first.role && plan.first.time == made.first.time &&
+                    plan.length == made.length);
+    }
+    assert_in_range(memory.count, 1, 1900);
+}
+
+/* 132 compute units take 288 tiles in three turns, of which the last is nearly empty. */
+static void a_product_is_cut_where_its_last_tiles_would_run_alone(void **state)
+{
+    (void)state;
+    assert_int_equal(plan_for(&(plan_memory){0}, dense(3072, 3072, 3072, 2), CLCACHE_FP32).length, 2816);
+    assert_int_equal(plan_for(&(plan_memory){0}, dense(4096, 4096, 4096, 2), CLCACHE_FP32).length, 0);
+}
+
 /* A copy of 16 bytes from any other address would fault. */
 static void only_aligned_operands_are_read_in_place(void **state)
 {
     (void)state;
     gemm_problem aligned = dense(64, 64, 64, sizeof(cl_half));
+    gemm_route route = {ROLE_STAGED_SMALL_HALF, .slices = 1};
     aligned.batch = 2;
-    assert_false(route_packs(ROLE_STAGED_SMALL_HALF, &aligned, false) ||
-                 route_packs(ROLE_STAGED_SMALL_HALF, &aligned, true));
+    assert_false(route_packs(route, &aligned, false) || route_packs(route, &aligned, true));
     gemm_problem odd[] = {aligned, aligned, aligned, aligned, aligned};
     odd[0].a.offset = 4;
     odd[1].a.line_stride = 68;
@@ -111,7 +146,7 @@ static void only_aligned_operands_are_read_in_place(void **state)
     odd[3].a.batch_stride = 4100;
     odd[4].a.odd_start = true;
     for (size_t i = 0; i < LENGTH(odd); i++)
-        assert_true(route_packs(ROLE_STAGED_SMALL_HALF, &odd[i], false));
+        assert_true(route_packs(route, &odd[i], false));
 }
 
 static void a_core_needs_under_a_mebibyte(void **state)
@@ -125,7 +160,8 @@ static void a_core_needs_under_a_mebibyte(void **state)
         gemm_schedule steps;
         for (size_t j = 0; variant_at(roles[i], j, variant); j++) {
             if (variant_valid(roles[i], variant, &profile.limits)) {
-                assert_true(schedule_make(&profile, &problem, (gemm_route){roles[i], 1, false}, 1, &steps));
+                assert_true(
+                    schedule_make(&profile, &problem, (gemm_route){roles[i], .slices = 1}, 1, &steps));
                 assert_in_range(steps.scratch, 1, (1 << 20) - 1);
             }
         }
@@ -243,6 +279,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floats_go_to_tensor_cores_only_when_asked_for),
         cmocka_unit_test(each_shape_and_type_finds_its_kernel),
+        cmocka_unit_test(a_remembered_plan_is_the_one_that_would_be_made),
+        cmocka_unit_test(a_product_is_cut_where_its_last_tiles_would_run_alone),
         cmocka_unit_test(only_aligned_operands_are_read_in_place),
         cmocka_unit_test(a_core_needs_under_a_mebibyte),
         cmocka_unit_test(a_small_gpu_gets_what_fits),

@@ -202,7 +202,7 @@ typedef struct {
     product_step *step;
     size_t element_size;
     void (*enter)(checked_product *run); /* before its first call on a shape */
-    void (*leave)(checked_product *run); /* after that call */
+    void (*leave)(checked_product *run); /* after that call, for those whose result is not on the device */
     clcache_precision precision;
     unsigned rest; /* microseconds after each round, for threads that spin on */
 } contender;
@@ -225,6 +225,7 @@ static const contender contenders[] = {
 static uint64_t take_turn(const contender *who, clcache_gemm *gemm, checked_product *run, uint64_t budget)
 {
     uint64_t time = 0;
+    run->off_queue = who->leave != NULL;
     clcache_gemm_set_precision(gemm, who->precision);
     require(product_time(run, who->step, gemm, budget, &time), who->name);
     usleep(who->rest);

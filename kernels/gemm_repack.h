@@ -1,0 +1,85 @@
+/* Copies of the operands that gemm_staged.cl cannot read in place. */
+#ifndef GEMM_REPACK_H
+#define GEMM_REPACK_H
+
+#include "gemm_stage.h"
+
+#define AS_TF32 (TENSOR && ELEMENT_SIZE == 4)
+
+/* A work-group takes PACK_LINES lines by TILE_K values of k. The padding keeps lines in different banks. */
+#define PACK_LINES 64
+#define PACK_THREADS 256
+#define PACK_PITCH (TILE_K + (ELEMENT_SIZE == 2 ? 2 : 1))
+
+typedef union {
+    uint4 whole;
+    bits elements[CHUNK];
+} chunk;
+
+/* Reads `width` adjacent elements at a time, which is a constant at each call: 1, or CHUNK where all of the
+ * block is aligned and inside the matrix. Neighbouring work-items take neighbouring addresses. */
+INLINE void read_block(local bits block[PACK_LINES][PACK_PITCH], global const bits *from, ulong4 layout,
+                       uint lines, uint depth, const uint width)
+{
+    uint first = get_local_id(0) * width;
+    bool along_k = layout.K_STRIDE == 1;
+    uint2 at =
+        along_k ? (uint2)(first / TILE_K, first % TILE_K) : (uint2)(first % PACK_LINES, first / PACK_LINES);
+    uint2 step =
+        along_k ? (uint2)(PACK_THREADS * width / TILE_K, 0) : (uint2)(0, PACK_THREADS * width / PACK_LINES);
+    ulong stride = step.x * layout.LINE_STRIDE + step.y * layout.K_STRIDE;
+    from += at.x * layout.LINE_STRIDE + at.y * layout.K_STRIDE;
+    UNROLLED_FOR (int i = 0; i < PACK_LINES * TILE_K / PACK_THREADS / width; i++, at += step) {
+        chunk run;
+        if (width == 1)
+            run.elements[0] = at.x < lines && at.y < depth ? from[i * stride] : 0;
+        else
+            run.whole = *(global const uint4 *)(from + i * stride);
+        UNROLLED_FOR (int j = 0; j < width; j++)
+            block[along_k ? at.x : at.x + j][along_k ? at.y + j : at.y] = run.elements[j];
+    }
+}
+
+/* Copies A to `a_start` and B to `b_start`, counted in elements of the scratch buffer; 0 leaves one out. A
+ * copy's lines are contiguous, and padded to whole tiles. The grid runs over the tiles of k, then over the
+ * blocks of lines of A and then of B, then over the batch. */
+kernel GROUP_OF(PACK_THREADS) void pack(GEMM_ARGUMENTS, uint a_start, uint b_start)
+{
+    local bits block[PACK_LINES][PACK_PITCH];
+    uint k_tiles = divide_up(size.K, TILE_K);
+    uint a_lines = a_start ? divide_up(size.M, PACK_LINES) * PACK_LINES : 0;
+    uint first_k = (uint)get_group_id(0) % k_tiles * TILE_K;
+    uint first_line = (uint)get_group_id(0) / k_tiles * PACK_LINES;
+    uint matrix = get_group_id(1);
+    bool of_b = first_line >= a_lines;
+    first_line -= of_b ? a_lines : 0;
+    uint lines = of_b ? size.N : size.M;
+    ulong4 layout = of_b ? b_layout : a_layout;
+    if (matrix > 0 && layout.BATCH_STRIDE == 0)
+        return;
+
+    global const bits *from = (global const bits *)(of_b ? b : a) + line_start(layout, matrix, first_line) +
+                              first_k * layout.K_STRIDE;
+    bool aligned = (size_t)from % CHUNK_SIZE == 0 && max(layout.LINE_STRIDE, layout.K_STRIDE) % CHUNK == 0;
+    if (aligned && lines - first_line >= PACK_LINES && size.K - first_k >= TILE_K)
+        read_block(block, from, layout, PACK_LINES, TILE_K, CHUNK);
+    else
+        read_block(block, from, layout, lines - first_line, size.K - first_k, 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    global bits *copy = (global bits *)scratch + (of_b ? b_start : a_start) + first_k;
+    UNROLLED_FOR (int i = 0; i < PACK_LINES; i += PACK_THREADS / 8) {
+        uint line = i + get_local_id(0) / 8;
+        uint k = get_local_id(0) % 8 * CHUNK;
+        chunk run;
+        UNROLLED_FOR (int j = 0; j < CHUNK; j++)
+            run.elements[j] = block[line][k + j];
+#if AS_TF32
+        run.whole = as_uint4(to_tf32(as_float4(run.whole)));
+#endif
+        if (first_line + line < lines)
+            *(global uint4 *)(copy + (matrix * lines + first_line + line) * k_tiles * TILE_K + k) = run.whole;
+    }
+}
+
+#endif
