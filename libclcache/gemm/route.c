@@ -73,6 +73,14 @@ static route_times times_of(const gemm_variant *variant, gemm_route route, const
     return times;
 }
 
+/* The time of two things that overlap, but not wholly: about the root of their summed squares. */
+static double overlapped(double first, double second)
+{
+    double longer = first > second ? first : second;
+    double shorter = first + second - longer;
+    return longer > 0 ? longer + 0.43 * shorter * shorter / longer : 0;
+}
+
 /* Tries a route with each number of slices. A small product takes only microseconds, so this stops as soon as
  * more slices cannot win. */
 static void consider(const gemm_profile *profile, const gemm_problem *problem, gemm_route route,
@@ -104,12 +112,11 @@ static void consider(const gemm_profile *profile, const gemm_problem *problem, g
                        tiles * route.slices > MAX_GROUPS_PER_UNIT * profile->compute_units)))
             return;
 
-        /* Arithmetic and reading overlap, but not wholly. */
         size_t groups = divide_up(tiles * route.slices, profile->compute_units);
         double waves = (double)divide_up(groups, info->resident);
         double arithmetic =
             ((double)groups + waves * info->latency) * (double)divide_up(steps, route.slices) * times.step;
-        route.time = times.before + sqrt(arithmetic * arithmetic + reading * reading) + waves * info->wave +
+        route.time = times.before + overlapped(arithmetic, reading) + waves * info->wave +
                      (double)groups * storing + after;
         if (route.time < best->time)
             *best = route;
