@@ -1,13 +1,14 @@
 """Random programs, random edits and random environments: the layer and the library compute what a plain build does.
 
-CLCC_SEED chooses another run, CLCC_STEPS its number of rounds, and CLCC_TREES its number of programs. After a
-failure, the programs are copied to the folder CLCC_KEEP.
+CLCC_SEED chooses another run, CLCC_STEPS its number of rounds, and CLCC_TREES its number of programs. No round starts
+after CLCC_SECONDS. After a failure, the programs are copied to the folder CLCC_KEEP.
 """
 
 import os
 import random
 import re
 import shutil
+import time
 
 from comparison import OPTIONS_VARIABLE, Case, differences
 
@@ -216,7 +217,10 @@ def test_the_cached_kernel_equals_the_one_from_source(world, driver):
     count, rounds = SIZES[driver]
     trees = [Tree(world, chance, driver) for _ in range(int(os.environ.get("CLCC_TREES", count)))]
     outcomes = []
+    end = time.monotonic() + float(os.environ.get("CLCC_SECONDS", "inf"))
     for number in range(int(os.environ.get("CLCC_STEPS", rounds))):
+        if time.monotonic() > end:
+            break
         env, changes = environment(chance, driver)
         for tree in trees:
             tree.case.before = []

@@ -188,6 +188,8 @@ static void a_change_during_a_build_is_noticed(void **state)
 
 int main(void)
 {
+    /* The loader has no driver to start. */
+    setenv("OCL_ICD_VENDORS", "/dev/null/", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_variable_has_its_effect),
         cmocka_unit_test(a_generation_is_checked_and_not_keyed),
