@@ -62,7 +62,9 @@ bool plan_choose(plan_memory *memory, const gemm_profile *profile, const gemm_pr
                                                            problem->element_size,
                                                            precision,
                                                            route_alignment(problem, false),
-                                                           route_alignment(problem, true)};
+                                                           route_alignment(problem, true),
+                                                           problem->a.k_stride == 1,
+                                                           problem->b.k_stride == 1};
     for (size_t i = 0; i < LENGTH(memory->recent); i++) {
         if (memcmp(memory->recent[i].facts, facts, sizeof facts) == 0) {
             *plan = memory->recent[i].plan;

@@ -17,6 +17,10 @@ gemm_route route_plain(size_t element_size)
     return (gemm_route){role, .slices = 1};
 }
 
+/* The thin kernel reads A again for every four columns. Past this many, the estimate does not show what that
+ * costs, so it takes only products that fit one wave. */
+enum { MAX_THIN_COLUMNS = 16 };
+
 size_t route_tiles(const gemm_variant *variant, const gemm_problem *problem)
 {
     return divide_up(problem->m, variant->of[TILE_M]) * divide_up(problem->n, variant->of[TILE_N]) *
@@ -66,6 +70,9 @@ static route_times times_of(const gemm_variant *variant, gemm_route route, const
         else if (route_alignment(problem, of_b) < SECTOR)
             times.step += (double)smaller(lines, of[of_b ? TILE_N : TILE_M]) * split_sector;
     }
+    /* Multiply-adds are a little slower where the rows of A's tile are lines. */
+    if (info->family == FAMILY_STAGED && !role_on_tensor_cores(info) && problem->a.k_stride == 1)
+        times.step *= 1.01;
     double bytes =
         (double)packed_lines * (double)problem->k * (double)(problem->batch * problem->element_size);
     if (packed_lines > 0)
@@ -94,6 +101,10 @@ static void consider(const gemm_profile *profile, const gemm_problem *problem, g
         return;
 
     size_t tiles = route_tiles(variant, problem);
+    if (info->family == FAMILY_THIN && problem->n > MAX_THIN_COLUMNS &&
+        tiles > info->resident * profile->compute_units)
+        return;
+
     size_t steps = divide_up(problem->k, variant->of[TILE_K]);
     double storing = info->finish * variant->of[TILE_M] * variant->of[TILE_N];
     double batch = (double)problem->batch;

@@ -131,7 +131,7 @@ const char *variant_kernel(gemm_role role, gemm_kernel kernel)
     return names[kernel];
 }
 
-static bool on_tensor_cores(const role_info *info)
+bool role_on_tensor_cores(const role_info *info)
 {
     return info->precision != CLCACHE_FP32 ||
            (info->family == FAMILY_STAGED && info->element_size != sizeof(float));
@@ -147,9 +147,10 @@ gemm_options variant_options(gemm_role role, const gemm_variant *variant, const 
         snprintf(own, sizeof own, " -DWIDTH=%u", of[WIDTH]);
     if (info->family == FAMILY_PACKED)
         snprintf(own, sizeof own, " -DSTAGES=%u -DAHEAD=%u -DTENSOR=%d -DPARTS=%d -DPTX=%d", of[STAGES],
-                 of[AHEAD], on_tensor_cores(info), info->precision == CLCACHE_SPLIT ? 2 : 1, limits->nvidia);
+                 of[AHEAD], role_on_tensor_cores(info), info->precision == CLCACHE_SPLIT ? 2 : 1,
+                 limits->nvidia);
     if (info->family == FAMILY_STAGED)
-        snprintf(own, sizeof own, " -DSTAGES=%u -DTENSOR=%d -DPTX=%d", of[STAGES], on_tensor_cores(info),
+        snprintf(own, sizeof own, " -DSTAGES=%u -DTENSOR=%d -DPTX=%d", of[STAGES], role_on_tensor_cores(info),
                  !limits->nvidia  ? 0
                  : limits->hopper ? 90
                                   : 80);
@@ -223,7 +224,7 @@ static bool valid_on_cpu(const role_info *info, const uint32_t *of)
 static bool warps_fit(const role_info *info, const uint32_t *of, size_t threads)
 {
     /* 32 work-items are 4 x 8 for multiply-adds, and 8 x 4 for the tensor cores. */
-    uint32_t lanes_down = on_tensor_cores(info) ? 8 : 4;
+    uint32_t lanes_down = role_on_tensor_cores(info) ? 8 : 4;
     size_t sums = sum_size(info->element_size) / 4 * of[WORK_M] * of[WORK_N];
     return of[TILE_M] % (lanes_down * of[WORK_M]) == 0 && of[TILE_N] % (32 / lanes_down * of[WORK_N]) == 0 &&
            sums <= (threads > 256 || of[REGISTERS] ? 64 : 128);
@@ -237,7 +238,7 @@ static bool valid_staged(const role_info *info, const uint32_t *of, size_t threa
         of[TILE_N] < least_side)
         return false;
     /* wgmma takes four warps that have the same 64 columns or more, and a stage more than mma.sync. */
-    bool wgmma = limits->hopper && on_tensor_cores(info) && info->element_size < sizeof(double);
+    bool wgmma = limits->hopper && role_on_tensor_cores(info) && info->element_size < sizeof(double);
     return !wgmma || (of[TILE_M] / of[WORK_M] % 32 == 0 && of[WORK_N] >= 16 && of[STAGES] >= 3);
 }
 

@@ -58,6 +58,8 @@ typedef struct {
 
 extern const role_info gemm_roles[NUM_ROLES];
 
+bool role_on_tensor_cores(const role_info *info);
+
 /* The kernels' sources describe these. REGISTERS is a cap for NVIDIA's compiler. 0 where one does not apply.
  */
 enum { TILE_M, TILE_N, TILE_K, WORK_M, WORK_N, WIDTH, STAGES, AHEAD, REGISTERS, NUM_PARAMETERS };

@@ -93,6 +93,7 @@ static void each_shape_and_type_finds_its_kernel(void **state)
         profile = gpu_of(kind);
         gemm_route route = route_of(&profile, 1, 4096, 4096, CLCACHE_FP32);
         assert_true(route.role == ROLE_THIN && route.swapped);
+        assert_int_not_equal(route_for(&profile, dense(484, 160, 246, 2), CLCACHE_FP32).role, ROLE_THIN_HALF);
     }
 }
 
