@@ -1,9 +1,8 @@
 /* The sums of gemm_mma.h by wgmma, with which four warps of an H100 multiply 64 lines of A, from registers,
  * by up to 256 of B, from local memory, while they go on with other work.
  *
- * NVIDIA's OpenCL compiler refuses these instructions, so they are written as comments of the PTX. The cache
- * turns them on when it makes machine code (libclcache/driver/nvidia/ptx.h). In any other build has_wgmma()
- * is false. */
+ * NVIDIA's OpenCL compiler refuses these instructions, so they are written as comments of the PTX. The
+ * library turns them on (libclcache/driver/nvidia/ptx.h). In any other build has_wgmma() is false. */
 #ifndef GEMM_WGMMA_H
 #define GEMM_WGMMA_H
 

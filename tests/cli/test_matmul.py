@@ -65,7 +65,7 @@ def test_after_the_build_no_product_compiles(warm, arguments):
 def test_a_cold_start_misses_and_the_next_hits(world):
     arguments = ("matmul", "--size", "9,10,11", "--kernel", "naive")
     assert world.json(*arguments)["outcome"] == "miss"
-    lines = dict((line[:14].strip(), line[14:]) for line in world.clcc(*arguments).stdout.splitlines())
+    lines = {line[:14].strip(): line[14:] for line in world.clcc(*arguments).stdout.splitlines()}
     assert lines["product"].startswith("9 x 10 x 11, naive")
     assert lines["cache"].startswith("hit") and lines["check"].startswith("correct")
     assert "GFLOP/s" in lines["speed"] and lines["first result"].endswith("s") and lines["device"]
