@@ -2,6 +2,8 @@
 
 #include "driver/code.h"
 
+#include <string.h>
+
 /* One kernel for one shape, which is what one worker does at a time. */
 typedef struct {
     shape shape;
@@ -116,6 +118,14 @@ static void compile_unit(void *user, size_t index)
     buffer_free(&line);
 }
 
+static span last_line(span text)
+{
+    while (text.size > 0 && text.data[text.size - 1] == '\n')
+        text.size--;
+    const char *end_of_earlier = memrchr(text.data, '\n', text.size);
+    return end_of_earlier ? span_from(text, (size_t)(end_of_earlier + 1 - text.data)) : text;
+}
+
 /* When nothing at all compiled, the fault is the machine's and not the kernel's, and is not remembered. */
 static void mark_failure(completion *self, const unit *failed, bool others_compiled)
 {
@@ -131,12 +141,9 @@ static void mark_failure(completion *self, const unit *failed, bool others_compi
         return;
     buffer described = {0};
     shape_describe(failed->shape, &described);
-    span printed = buffer_span(&failed->result.log);
-    span last_line = span_of("");
-    for (span line; span_split(&printed, '\n', &line);)
-        last_line = line.size > 0 ? line : last_line;
+    span printed = last_line(buffer_span(&failed->result.log));
     reason_set(self->note, "cannot compile %s: %s%s%.*s", buffer_text(&described), failed->result.note.text,
-               last_line.size > 0 ? "; it said: " : "", SPAN_ARGS(last_line));
+               printed.size > 0 ? "; it said: " : "", SPAN_ARGS(printed));
     buffer_free(&described);
 }
 

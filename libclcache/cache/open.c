@@ -93,6 +93,15 @@ static bool open_bundles(clcache *cache, span paths)
     return true;
 }
 
+static void cache_free(clcache *cache)
+{
+    for (size_t i = 0; cache_store_at(cache, i); i++)
+        store_close(cache_store_at(cache, i));
+    buffer_free(&cache->bundles);
+    buffer_free(&cache->log);
+    free(cache);
+}
+
 int clcache_open(const clcache_options *options, clcache **cache)
 {
     static const clcache_options defaults = {0};
@@ -124,7 +133,7 @@ int clcache_open(const clcache_options *options, clcache **cache)
                       ? (self->local = store_open(NULL, 0, true)) != NULL
                       : open_local(self, options) && open_bundles(self, span_of(bundles));
     if (!opened) {
-        clcache_close(self);
+        cache_free(self);
         return CL_OUT_OF_HOST_MEMORY;
     }
     *cache = self;
@@ -140,13 +149,8 @@ clcache *cache_retain(clcache *cache)
 
 void clcache_close(clcache *cache)
 {
-    if (!cache || --cache->references > 0)
-        return;
-    for (size_t i = 0; cache_store_at(cache, i); i++)
-        store_close(cache_store_at(cache, i));
-    buffer_free(&cache->bundles);
-    buffer_free(&cache->log);
-    free(cache);
+    if (cache && --cache->references == 0)
+        cache_free(cache);
 }
 
 static clcache *default_cache;

@@ -223,7 +223,7 @@ int program_compile(device_set devices, const recipe *from, compilation *out)
                       verdict == SNAPSHOT_LACKED_HEADER ? "that header is neither embedded nor under -I"
                                                         : out->uncertain.text);
 
-    if (verdict != SNAPSHOT_SUFFICED && has_plain_form(from)) {
+    if (verdict != SNAPSHOT_SUFFICED && devices.count > 0 && has_plain_form(from)) {
         self.logs = calloc(devices.count, sizeof *self.logs);
         int plain_error = self.logs ? run_attempt(&self, &out->program) : CL_OUT_OF_HOST_MEMORY;
         /* When a header is missing for the driver too, the first log says so with the right names. */
