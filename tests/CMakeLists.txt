@@ -33,7 +33,7 @@ file(GLOB layers CONFIGURE_DEPENDS */layers/*.c)
 foreach(source ${layers})
     get_filename_component(name ${source} NAME_WE)
     add_library(${name} MODULE ${source})
-    target_include_directories(${name} PRIVATE ${OpenCL_INCLUDE_DIRS})
+    target_include_directories(${name} PRIVATE . ${OpenCL_INCLUDE_DIRS})
     set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endforeach()
 

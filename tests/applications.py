@@ -109,7 +109,7 @@ class Application:
             start = time.perf_counter()
             with world.start(*command, env=folders | self.env | (env or {}), stderr=errors, stdin=subprocess.DEVNULL) as process:
                 # The pipe closes when the application ends: clcc does not hold it.
-                process.result = process.output_text = process.stdout.read()
+                process.result = process.stdout.read()
                 process.seconds = time.perf_counter() - start
             process.wait_seconds = time.perf_counter() - start - process.seconds
             errors.seek(0)

@@ -1,12 +1,14 @@
 """How fast PoCL's size-independent code runs, beside its code for one local size, on real applications' kernels.
 
-The times are those of PoCL's own profiler. POCL_WORK_GROUP_SPECIALIZATION=0 gives the code that a complete entry
+The times are OpenCL's own, from a launch's start to its end. POCL_WORK_GROUP_SPECIALIZATION=0 gives the code that a complete entry
 runs for a local size that it does not know."""
 
+import collections
 import re
 import statistics
 
 from applications import empty_own_cache, sized_applications
+from harness import PROGRAMS
 from measure import drivers, heading, private_world, table
 
 NAMES = ("OpenCV", "ffmpeg", "hashcat", "darktable")
@@ -17,9 +19,11 @@ LEAST_MICROSECONDS = 200  # Below this, waking the threads is most of a launch.
 def kernel_times(world, application, kind):
     """The microseconds that each kernel took in one run."""
     empty_own_cache(world)
-    printed = application.run(world, env={"POCL_TRACING": "cq", "POCL_WORK_GROUP_SPECIALIZATION": KINDS[kind]})
-    rows = re.findall(r"^ *\d+\) +(\w+) +\d+ +(\d+) ", printed.output_text + printed.stderr, re.MULTILINE)
-    return {name: int(total) for name, total in rows}
+    env = {"OPENCL_LAYERS": PROGRAMS / "libtime_kernels.so", "POCL_WORK_GROUP_SPECIALIZATION": KINDS[kind]}
+    times = collections.Counter()
+    for name, nanoseconds in re.findall(r"kernel (\w+) ran (\d+)", application.run(world, env=env).stderr):
+        times[name] += int(nanoseconds) / 1000
+    return times
 
 
 def compare(world, name, application, rounds=3):

@@ -1,14 +1,10 @@
 /* A loader layer that counts references to programs and kernels, and prints at exit how many were not given
  * back. A leak checker cannot tell those from what a driver keeps for itself. */
-#include <CL/cl_layer.h>
+#include "small_layer.h"
+
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 
-#define EXPORTED __attribute__((visibility("default")))
-
-static cl_icd_dispatch below;
-static cl_icd_dispatch ours;
 static atomic_long taken;
 static atomic_long given_back;
 
@@ -63,24 +59,8 @@ __attribute__((destructor)) static void report(void)
         fprintf(stderr, "references left: %ld\n", taken - given_back);
 }
 
-EXPORTED cl_int CL_API_CALL clGetLayerInfo(cl_layer_info param_name, size_t param_value_size,
-                                           void *param_value, size_t *param_value_size_ret)
+static void intercept(void)
 {
-    const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-    if (param_name != CL_LAYER_API_VERSION || (param_value && param_value_size < sizeof version))
-        return CL_INVALID_VALUE;
-    if (param_value)
-        memcpy(param_value, &version, sizeof version);
-    if (param_value_size_ret)
-        *param_value_size_ret = sizeof version;
-    return CL_SUCCESS;
-}
-
-EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
-                                        cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
-{
-    size_t size = num_entries * sizeof(void *);
-    memcpy(&below, target_dispatch, size < sizeof below ? size : sizeof below);
 #define COUNTED(name) ours.name = count_##name
     COUNTED(clCreateProgramWithSource);
     COUNTED(clCreateProgramWithIL);
@@ -93,7 +73,4 @@ EXPORTED cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispat
     COUNTED(clRetainKernel);
     COUNTED(clReleaseProgram);
     COUNTED(clReleaseKernel);
-    *num_entries_ret = sizeof ours / sizeof(void *);
-    *layer_dispatch_ret = &ours;
-    return CL_SUCCESS;
 }
