@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS base/*.c recipe/*.c driver/*.c driver/pocl/*.c driver/nvidia/*.c store/*.c
-    worker/*.c cache/*.c gemm/*.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c recipe/*.c driver/*.c driver/pocl/*.c driver/nvidia/*.c
+    driver/intel/*.c driver/amd/*.c store/*.c worker/*.c cache/*.c gemm/*.c)
 set(dependencies OpenCL::OpenCL PkgConfig::CLCACHE_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
 
 # The matmul kernels are embedded.

@@ -39,6 +39,8 @@ DRIVERS = {
     "nvidia": "libnvidia-opencl.so.1" if Path("/dev/nvidiactl").exists() else None,
 }
 
+# The folder with NVIDIA's compiler libraries, for LD_LIBRARY_PATH; None where it is not installed.
+NVIDIA_COMPILER = _library("nvidia/cuda-compat", EXTRAS)
 
 HASHCAT = Path("/usr/share/hashcat/OpenCL")
 

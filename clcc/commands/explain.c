@@ -1,5 +1,5 @@
 /* Says what goes into each key, and for a miss, how the nearest entry differs. */
-#include "cache/cache.h"
+#include "cache/portable.h"
 #include "cli/facts.h"
 #include "driver/identity.h"
 #include "plan/plan.h"
@@ -39,14 +39,15 @@ static void print_nearest(json_t *entry_row)
     }
 }
 
-static const char *look_up(const explainer *self, const planned *program, const target *aim, digest key,
-                           reason *why)
+static const char *look_up(const explainer *self, const planned *program, const recipe *from,
+                           const target *aim, digest key, reason *why)
 {
     held_entry held = {0};
     buffer shapes = {0};
     reason lack;
     reason_set(why, "not in the cache");
-    bool found = cache_lookup(self->cache, key, aim, NULL, &held, why);
+    bool found = cache_lookup(self->cache, key, aim, NULL, &held, why) ||
+                 portable_lookup(self->cache, from, aim, NULL, &key, &held, why);
     if (found && entry_meets(&held.entry, planned_need(program, aim, &shapes), &lack))
         cache_describe_hit(&held, why);
     else if (found)
@@ -63,7 +64,7 @@ static void explain(explainer *self, const planned *program, const recipe *from,
     digest_hex hex = no_key ? (digest_hex){""} : digest_to_hex(key);
     reason why;
     reason_set(&why, "%s", no_key ? no_key : "");
-    const char *outcome = no_key ? "bypass" : look_up(self, program, aim, key, &why);
+    const char *outcome = no_key ? "bypass" : look_up(self, program, from, aim, key, &why);
     buffer facts = {0};
     recipe_describe(from, &facts);
     size_t of_recipe = facts.size;

@@ -3,6 +3,7 @@
 #include "cache/cache.h"
 #include "cache/load.h"
 #include "cache/named.h"
+#include "cache/portable.h"
 #include "cli/command.h"
 #include "plan/device_list.h"
 #include "plan/recording.h"
@@ -106,8 +107,10 @@ static bool load_item(void *user, const store_item *item)
         !program_read(item->value, &stored))
         return true;
     const target *aim = NULL;
+    held_entry fitted = {.entry = stored.entry};
     EACH (device, each, self->devices)
-        if (identity_is_of(stored.entry.identity, &each->target))
+        if (!aim &&
+            (identity_is_of(stored.entry.identity, &each->target) || portable_serves(&fitted, &each->target)))
             aim = &each->target;
     found->tried = item->key;
     found->has_tried = true;
@@ -117,12 +120,13 @@ static bool load_item(void *user, const store_item *item)
 
     found->loading = true;
     alarm((unsigned)self->timeout);
-    if (try_binary(aim, &stored.entry) == 0)
+    if (try_binary(aim, &fitted.entry) == 0)
         found->loaded++;
     else
         add_problem(found, item->key, PROBLEM_REFUSED);
     alarm(0);
     found->loading = false;
+    buffer_free(&fitted.value);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "compile/builder.h"
 
 #include "base/clock.h"
+#include "cache/portable.h"
 #include "cache/produce.h"
 #include "cli/terminal.h"
 #include "compile/kernel_review.h"
@@ -70,9 +71,10 @@ static void report(run *self, const task *subject, const outcome *got)
         self->done++;
     }
     kernel_review_add(&self->review, built);
-    int status = got->cache_failed              ? EXIT_UNAVAILABLE
-                 : got->status == RESULT_FAILED ? EXIT_FAILED
-                                                : EXIT_DONE;
+    bool lacks_compiler = subject->device->target.isa && got->made.made.error == CL_COMPILER_NOT_AVAILABLE;
+    int status = got->cache_failed || lacks_compiler ? EXIT_UNAVAILABLE
+                 : got->status == RESULT_FAILED      ? EXIT_FAILED
+                                                     : EXIT_DONE;
     self->status = status > self->status ? status : self->status;
     if (got->nanoseconds > 0)
         progress_show(self->done, self->total, "compiling");
@@ -134,6 +136,12 @@ static bool look_up(const run *self, const production *order, const char *no_key
                  cache_lookup(self->cache, order->key, order->target, &(buffer){0}, held, &why);
     reason lack;
     bool meets = found && entry_meets(&held->entry, order->need, &lack);
+    /* A target's entry serves an application, but a build gives the device its own. */
+    if (!meets && !no_key && settings->require_cached &&
+        portable_lookup(self->cache, order->recipe, order->target, NULL, &got->key, held, &why)) {
+        found = true;
+        meets = entry_meets(&held->entry, order->need, &lack);
+    }
     bool is_cached =
         meets && (settings->require_cached ||
                   !entry_can_gain(&held->entry, order->target, order->need, pool_seconds(self->workers)));

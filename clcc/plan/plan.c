@@ -207,10 +207,13 @@ int plan_make(plan *self, char **paths, clcache *cache)
             work.status = complain(EXIT_USAGE, "--local-size wants [KERNEL=]X[,Y[,Z]], not \"%s\"", *text);
     for (; !work.status && *paths; paths++)
         work.status = operands_add(&work.operands, *paths);
-    if (self->needs_no_device && !self->which)
+    bool wants_present = self->which || self->targets.size == 0;
+    if (wants_present && self->needs_no_device && !self->which)
         device_list_find(&self->devices);
-    else if (!work.status)
+    else if (wants_present && !work.status)
         work.status = device_list_load(self->which, &self->devices);
+    if (!work.status)
+        work.status = target_list_load(&self->targets, &self->devices);
     if (!work.status)
         plan_files(&work);
     if (!work.status)
@@ -228,6 +231,7 @@ void plan_free(plan *self)
     extras_free(&self->extras);
     buffer_free(&self->options);
     buffer_free(&self->sizes);
+    buffer_free(&self->targets);
     buffer_free(&self->dependencies);
     buffer_free(&self->left_out);
     buffer_free(&self->strings);

@@ -3,8 +3,8 @@
 #define CLCC_PLAN_PLAN_H
 
 #include "cache/coverage.h"
-#include "plan/device_list.h"
 #include "plan/settings.h"
+#include "plan/target_list.h"
 #include "recipe/recipe.h"
 
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     /* Set by PLAN_OPTIONS. */
     const char *which;
+    buffer targets; /* of const char * */
     recipe_extras extras;
     buffer options; /* of const char * */
     buffer sizes;   /* of const char * */
@@ -46,6 +47,7 @@ typedef struct {
 
 #define PLAN_OPTIONS(self)                                                                                 \
     DEVICE_OPTION(&(self)->which),                                                                         \
+    TARGET_OPTION(&(self)->targets),                                                                       \
     {NULL, 'I', "DIR", "search this folder for headers", .list = &(self)->extras.folders},                 \
     {NULL, 'D', "NAME[=VALUE]", "define a macro", .list = &(self)->extras.defines},                        \
     COMPILER_OPTION(self, "-cl-", "OPTION", "an option of the OpenCL compiler, such as -cl-std=CL2.0"),    \

@@ -110,6 +110,11 @@ static void add_program(const source *from, const char *variant, json_t *definit
     buffer_free(&options);
 }
 
+static bool takes_spirv(const target *aim)
+{
+    return aim->id ? device_takes_spirv(aim->id) : aim->isa->family->takes_spirv;
+}
+
 void source_choose_devices(source *self, bool is_spirv)
 {
     const buffer *all = &self->plan->devices;
@@ -117,12 +122,12 @@ void source_choose_devices(source *self, bool is_spirv)
     /* SPIR-V goes to the devices that take it. When none does, each gets to say so. */
     bool only_spirv = false;
     EACH (device, each, *all)
-        only_spirv |= is_spirv && device_takes_spirv(each->target.id);
+        only_spirv |= is_spirv && takes_spirv(&each->target);
     EACH (device, each, *all) {
         bool chosen = !self->settings.devices;
         for (size_t i = 0; i < json_array_size(self->settings.devices); i++)
             chosen |= device_matches(each, json_string_value(json_array_get(self->settings.devices, i)));
-        if (chosen && (!only_spirv || device_takes_spirv(each->target.id)))
+        if (chosen && (!only_spirv || takes_spirv(&each->target)))
             add_pointer(&self->devices, each);
     }
 }
@@ -148,7 +153,9 @@ static void add_gemm_variants(source *from)
             if (digest_equal((*other)->target.digest, (*each)->target.digest))
                 add_pointer(&twins.devices, *other);
         int error = 0;
-        if (twins.devices.size > 0 && *ITEMS(const device *, twins.devices) == *each)
+        if ((*each)->target.isa)
+            target_gemm_programs((*each)->target.isa, add_gemm_program, &twins);
+        else if (twins.devices.size > 0 && *ITEMS(const device *, twins.devices) == *each)
             error = clcache_gemm_programs(from->cache, (*each)->target.id, add_gemm_program, &twins);
         if (error)
             from->status = complain(EXIT_UNAVAILABLE, "device %zu does not answer queries: %s",

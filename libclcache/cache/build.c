@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "cache/journal.h"
 #include "cache/load.h"
+#include "cache/portable.h"
 #include "cache/produce.h"
 #include "recipe/snapshot.h"
 
@@ -120,6 +121,9 @@ static void find(const run *self, lookup *each)
         reason_set(&each->why, "the entry is %s", words.text);
         set_missed(each);
     }
+    if (!has_entry(each) && portable_lookup(self->cache, self->recipe, &each->target, &each->refused,
+                                            &each->key, &each->held, &each->why))
+        each->outcome = CLCACHE_HIT;
 }
 
 static int load(const run *self, const lookup *first, cl_uint count, cl_program *program, reason *why)
@@ -145,6 +149,7 @@ static bool refuse(run *self, lookup *each, int error, const reason *why)
     digest binary = digest_of(each->held.entry.binary);
     bool was_hit = each->outcome == CLCACHE_HIT;
     each->why = *why;
+    each->key = entry_key(self->recipe, &each->target);
     self->cannot_place |= error == CLCACHE_NOT_STORED;
     set_missed(each);
     if (!self->cannot_place && buffer_add(&each->refused, &binary, sizeof binary))
@@ -202,8 +207,10 @@ static int compile_for_all(const run *self)
         lookup *each = ITEMS(lookup, self->build->lookups) + i;
         if (each->outcome == CLCACHE_HIT)
             reason_set(&each->why, "it is built together with another device, which has no binary");
-        if (each->outcome != CLCACHE_BYPASS)
+        if (each->outcome != CLCACHE_BYPASS) {
             set_missed(each);
+            each->key = entry_key(self->recipe, &each->target);
+        }
         if (error)
             reason_set(&each->why, "%s; the build failed", each->why.text);
         set_log(self, each, buffer_span(&built.logs[i]));

@@ -4,6 +4,7 @@
 #include "base/printable.h"
 #include "cache/embedding.h"
 #include "cache/merge.h"
+#include "driver/isa.h"
 
 #include <unistd.h>
 
@@ -31,7 +32,7 @@ const char *cache_read_at(const clcache *cache, size_t index, digest key, bool o
     return source ? store_path(source) : EMBEDDED_ORIGIN;
 }
 
-static bool was_refused(span binary, const buffer *refused)
+bool cache_was_refused(span binary, const buffer *refused)
 {
     if (refused)
         EACH (digest, each, *refused)
@@ -43,13 +44,13 @@ static bool was_refused(span binary, const buffer *refused)
 /* False when the driver has refused all that the entry has. */
 static bool pass_over_refused(entry *found, const buffer *refused)
 {
-    if (!was_refused(found->binary, refused))
+    if (!cache_was_refused(found->binary, refused))
         return true;
     found->state = BINARY_PLAIN;
     found->note = span_of("the driver refused the machine code");
     found->binary = found->fallback;
     found->fallback = span_of("");
-    return found->binary.size > 0 && !was_refused(found->binary, refused);
+    return found->binary.size > 0 && !cache_was_refused(found->binary, refused);
 }
 
 bool cache_lookup(const clcache *cache, digest key, const target *device, const buffer *refused,
@@ -79,7 +80,10 @@ bool cache_lookup(const clcache *cache, digest key, const target *device, const 
 
 void cache_describe_hit(const held_entry *found, reason *words)
 {
+    const isa *set = isa_of_identity(found->entry.identity);
     entry_judge(&found->entry, words);
+    if (set)
+        reason_set(words, "built for %s, %s", set->name, words->text);
     reason_set(words, "served from %s, %s", found->origin ? found->origin : "the cache", words->text);
 }
 

@@ -45,6 +45,8 @@ const char *cache_read_at(const clcache *cache, size_t index, digest key, bool o
 bool cache_lookup(const clcache *cache, digest key, const target *device, const buffer *refused,
                   held_entry *out, reason *why);
 
+bool cache_was_refused(span binary, const buffer *refused);
+
 /* Where a hit came from and what may still be compiled, in the words of entry_judge(). */
 void cache_describe_hit(const held_entry *found, reason *words);
 

@@ -103,12 +103,15 @@ bool entry_create(held_entry *out, const recipe *from, const target *device, con
     recipe_describe(from, &ingredients);
     if (made->log.size > 0)
         snapshot_names(from, &names);
+    buffer identity = {0};
+    buffer_add_span(&identity, buffer_span(&device->stored));
+    identity_add_checked(&identity, buffer_span(&made->facts));
     entry created = {
         .state = made->state,
         .compile_nanoseconds = made->nanoseconds,
         .device = buffer_span(&device->name),
         .name = buffer_span(&name),
-        .identity = buffer_span(&device->stored),
+        .identity = buffer_span(&identity),
         .ingredients = buffer_span(&ingredients),
         .names = buffer_span(&names),
         .log = buffer_span(&made->log),
@@ -119,7 +122,8 @@ bool entry_create(held_entry *out, const recipe *from, const target *device, con
         .fallback = buffer_span(&made->fallback),
     };
     out->origin = NULL;
-    bool whole = entry_update(out, created);
+    bool whole = !identity.failed && !made->facts.failed && entry_update(out, created);
+    buffer_free(&identity);
     buffer_free(&name);
     buffer_free(&ingredients);
     buffer_free(&names);

@@ -97,11 +97,11 @@ void cache_hand_out(clcache *cache, const load_part *part, buffer *binary)
 {
     if (!entry_is_object(part->entry) && loaded_hand_out(cache, part, binary))
         return;
-    /* A hit leaves the fallback unread. */
+    /* A hit leaves the fallback unread. That of a target's entry may be too new for the driver. */
     held_entry whole = {0};
     bool has_fallback = cache && part->entry->state == BINARY_MACHINE_CODE &&
                         cache_lookup(cache, part->key, part->target, NULL, &whole, NULL) &&
-                        whole.entry.fallback.size > 0;
+                        whole.entry.fallback.size > 0 && entry_is_for(&whole.entry, part->target);
     if (has_fallback) {
         span text = without_final_nul(whole.entry.fallback);
         buffer_add_span(binary, text);

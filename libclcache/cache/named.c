@@ -4,6 +4,7 @@
 #include "cache/build.h"
 #include "cache/load.h"
 #include "cache/merge.h"
+#include "cache/portable.h"
 
 #include <strings.h>
 
@@ -155,22 +156,50 @@ static int explain_absence(const request *asked, lookup *each)
     return error;
 }
 
+static bool read_named(const request *asked, lookup *each, const target *keyed, named_program *found)
+{
+    each->key = named_key(asked->name, asked->variant, keyed);
+    buffer_truncate(&each->held.value, 0);
+    bool is_there = store_get(asked->bundle, each->key, &each->held.value, &each->why) &&
+                    program_read(buffer_span(&each->held.value), found);
+    if (is_there)
+        each->held.entry = found->entry;
+    return is_there;
+}
+
+/* The device's own program, or else the best target's. `unfit` tells of one that is there and does not serve.
+ */
+static bool read_best(const request *asked, lookup *each, named_program *found, reason *unfit)
+{
+    if (read_named(asked, each, &each->target, found) &&
+        !cache_was_refused(found->entry.binary, &each->refused))
+        return true;
+    for (portable_walk walk = {.device = &each->target}; portable_next(&walk);)
+        if (read_named(asked, each, &walk.stand_in, found) &&
+            portable_admit(&each->held, &each->target, false, &each->refused, unfit))
+            return true;
+    each->key = named_key(asked->name, asked->variant, &each->target);
+    return false;
+}
+
 static int find(const request *asked, lookup *each)
 {
     each->key = named_key(asked->name, asked->variant, &each->target);
+    reason_set(&each->why, "%s", "");
     each->outcome = CLCACHE_MISS;
     if (each->target.doubt.text[0])
         return fail(&each->why, CLCACHE_NOT_CACHED, "no stored program is known to fit: %s",
                     each->target.doubt.text);
     named_program found;
-    if (!store_get(asked->bundle, each->key, &each->held.value, &each->why) ||
-        !program_read(buffer_span(&each->held.value), &found))
-        return each->why.text[0] ? CLCACHE_UNREADABLE : explain_absence(asked, each);
+    reason unfit = {""};
+    if (!read_best(asked, each, &found, &unfit))
+        return each->why.text[0] ? CLCACHE_UNREADABLE
+               : unfit.text[0]   ? fail(&each->why, CLCACHE_NOT_CACHED, "%s", unfit.text)
+                                 : explain_absence(asked, each);
     digest_hex source = digest_to_hex(found.source);
     if (asked->expected && strcasecmp(asked->expected, source.text) != 0)
         return fail(&each->why, CLCACHE_NOT_CACHED, "%s has \"%.*s\" with the digest %s, not %s",
                     store_path(asked->bundle), SPAN_ARGS(asked->name), source.text, asked->expected);
-    each->held.entry = found.entry;
     each->outcome = CLCACHE_HIT;
     each->held.origin = store_path(asked->bundle);
     cache_describe_hit(&each->held, &each->why);
@@ -189,7 +218,24 @@ static int load(build *work, reason *why)
     return error;
 }
 
-static int find_and_load(const request *asked, build *work, reason *why)
+/* True when the driver refuses a target's program, which is then a miss, and another may serve. */
+static bool note_refusals(build *work)
+{
+    bool noted = false;
+    EACH (lookup, each, work->lookups) {
+        cl_program alone = NULL;
+        digest binary = digest_of(each->held.entry.binary);
+        reason why;
+        if (isa_of_identity(each->held.entry.identity) &&
+            entries_load(device_alone(work->context, &each->target), &each->held.entry, &alone, &why))
+            noted |= buffer_add(&each->refused, &binary, sizeof binary) != NULL;
+        else if (alone)
+            clReleaseProgram(alone);
+    }
+    return noted;
+}
+
+static int find_all(const request *asked, build *work, reason *why)
 {
     int error = 0;
     EACH (lookup, each, work->lookups) {
@@ -197,9 +243,18 @@ static int find_and_load(const request *asked, build *work, reason *why)
         if (missing && !error)
             error = fail(why, missing, "%s", each->why.text);
     }
-    if (!error && (error = load(work, why)))
+    return error;
+}
+
+static int find_and_load(const request *asked, build *work, reason *why)
+{
+    int error = find_all(asked, work, why);
+    while (!error && (error = load(work, why))) {
         reason_set(why, "cannot load \"%.*s\" of %s: %s", SPAN_ARGS(asked->name), store_path(asked->bundle),
                    why->text);
+        if (note_refusals(work))
+            error = find_all(asked, work, NULL);
+    }
     return error;
 }
 

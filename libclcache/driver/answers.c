@@ -69,12 +69,14 @@ static void add_arguments(buffer *out, cl_kernel kernel, const vendor *owner)
 static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, const target *device)
 {
     buffer own = {0};
-    if (!device->driver->frees_attributes)
+    if (kernel && !device->driver->frees_attributes)
         add_answer(&own, (question){kernel, NULL, WHOLE_KERNEL, CL_KERNEL_ATTRIBUTES});
-    /* From a binary, PoCL 7.1 answers 0 for a kernel that has local memory. */
-    add_answer(&own,
-               (question){kernel, device->id, WHOLE_KERNEL, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});
-    if (!device->driver->keeps_argument_info)
+    /* From a binary, PoCL 7.1 answers 0 for a kernel that has local memory. A GPU that is absent
+     * does not know. */
+    if (kernel && (!device->isa || device->driver->compile_kernel))
+        add_answer(
+            &own, (question){kernel, device->id, WHOLE_KERNEL, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});
+    if (kernel && !device->driver->keeps_argument_info)
         add_arguments(&own, kernel, device->vendor);
     put_span(answers, span_of(name));
     put_span(answers, buffer_span(&own));
@@ -88,10 +90,9 @@ void answers_collect(cl_program program, const target *device, buffer *answers)
     char *rest = program_kernel_names(program, &names) ? NULL : names.data;
     for (const char *name; (name = strsep(&rest, ";")) && *name;) {
         cl_kernel kernel = clCreateKernel(program, name, NULL);
-        if (!kernel)
-            continue;
         add_kernel(answers, kernel, name, device);
-        clReleaseKernel(kernel);
+        if (kernel)
+            clReleaseKernel(kernel);
     }
     buffer_free(&names);
 }

@@ -1,12 +1,13 @@
 #include "driver/compiled.h"
 
 #include "driver/answers.h"
+#include "driver/predefined.h"
 
 #include <stddef.h>
 
-static const size_t buffers[] = {offsetof(compiled, log), offsetof(compiled, binary),
+static const size_t buffers[] = {offsetof(compiled, log),      offsetof(compiled, binary),
                                  offsetof(compiled, fallback), offsetof(compiled, answers),
-                                 offsetof(compiled, start)};
+                                 offsetof(compiled, start),    offsetof(compiled, facts)};
 
 static buffer *buffer_at(const compiled *self, size_t index)
 {
@@ -16,6 +17,10 @@ static buffer *buffer_at(const compiled *self, size_t index)
 cl_program compiled_make(compiled *out, cl_context context, const target *device, const recipe *from,
                          const cl_program *objects)
 {
+    if (device->isa && !predefined_record(from, device, &out->facts, &out->note)) {
+        out->error = CLCACHE_UNSUPPORTED;
+        return NULL;
+    }
     compilation built = {.logs = &out->log, .objects = objects};
     out->error = program_compile(device_alone(context, device), from, &built);
     out->nanoseconds = built.nanoseconds;

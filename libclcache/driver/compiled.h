@@ -20,6 +20,7 @@ typedef struct {
     buffer fallback;  /* to load where the driver refuses the binary */
     buffer answers;   /* of driver/answers.h */
     buffer start;     /* what the driver's save_start() gave, in a worker's first reply */
+    buffer facts;     /* of driver/predefined.h, for a target */
     reason uncertain; /* as in a compilation */
     reason note;      /* about the error, or why the binary is not machine code */
 } compiled;

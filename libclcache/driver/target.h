@@ -6,8 +6,11 @@
 #include "driver/host.h"
 #include "driver/vendors.h"
 
+typedef struct isa isa;
+
 struct target {
     cl_device_id id;
+    const isa *isa; /* NULL for a device that is present: see isa.h */
     const vendor *vendor;
     const driver *driver; /* the vendor's */
     buffer name;

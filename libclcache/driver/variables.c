@@ -259,5 +259,7 @@ void variables_identify(target *device)
         identity_add_variable(&device->identity, "variable", each);
         variable_examine(device, each.data);
     }
+    if (device->vendor->examine)
+        device->vendor->examine(device);
     check_history(device, now);
 }

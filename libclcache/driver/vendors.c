@@ -1,6 +1,7 @@
 /* The lists come from each driver's source or strings. A variable whose effect is unknown counts. */
 #include "driver/vendors.h"
 
+#include "driver/intel/simulated.h"
 #include "recipe/recipe.h"
 
 #include <stdlib.h>
@@ -87,9 +88,9 @@ static const vendor intel_gpu = {
             .counted = LIST("IGC_", "NEO_", "NEOReadDebugKeys=", "Override", "ONEAPI_PVC_SEND_WAR_WA=",
                             "ZET_ENABLE_PROGRAM_", "ZEX_NUMBER_OF_CCS=", "EnableLEO="),
             .harmless = LIST("NEO_CACHE_"),
-            /* The first lets any other variable change the code. */
-            .unkeyed = LIST("NEOReadDebugKeys=", "IGC_ShaderOverride"),
+            .unkeyed = LIST("IGC_ShaderOverride"),
         },
+    .examine = intel_examine_debugging,
     .unkeyed_files = LIST("igdrcl.config", "neo.config", "/tmp/IntelIGC/debugFlags/Options.txt"),
     .loaded_compilers = LIST("libigc.so", "libigdfcl.so"),
     .unsearched = ANY_WORKDIR};

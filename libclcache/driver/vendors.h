@@ -50,6 +50,9 @@ typedef struct {
 
     /* Whether it was told to compile for a named CPU, and so not for the host's. */
     bool (*has_fixed_target)(span platform_version);
+
+    /* Sets the doubts that the lists of variables cannot express. */
+    void (*examine)(target *device);
 } vendor;
 
 /* All of them, and then NULL. */

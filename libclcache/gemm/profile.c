@@ -68,6 +68,14 @@ void profile_defaults(gemm_profile *profile, device_kind kind)
     }
 }
 
+void profile_for_kind(gemm_profile *profile, device_kind kind, bool nvidia, bool doubles)
+{
+    *profile = (gemm_profile){.kind = kind, .doubles = doubles, .limits.nvidia = nvidia};
+    profile->limits.max_threads = nvidia ? 1024 : 256;
+    profile->limits.local_memory = kind == NVIDIA_HOPPER ? HOPPER_LOCAL_MEMORY : (nvidia ? 48 : 64) << 10;
+    profile_defaults(profile, kind);
+}
+
 /* Leaves zeros where the device has no answer, as for another vendor's query. */
 static void ask(cl_device_id device, cl_device_info name, void *value, size_t size)
 {

@@ -29,6 +29,9 @@ typedef struct {
 /* Sets the variants to the defaults for a kind of device, as far as they fit the limits. */
 void profile_defaults(gemm_profile *profile, device_kind kind);
 
+/* The defaults for a kind of device that is absent, with the limits that each such device has at least. */
+void profile_for_kind(gemm_profile *profile, device_kind kind, bool nvidia, bool doubles);
+
 /* The defaults, with the stored tuning over them. What is missing or invalid in it is passed over. */
 int profile_load(clcache *cache, cl_device_id device, gemm_profile *profile);
 

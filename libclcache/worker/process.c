@@ -176,7 +176,8 @@ call_status process_call(worker_process *self, const call_settings *settings, co
         process_reap(self);
         /* One that was there before may have ended while it was idle. */
         if (!is_reused || status != CALL_KILLED) {
-            out->error = CL_OUT_OF_RESOURCES;
+            out->error =
+                device->isa && status == CALL_NO_WORKER ? CL_COMPILER_NOT_AVAILABLE : CL_OUT_OF_RESOURCES;
             return status;
         }
         compiled_free(out);

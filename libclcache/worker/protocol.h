@@ -1,7 +1,8 @@
 /* What a worker is asked and what it answers. A worker only computes: it never opens a cache.
  *
  * It is started as `clcache-worker DRIVER-LIBRARY DEVICE-DIGEST [background]`, with a socket as its standard
- * input, and ends when that is closed. */
+ * input, and ends when that is closed. For a target the digest follows "NAME=", and the library may be empty.
+ */
 #ifndef WORKER_PROTOCOL_H
 #define WORKER_PROTOCOL_H
 
@@ -22,6 +23,7 @@ typedef enum {
     MESSAGE_KERNEL,  /* options, a binary from code_cut() and a shape: compile that */
     MESSAGE_CHOOSE,  /* no options, no binary and automatic shapes: the result's binary has their local sizes
                       */
+    MESSAGE_NOTHING, /* its result shows that the worker can use the device */
 
     /* From a worker. */
     MESSAGE_HELLO,  /* the version, then the ids of the supervising and of the compiling process */

@@ -1,6 +1,7 @@
 #include "worker/spawn.h"
 
 #include "base/file.h"
+#include "driver/isa.h"
 #include "worker/protocol.h"
 
 #include <dlfcn.h>
@@ -11,6 +12,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -125,8 +127,10 @@ static int above_streams(int descriptor)
 
 int worker_spawn(const target *device, spawn_settings settings, pid_t *child, reason *why)
 {
-    const char *library = device->library.path;
-    digest_hex identity = digest_to_hex(device->digest);
+    const char *library = device->library.path || !device->isa ? device->library.path : "";
+    char identity[2 * sizeof(digest_hex)];
+    snprintf(identity, sizeof identity, "%s%s%s", device->isa ? device->isa->name : "",
+             device->isa ? "=" : "", digest_to_hex(device->digest).text);
     int ends[2];
     if (!worker_is_installed(why))
         return -1;
@@ -134,7 +138,7 @@ int worker_spawn(const target *device, spawn_settings settings, pid_t *child, re
         return fail(why, -1, "the device's driver is in no library that a worker could load");
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail(why, -1, "cannot start a worker: %s", strerror(errno));
-    launch self = {.arguments = {program.data, (char *)library, identity.text,
+    launch self = {.arguments = {program.data, (char *)library, identity,
                                  settings.is_background ? (char *)WORKER_BACKGROUND : NULL},
                    .environment = settings.environment};
     prepare(&self, ends[1]);

@@ -98,7 +98,7 @@ static int unpack(const pocl_archive *archive, const char *folder)
 
 /* Without bitcode PoCL cannot compile, and runs a kernel's size-independent code. PoCL 3.1 asserts that the
  * first group of files is there, so a file takes the bitcode's place. */
-static void seal(pocl_archive *archive, code_form form)
+void pocl_seal(pocl_archive *archive, code_form form)
 {
     pocl_file *bitcode = pocl_archive_bitcode(archive);
     if (bitcode)
@@ -156,7 +156,7 @@ bool code_place(span binary, span origin, code_form form, uint64_t limit, placed
         digest name =
             out->is_transient ? unique_name() : pocl_folder_name(&archive, origin, form == CODE_OPEN);
         if (form != CODE_OPEN)
-            seal(&archive, form);
+            pocl_seal(&archive, form);
         pocl_archive_write(&archive, &name, &out->binary);
         add_folder(span_of(POCL_OUR_FOLDERS), &out->folder);
         buffer_add_text(&out->folder, digest_to_hex(name).text);

@@ -22,6 +22,9 @@ bool pocl_add_variant(pocl_kernel *kernel, pocl_file file);
 /* Appends the folder in which PoCL keeps its cache. */
 void pocl_add_cache_folder(buffer *path);
 
+/* Takes away what PoCL could compile from. */
+void pocl_seal(pocl_archive *archive, code_form form);
+
 /* Whether PoCL can compile with its cache in this folder. Gives 0 or an errno value. */
 int pocl_check_cache_folder(const char *path);
 

@@ -166,8 +166,10 @@ static void *run_session(void *argument)
     void *zeros = must(calloc(1, BUFFER_SIZE));
     self->memory = clCreateBuffer(asked->context, CL_MEM_COPY_HOST_PTR, BUFFER_SIZE, zeros, &error);
     expect(error, "buffer");
-    expect(clEnqueueWriteBuffer(self->queues[0], self->memory, CL_TRUE, 0, BUFFER_SIZE, zeros, 0, NULL, NULL),
-           "write");
+    if (*asked->kernel) /* A simulated GPU never ends a command. */
+        expect(clEnqueueWriteBuffer(self->queues[0], self->memory, CL_TRUE, 0, BUFFER_SIZE, zeros, 0, NULL,
+                                    NULL),
+               "write");
     free(zeros);
 
     cl_program program = NULL;

@@ -1,0 +1,75 @@
+#include "cache/portable.h"
+
+#include "driver/predefined.h"
+
+bool portable_next(portable_walk *self)
+{
+    const isa_family *family = isa_family_of(self->device);
+    if (!family)
+        return false;
+    for (self->set = self->set ? self->set + 1 : family->sets; self->set->name; self->set++)
+        if (isa_runs_on(self->set, self->device)) {
+            self->stand_in.digest = isa_digest(self->set, self->device);
+            return true;
+        }
+    return false;
+}
+
+bool portable_admit(held_entry *found, const target *device, bool is_strict, const buffer *refused,
+                    reason *why)
+{
+    entry fitted = found->entry;
+    const isa *set = isa_of_identity(fitted.identity);
+    reason words;
+    if (!set || !isa_runs_on(set, device) || !identity_passes_checks(fitted.identity, device, why) ||
+        !predefined_agree(identity_checked_part(fitted.identity), device, why))
+        return false;
+    /* Outside strict mode a kernel that was left out must be compiled, which takes the device's own entry. */
+    if (entry_judge(&fitted, &words) < (is_strict ? ENTRY_NEARLY_COMPLETE : ENTRY_COMPLETE))
+        return because(why, "the entry for %s is %s", set->name, words.text);
+
+    fitted.fallback = span_of("");
+    found->entry = fitted;
+    buffer binary = {0};
+    bool fits = true;
+    if (set->family->fit_binary) {
+        fits = set->family->fit_binary(device, fitted.binary, entry_is_object(&fitted), &binary);
+        fitted.binary = buffer_span(&binary);
+        fits = (fits && entry_update(found, fitted)) ||
+               because(why, "the entry for %s is of no use here", set->name);
+    }
+    buffer_free(&binary);
+    return fits && !cache_was_refused(found->entry.binary, refused);
+}
+
+bool portable_serves(held_entry *found, const target *device)
+{
+    const isa *set = isa_of_identity(found->entry.identity);
+    target stand_in = {0};
+    bool has_key =
+        set && !isa_target(set, device, &stand_in) && identity_is_of(found->entry.identity, &stand_in);
+    target_free(&stand_in);
+    return has_key && portable_admit(found, device, true, NULL, NULL);
+}
+
+bool portable_lookup(const clcache *cache, const recipe *from, const target *device, const buffer *refused,
+                     digest *key, held_entry *out, reason *why)
+{
+    bool is_strict = cache->mode == CLCACHE_MODE_STRICT;
+    /* Code for new launch sizes is for this very device, and so needs its own entry. */
+    if (cache->specializes && !is_strict && device->driver->compile_kernel)
+        return false;
+    for (portable_walk walk = {.device = device}; portable_next(&walk);) {
+        digest wanted = entry_key(from, &walk.stand_in);
+        held_entry found = {0};
+        if (cache_lookup(cache, wanted, device, &(buffer){0}, &found, why) &&
+            portable_admit(&found, device, is_strict, refused, why)) {
+            buffer_free(&out->value);
+            *out = found;
+            *key = wanted;
+            return true;
+        }
+        buffer_free(&found.value);
+    }
+    return false;
+}

@@ -1,0 +1,154 @@
+#include "driver/intel/simulated.h"
+
+#include "base/file.h"
+#include "driver/isa.h"
+
+#include <ctype.h>
+#include <elf.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEBUGGING "NEOReadDebugKeys"
+#define PRODUCT "ProductFamilyOverride"
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define IP(architecture, release) ((architecture) << 8 | (release))
+
+enum { DEVICE_IP_VERSION = 0x4250, DEVICE_ID = 0x4251 };
+#define SECTION_SPIRV 0xff000009U
+
+/* The aliases are patterns of "IP-VERSION PCI-ID" for release 22, where the first does not tell chips apart.
+ */
+static const isa sets[] = {
+    {"ptl", "Panther Lake", &intel_family, IP(30, 0), .aliases = NULL},
+    {"lnl", "Lunar Lake", &intel_family, IP(20, 4), .aliases = NULL},
+    {"bmg", "Arc B570, B580", &intel_family, IP(20, 1), .aliases = NULL},
+    {"arl", "Arrow Lake H", &intel_family, IP(12, 74), .aliases = NULL},
+    {"mtl", "Meteor Lake U, Arrow Lake S", &intel_family, IP(12, 70), .aliases = NULL},
+    {"pvc", "Data Center GPU Max", &intel_family, IP(12, 60), .aliases = LIST("c0801 0b*")},
+    {"dg2", "Arc A580 to A770, Flex 170", &intel_family, IP(12, 55), true,
+     LIST("c0701 0000", "c0701 4f8[0-4]", "c0701 56[9a][0-2]", "c0701 56c0")},
+    {"dg1", "Iris Xe Max", &intel_family, IP(12, 10), true, LIST("c0001 49*")},
+    {"adlp", "Alder Lake P, Raptor Lake P", &intel_family, IP(12, 3), true, LIST("c0000 46[2abc]?")},
+    {"adls", "Alder Lake S, Raptor Lake S", &intel_family, IP(12, 2), true, LIST("c0000 46[89]?")},
+    {"rkl", "Rocket Lake", &intel_family, IP(12, 1), true, LIST("c0000 4c*")},
+    {"tgllp", "Tiger Lake", &intel_family, IP(12, 0), true, LIST("c0000 9a*", "c0000 ff20")},
+    {0},
+};
+
+/* Release 26 needs the last two. */
+static const driver_setting simulation[] = {{DEBUGGING, "1"},
+                                            {"SetCommandStreamReceiver", "1"},
+                                            {"AUBDumpCaptureFileName", "/dev/null"},
+                                            {"UseAubStream", "0"},
+                                            {"HardwareInfoOverride", "1x6x16"}};
+
+static bool is(const target *device, const isa *set)
+{
+    enum { RELEASE_SHIFT = 14 };
+    cl_uint version = 0;
+    cl_uint id = 0;
+    if (isa_device_fact(device, "checked: IP version").size == 0)
+        return false;
+    clGetDeviceInfo(device->id, DEVICE_IP_VERSION, sizeof version, &version, NULL);
+    clGetDeviceInfo(device->id, DEVICE_ID, sizeof id, &id, NULL);
+    char text[24];
+    snprintf(text, sizeof text, "%x %04x", version, id);
+    bool found = version >> RELEASE_SHIFT == set->number;
+    for (const char *const *pattern = set->aliases; pattern && *pattern; pattern++)
+        found |= fnmatch(*pattern, text, 0) == 0;
+    return found;
+}
+
+/* The driver's debugging variables are named as in "ProductFamilyOverride". */
+static bool may_be_for_debugging(const char *variable)
+{
+    size_t size = strcspn(variable, "=");
+    bool has_lower_case = false;
+    for (size_t i = 0; i < size; i++)
+        has_lower_case |= islower((unsigned char)variable[i]) != 0;
+    for (size_t i = 0; i < LENGTH(simulation); i++)
+        has_lower_case &= !span_is((span){variable, size}, simulation[i].name);
+    return has_lower_case && isupper((unsigned char)*variable) && !span_is((span){variable, size}, PRODUCT);
+}
+
+void intel_examine_debugging(target *device)
+{
+    const char *reads = getenv(DEBUGGING);
+    if (!reads || !*reads)
+        return;
+    if (!getenv("SetCommandStreamReceiver") || !getenv(PRODUCT))
+        target_doubt(device, DEBUGGING " makes the driver use what no key can hold");
+    /* The driver's library holds the name of each variable that it reads. */
+    buffer library = {0};
+    for (char **variable = environ; device->library.path && *variable && !device->doubt.text[0]; variable++) {
+        size_t size = strcspn(*variable, "=");
+        if (may_be_for_debugging(*variable) &&
+            ((library.size == 0 && file_read(device->library.path, SIZE_MAX, &library)) ||
+             memmem(buffer_text(&library), library.size, *variable, size)))
+            target_doubt(device, DEBUGGING " makes the driver read %.*s, which no key can hold", (int)size,
+                         *variable);
+    }
+    buffer_free(&library);
+}
+
+/* A real device would not read the other debugging variables, so the simulated one must not see them. Those
+ * that it reads in any case are in the key, and stay. */
+static void simulate(const isa *set)
+{
+    const char *const *counted =
+        vendor_find(span_of(intel_family.maker), span_of(""), intel_family.type)->variables->counted;
+    for (size_t i = 0; environ[i]; i++) {
+        if (!may_be_for_debugging(environ[i]) || list_matches(counted, environ[i]))
+            continue;
+        char *name = strndup(environ[i], strcspn(environ[i], "="));
+        if (name && getenv(name) && unsetenv(name) == 0)
+            i = (size_t)-1;
+        free(name);
+    }
+    for (size_t i = 0; i < LENGTH(simulation); i++)
+        setenv(simulation[i].name, simulation[i].value, 1);
+    setenv(PRODUCT, set->name, 1);
+    setenv("NEO_CACHE_PERSISTENT", "0", 1);
+}
+
+/* Given machine code that it does not want, the driver compiles the binary's SPIR-V in silence. With that
+ * section disguised it refuses the binary, and that is a miss. */
+static bool fit_binary(const target *device, span binary, bool is_object, buffer *out)
+{
+    (void)device;
+    Elf64_Ehdr head;
+    char *copy = buffer_add(out, binary.data, binary.size);
+    if (!copy || is_object)
+        return copy != NULL;
+    if (binary.size < sizeof head || !span_starts_with(binary, ELFMAG "\2"))
+        return false;
+    memcpy(&head, copy, sizeof head);
+    if (head.e_shoff > binary.size || (binary.size - head.e_shoff) / sizeof(Elf64_Shdr) < head.e_shnum)
+        return false;
+    for (size_t i = 0; i < head.e_shnum; i++) {
+        Elf64_Shdr section;
+        char *place = copy + head.e_shoff + i * sizeof section;
+        memcpy(&section, place, sizeof section);
+        if (section.sh_type == SECTION_SPIRV)
+            memset(place, 0, sizeof section);
+    }
+    return true;
+}
+
+const isa_family intel_family = {
+    "Intel",
+    "Intel(R) OpenCL Graphics",
+    CL_DEVICE_TYPE_GPU,
+    sets,
+    "Intel's GPU driver, Debian's intel-opencl-icd, in a release that knows the target",
+    .takes_spirv = true,
+    .own_variables = LIST("variable " DEBUGGING),
+    .is = is,
+    .fit_binary = fit_binary,
+    .driver = &plain_driver,
+    .library = "libigdrcl.so",
+    .simulate = simulate,
+};

@@ -1,0 +1,36 @@
+/* The compiler libraries of NVIDIA's driver, which need no GPU. They are called as release 580 of the driver
+ * calls them: source to bitcode, bitcode to PTX, and PTX to a cubin. Only workers load them.
+ *
+ * Each step appends to `log` and fills the empty `out`. `capability` is 90 for sm_90. */
+#ifndef DRIVER_NVIDIA_COMPILER_H
+#define DRIVER_NVIDIA_COMPILER_H
+
+#include "base/buffer.h"
+#include "base/reason.h"
+
+/* Loads the libraries, once, and asks whether they know this GPU. Call it before the rest. */
+bool nvidia_compiler_load(unsigned capability, reason *why);
+
+typedef struct {
+    const char *name;
+    const char *text;
+} nvidia_header;
+
+/* Appends the options that the driver gives both steps of a build from source. */
+void nvidia_add_options(unsigned capability, const char *given, buffer *options);
+
+/* `headers` is of nvidia_header. */
+bool nvidia_compile_source(unsigned capability, const char *source, const char *options,
+                           const buffer *headers, buffer *out, buffer *log);
+
+/* `modules` is of span. */
+bool nvidia_link_bitcode(const buffer *modules, buffer *out, buffer *log);
+
+/* The PTX has no NUL of its own. `options` may be NULL. */
+bool nvidia_compile_bitcode(unsigned capability, span bitcode, const char *options, buffer *out, buffer *log);
+
+/* Uses all cores. The driver assembles a linked program with one option less. */
+bool nvidia_assemble(unsigned capability, span ptx, const char *options, bool is_linked, buffer *out,
+                     buffer *log);
+
+#endif

@@ -1,0 +1,69 @@
+/* NVIDIA's instruction sets. Their number is the compute capability, as 90 for 9.0. */
+#include "driver/isa.h"
+#include "driver/nvidia/platform.h"
+
+#define SET(capability, hardware)                                           \
+    {                                                                       \
+        "sm_" #capability, hardware, &nvidia_family, .number = (capability) \
+    }
+
+static const isa sets[] = {
+    SET(121, "GB10"),
+    SET(120, "RTX 50 series"),
+    SET(103, "B300"),
+    SET(100, "B200"),
+    SET(90, "H100, H200"),
+    SET(89, "RTX 40 series, L4, L40"),
+    SET(86, "RTX 30 series, A10, A40"),
+    SET(80, "A100, A30"),
+    SET(75, "RTX 20 series, T4"),
+    SET(70, "V100"),
+    SET(61, "GTX 10 series, P4, P40"),
+    SET(60, "P100"),
+    SET(52, "GTX 900 series, M60"),
+    SET(50, "GTX 750"),
+    {0},
+};
+
+unsigned nvidia_capability(const target *device)
+{
+    unsigned number = 0;
+    span text = isa_device_fact(device, "checked: compute capability");
+    for (size_t i = 0; i < text.size; i++)
+        number = text.data[i] == '.' ? number : number * 10 + (unsigned)(text.data[i] - '0');
+    return number;
+}
+
+static bool is(const target *device, const isa *set)
+{
+    return nvidia_capability(device) == set->number;
+}
+
+/* A cubin also runs on later GPUs of its generation. From 9.0 on, it may have instructions of its GPU alone.
+ */
+static bool runs(const target *device, const isa *set)
+{
+    unsigned own = nvidia_capability(device);
+    return own == set->number || (own < 90 && own / 10 == set->number / 10 && own > set->number);
+}
+
+static cl_platform_id open_platform(const isa *set, reason *why)
+{
+    return nvidia_platform_open(set->number, why);
+}
+
+static const driver compiler_driver = {
+    .source_alias = "<kernel>", .keeps_argument_info = true, .finish = nvidia_platform_finish};
+
+const isa_family nvidia_family = {
+    "NVIDIA",
+    "NVIDIA CUDA",
+    CL_DEVICE_TYPE_GPU,
+    sets,
+    "NVIDIA's compiler libraries: Debian's libnvidia-nvvm4 and libnvidia-ptxjitcompiler1, or conda-forge's "
+    "cuda-compat-impl with its folder cuda-compat on LD_LIBRARY_PATH",
+    .is = is,
+    .runs = runs,
+    .driver = &compiler_driver,
+    .open_platform = open_platform,
+};

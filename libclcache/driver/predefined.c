@@ -1,0 +1,200 @@
+#include "driver/predefined.h"
+
+#include "base/fact.h"
+#include "base/table.h"
+#include "recipe/lexer.h"
+
+#include <string.h>
+
+#define LABEL "macro "
+#define FEATURE_PREFIX "__opencl_c"
+
+/* After a name, it stands for every macro that starts with it, since ## may have added the rest. */
+#define ANY_ENDING '*'
+
+enum { MOST_FEATURES = 64 };
+
+/* What a device tells of itself. */
+typedef struct {
+    const target *device;
+    const isa_family *family;
+    buffer names; /* of its extensions and features, a space apart */
+} witness;
+
+static witness witness_of(const target *device)
+{
+    witness self = {device, isa_family_of(device), .names = {0}};
+    cl_name_version features[MOST_FEATURES];
+    size_t size = 0;
+    device_text(device->id, CL_DEVICE_EXTENSIONS, &self.names);
+    if (span_starts_with(isa_device_fact(device, "device version"), "OpenCL 3") &&
+        clGetDeviceInfo(device->id, CL_DEVICE_OPENCL_C_FEATURES, sizeof features, features, &size) ==
+            CL_SUCCESS)
+        for (size_t i = 0; i < size / sizeof *features; i++)
+            buffer_format(&self.names, " %.*s", (int)sizeof features->name, features[i].name);
+    return self;
+}
+
+/* Drivers list their names in any order, so several are told by their count and a sum of their digests. */
+static void add_listed(const witness *self, span name, buffer *value)
+{
+    bool is_start = name.data[name.size - 1] == ANY_ENDING;
+    name.size -= is_start;
+    size_t count = 0;
+    uint64_t sum = 0;
+    table seen = {0};
+    for (span rest = buffer_span(&self->names), each; span_split(&rest, ' ', &each);)
+        if (span_equal((span){each.data, is_start && each.size > name.size ? name.size : each.size}, name) &&
+            !table_get(&seen, each, NULL)) {
+            digest whole = digest_of(each);
+            table_set(&seen, each, 0);
+            sum += take_u64(&(reader){digest_span(&whole), false});
+            count++;
+        }
+    if (is_start)
+        buffer_format(value, "%zu defined, %jx", count, (uintmax_t)sum);
+    else
+        buffer_add_text(value, count > 0 ? "defined" : "undefined");
+    value->failed |= seen.failed || self->names.failed;
+    table_free(&seen);
+}
+
+static bool starts_with_any(span name, const char *const *starts)
+{
+    for (; starts && *starts; starts++)
+        if (span_starts_with(name, *starts))
+            return true;
+    return false;
+}
+
+/* Appends what decides the macro on this device. False for a name that is none of the device's business. */
+static bool add_value(const witness *self, span name, buffer *value)
+{
+    enum { VERSION_SIZE = sizeof "OpenCL 3.0" - 1 };
+    cl_device_id id = self->device->id;
+    span version = isa_device_fact(self->device, "device version");
+    cl_bool has_images = CL_FALSE;
+    size_t size = 0;
+    if (span_starts_with(name, "cl_") || span_starts_with(name, FEATURE_PREFIX)) {
+        add_listed(self, name, value);
+    } else if (span_is(name, "__OPENCL_VERSION__")) {
+        buffer_add(value, version.data, version.size < VERSION_SIZE ? version.size : VERSION_SIZE);
+    } else if (span_is(name, "__IMAGE_SUPPORT__")) {
+        clGetDeviceInfo(id, CL_DEVICE_IMAGE_SUPPORT, sizeof has_images, &has_images, NULL);
+        buffer_add_text(value, has_images ? "defined" : "undefined");
+    } else if (span_is(name, "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE")) {
+        clGetDeviceInfo(id, CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE, sizeof size, &size, NULL);
+        buffer_format(value, "%zu", size);
+    } else if (self->family && starts_with_any(name, self->family->model_macros)) {
+        buffer_add_span(value, version);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* Appends a text with its lines spliced. A recipe's NULs become spaces. */
+static void add_spliced(span text, buffer *out)
+{
+    size_t start = out->size;
+    char *to = buffer_extend(out, text.size + 1);
+    if (!to)
+        return;
+    size_t size = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        size_t end = i + 1;
+        while (text.data[i] == '\\' && end < text.size && (text.data[end] == ' ' || text.data[end] == '\t'))
+            end++;
+        if (text.data[i] == '\\' && end < text.size && text.data[end] == '\n')
+            i = end;
+        else
+            to[size++] = (char)(text.data[i] ? text.data[i] : ' ');
+    }
+    to[size++] = '\n';
+    buffer_truncate(out, start + size);
+}
+
+/* Fills a buffer of span with each name in the text that may be a predefined macro, once. True when the text
+ * joins tokens. */
+static bool list_names(const char *text, buffer *names)
+{
+    table seen = {0};
+    bool pastes = false;
+    for (const char *at = text; *at;) {
+        token each = next_token(&at);
+        at += each.kind == TOKEN_END && *at;
+        pastes |= each.kind == TOKEN_PASTE;
+        if (each.kind == TOKEN_NAME && strchr("_cC", each.text.data[0]) &&
+            !table_get(&seen, each.text, NULL)) {
+            table_set(&seen, each.text, 0);
+            buffer_add(names, &each.text, sizeof each.text);
+        }
+    }
+    table_free(&seen);
+    return pastes;
+}
+
+static void add_fact(const witness *self, span name, bool pastes, buffer *facts)
+{
+    buffer label = {0};
+    buffer value = {0};
+    bool is_listed = span_starts_with(name, "cl_") || span_starts_with(name, FEATURE_PREFIX);
+    buffer_format(&label, LABEL "%.*s%.*s", SPAN_ARGS(name), pastes && is_listed, &(char){ANY_ENDING});
+    if (!label.failed && add_value(self, span_from(buffer_span(&label), strlen(LABEL)), &value))
+        fact_add(facts, label.data, buffer_span(&value));
+    facts->failed |= label.failed || value.failed;
+    buffer_free(&label);
+    buffer_free(&value);
+}
+
+bool predefined_record(const recipe *from, const target *device, buffer *facts, reason *why)
+{
+    const isa *set = device->isa;
+    buffer text = {0};
+    buffer names = {0};
+    add_spliced(buffer_span(&device->added_options), &text);
+    EACH (recipe_unit, unit, from->units) {
+        add_spliced(buffer_span(&unit->options), &text);
+        add_spliced(buffer_span(&unit->prelude), &text);
+        EACH (recipe_file, file, unit->files)
+            add_spliced(unit->is_spirv ? span_of("") : buffer_span(&file->text), &text);
+    }
+    bool pastes = list_names(buffer_text(&text), &names);
+    bool known =
+        !set->family->unknown_macros || from->certainty != RECIPE_OPAQUE ||
+        because(why, "what the source needs of a real %s is unknown: %s", set->name, from->doubt.text);
+    witness asked = witness_of(device);
+    EACH (span, name, names) {
+        if (starts_with_any(*name, set->family->unknown_macros))
+            known = because(why, "the source uses %.*s, whose value only a real %s can tell",
+                            SPAN_ARGS(*name), set->name);
+        add_fact(&asked, *name, pastes, facts);
+    }
+    facts->failed |= text.failed || names.failed;
+    buffer_free(&asked.names);
+    buffer_free(&names);
+    buffer_free(&text);
+    return known;
+}
+
+bool predefined_agree(span checked, const target *device, reason *why)
+{
+    witness asked = {0};
+    buffer own = {0};
+    bool agree = true;
+    for (span label, value; agree && fact_next(&checked, &label, &value);) {
+        const char *found = memmem(label.data, label.size, ": " LABEL, sizeof ": " LABEL - 1);
+        span name = found ? span_from(label, (size_t)(found - label.data) + strlen(": " LABEL)) : span_of("");
+        if (name.size == 0)
+            continue;
+        asked = asked.device ? asked : witness_of(device);
+        buffer_truncate(&own, 0);
+        if (!add_value(&asked, name, &own) || own.failed || !span_equal(value, buffer_span(&own)))
+            agree =
+                because(why, "the source uses %.*s, which differs between the entry's target and this device",
+                        SPAN_ARGS(name));
+    }
+    buffer_free(&asked.names);
+    buffer_free(&own);
+    return agree;
+}
