@@ -4,7 +4,7 @@ import dataclasses
 import re
 from pathlib import Path
 
-from releases import tested_release
+from releases import chosen_release
 
 # The variable that adds to a driver's build options.
 OPTIONS_VARIABLE = {
@@ -56,7 +56,7 @@ class Result:
 
 def take_steps(world, way, *steps, env=None, release=None, status=0):
     """Runs steps.c, under the layer if that is the way. Returns a result for each build that ended."""
-    release = release or tested_release()
+    release = release or chosen_release()
     # Rusticl's own cache does not look at headers.
     env = {"MESA_SHADER_CACHE_DISABLE": "true", "OPENCL_LAYERS": release.layer if way == "layer" else None} | (env or {})
     world.empty_driver_cache()

@@ -54,6 +54,6 @@ def first_release():
     return Release(built / "bin/clcc", libraries / "libclcache_layer.so", steps)
 
 
-def tested_release():
+def chosen_release():
     """CLCC_RELEASE=1.0.0 shows which of the comparisons with a plain build that release fails."""
     return first_release() if os.environ.get("CLCC_RELEASE") == "1.0.0" else CURRENT

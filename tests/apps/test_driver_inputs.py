@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from comparison import OPTIONS_VARIABLE, take_steps
 from harness import DRIVERS, kernel
-from releases import tested_release
+from releases import chosen_release
 
 MODE = "CL_CONFIG_CPU_VECTORIZER_MODE"
 BUILD = {"plain": "plain=v.cl", "layer": "plain=v.cl", "library": "string=v.cl"}
@@ -153,7 +153,7 @@ def test_another_build_of_a_compiler_library(world, name, library):
 
 def test_an_entry_holds_no_value_of_a_variable(quick):
     use(quick, "oclgrind")
-    clcc = tested_release().clcc
+    clcc = chosen_release().clcc
     quick.run(clcc, "build", "v.cl", env={"OCLGRIND_ANYTHING": "first-secret"})
     assert b"first-secret" not in (quick.cache / "clcache.mdb").read_bytes()
     explained = quick.run(clcc, "explain", "v.cl", env={"OCLGRIND_ANYTHING": "other"}).stdout

@@ -1,7 +1,7 @@
 """Random programs, random edits and random environments: the layer and the library compute what a plain build does.
 
-CLCC_SEED chooses another run, CLCC_STEPS its number of rounds, and CLCC_TREES its number of programs. No round starts
-after CLCC_SECONDS. After a failure, the programs are copied to the folder CLCC_KEEP.
+CLCC_SEED chooses another run, CLCC_STEPS its number of rounds, and CLCC_TREES its number of programs. CLCC_SECONDS
+ends it early. After a failure, the programs are copied to the folder CLCC_KEEP.
 """
 
 import os
@@ -218,8 +218,10 @@ def test_the_cached_kernel_equals_the_one_from_source(world, driver):
     trees = [Tree(world, chance, driver) for _ in range(int(os.environ.get("CLCC_TREES", count)))]
     outcomes = []
     end = time.monotonic() + float(os.environ.get("CLCC_SECONDS", "inf"))
-    for number in range(int(os.environ.get("CLCC_STEPS", rounds))):
-        if time.monotonic() > end:
+    rounds = int(os.environ.get("CLCC_STEPS", rounds))
+    # A short run may draw only programs that bypass the cache, and then goes on until one does not.
+    for number in range(rounds + 10):
+        if "hit" in outcomes and (number >= rounds or time.monotonic() > end):
             break
         env, changes = environment(chance, driver)
         for tree in trees:
@@ -235,9 +237,10 @@ def test_the_cached_kernel_equals_the_one_from_source(world, driver):
             outcomes += ["failed" if each.error else each.outcome for each in (first, again)]
             assert first.error or changes or first.outcome == "bypass" or again.outcome == "hit", (first, again)
         for index, tree in enumerate(trees):
-            if tree.case.folder in results and not results[tree.case.folder][1].error:
+            last = results[tree.case.folder][1] if tree.case.folder in results else None
+            if last and not last.error and (last.outcome != "bypass" or chance.random() < 0.3):
                 tree.edit()
             else:
                 trees[index] = Tree(world, chance, driver)
     print(driver, {kind: outcomes.count(kind) for kind in ("hit", "miss", "bypass", "failed")})
-    assert "CLCC_SEED" in os.environ or {"hit", "miss"} <= set(outcomes), outcomes
+    assert {"hit", "miss"} <= set(outcomes), outcomes
