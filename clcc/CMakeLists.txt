@@ -1,7 +1,7 @@
 pkg_check_modules(CLCC_DEPS REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(CURL REQUIRED libcurl>=7.75) # Headers only: see remote/curl.h.
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c ../libclcache/driver/inspect/*.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/cli/main.c)
 
 # Apart from main, so that unit tests can link it.

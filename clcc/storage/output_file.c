@@ -96,20 +96,33 @@ static int check(const char *path, const file_kind *kind, bool overwrite)
                           path, kind->name);
 }
 
-int output_check(const char *path, output_kind kind, bool overwrite)
-{
-    static const file_kind kinds[] = {
-        [OUTPUT_BUNDLE] = {"a bundle", ".bundle", .ends = bundle_ends},
-        [OUTPUT_RECORDING] = {"a recording", RECORDING_EXTENSION, .starts = recording_starts},
-        [OUTPUT_DEPFILE] = {"a depfile", ".d", .starts = depfile_starts},
-        [OUTPUT_EMBEDDING] = {"the C source of embedded kernels", ".c", .starts = c_file_starts},
-    };
-    return check(path, &kinds[kind], overwrite);
-}
-
 static bool binary_starts(span head)
 {
     return binary_extension(head) != NULL;
+}
+
+static const file_kind kinds[] = {
+    [OUTPUT_BUNDLE] = {"a bundle", ".bundle", .ends = bundle_ends},
+    [OUTPUT_RECORDING] = {"a recording", RECORDING_EXTENSION, .starts = recording_starts},
+    [OUTPUT_DEPFILE] = {"a depfile", ".d", .starts = depfile_starts},
+    [OUTPUT_EMBEDDING] = {"the C source of embedded kernels", ".c", .starts = c_file_starts},
+    [OUTPUT_BINARY] = {"a driver's program binary", ".bin", .starts = binary_starts},
+};
+
+int output_check(const char *path, output_kind kind, bool overwrite)
+{
+    return check(path, &kinds[kind], overwrite);
+}
+
+bool output_holds(const char *path, output_kind kind)
+{
+    struct stat status;
+    int descriptor =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool holds = descriptor >= 0 && is_of_kind(descriptor, status.st_size, &kinds[kind]);
+    if (descriptor >= 0)
+        close(descriptor);
+    return holds;
 }
 
 int output_check_binary(const char *path, span binary, bool overwrite)
@@ -117,7 +130,7 @@ int output_check_binary(const char *path, span binary, bool overwrite)
     const char *extension = binary_extension(binary);
     /* An unknown driver's ELF file starts as the host's own programs do. */
     bool is_distinctive = !extension && !span_starts_with(binary, "\177ELF");
-    file_kind kind = {"a driver's program binary", extension ? extension : ".bin", binary_starts,
+    file_kind kind = {kinds[OUTPUT_BINARY].name, extension ? extension : ".bin", binary_starts,
                       .example = is_distinctive ? binary : span_of("")};
     return check(path, &kind, overwrite);
 }

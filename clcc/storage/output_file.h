@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 
-typedef enum { OUTPUT_BUNDLE, OUTPUT_RECORDING, OUTPUT_DEPFILE, OUTPUT_EMBEDDING } output_kind;
+typedef enum { OUTPUT_BUNDLE, OUTPUT_RECORDING, OUTPUT_DEPFILE, OUTPUT_EMBEDDING, OUTPUT_BINARY } output_kind;
 
 #define OVERWRITE_OPTION(where)                                                                       \
     {                                                                                                 \
@@ -15,7 +15,10 @@ typedef enum { OUTPUT_BUNDLE, OUTPUT_RECORDING, OUTPUT_DEPFILE, OUTPUT_EMBEDDING
  * promises another kind. Returns an exit status, having said what is wrong. */
 int output_check(const char *path, output_kind kind, bool overwrite);
 
-/* The same for a program binary. Any driver's binary may replace any other's. */
+/* Whether a regular file of this kind is there. */
+bool output_holds(const char *path, output_kind kind);
+
+/* As output_check(), for a program binary. Any driver's binary may replace any other's. */
 int output_check_binary(const char *path, span binary, bool overwrite);
 
 #endif

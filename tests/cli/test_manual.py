@@ -16,7 +16,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.S)
 
 
-@pytest.mark.parametrize("page", ["tool.md", "misses.md", "library.md", "entries.md"])
+@pytest.mark.parametrize("page", ["tool.md", "misses.md", "inspect.md", "library.md", "entries.md"])
 def test_the_commands_of_a_page(quick, page):
     if SANITIZE and page == "library.md":
         pytest.skip("outside programs cannot link a sanitized library")
