@@ -142,7 +142,8 @@ static int write_outputs(packing *self, const plan *work, const clcache *cache)
 {
     EACH (const char *, path, work->dependencies)
         depfile_add(&self->read, *path);
-    int status = self->given[C_FILE] ? package_add_sources(&self->package, work, &self->read) : EXIT_DONE;
+    int status =
+        self->given[C_FILE] ? package_add_sources(&self->package, work, cache, &self->read) : EXIT_DONE;
     for (size_t i = 0; !status && i < NUM_OUTPUTS; i++)
         if (self->given[i] && depfile_names(&self->read, buffer_text(&self->paths[i])))
             status =

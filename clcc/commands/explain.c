@@ -1,4 +1,5 @@
 /* Says what goes into each key, and for a miss, how the nearest entry differs. */
+#include "cache/former_key.h"
 #include "cache/portable.h"
 #include "cli/facts.h"
 #include "driver/identity.h"
@@ -60,7 +61,7 @@ static const char *look_up(const explainer *self, const planned *program, const 
 static void explain(explainer *self, const planned *program, const recipe *from, const target *aim)
 {
     const char *no_key = entry_why_no_key(from, aim, RULES_OF_CLCACHE);
-    digest key = entry_key(from, aim);
+    digest key = cache_key_for(self->cache, from, aim);
     digest_hex hex = no_key ? (digest_hex){""} : digest_to_hex(key);
     reason why;
     reason_set(&why, "%s", no_key ? no_key : "");

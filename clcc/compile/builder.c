@@ -1,6 +1,7 @@
 #include "compile/builder.h"
 
 #include "base/clock.h"
+#include "cache/former_key.h"
 #include "cache/portable.h"
 #include "cache/produce.h"
 #include "cli/terminal.h"
@@ -180,7 +181,8 @@ static void build_task(run *self, const task *subject, const recipe *from, outco
     const target *aim = &subject->device->target;
     const char *no_key = entry_why_no_key(from, aim, RULES_OF_CLCACHE);
     buffer shapes = {0};
-    got->key = entry_key(from, aim);
+    got->key =
+        self->settings->kind == JOB_STORE ? cache_key_for(self->cache, from, aim) : entry_key(from, aim);
     production order = {self->cache,
                         aim,
                         got->key,

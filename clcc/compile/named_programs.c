@@ -1,6 +1,7 @@
 #include "compile/named_programs.h"
 
 #include "base/file.h"
+#include "cache/former_key.h"
 #include "cache/named.h"
 
 #include <string.h>
@@ -57,7 +58,7 @@ static void store_copy(void *user, const planned *program, const recipe *from, c
     reason why = {"it changed or was evicted during the build"};
     held_entry held = {0};
     buffer value = {0};
-    if (no_key || !cache_lookup(self->cache, entry_key(from, aim), aim, NULL, &held, &why)) {
+    if (no_key || !cache_lookup(self->cache, cache_key_for(self->cache, from, aim), aim, NULL, &held, &why)) {
         self->status = complain(EXIT_FAILED, "cannot name %s: %s", program->name, no_key ? no_key : why.text);
     } else {
         copy.entry = held.entry;

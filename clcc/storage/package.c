@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cache/embedding.h"
+#include "cache/former_key.h"
 #include "gemm/profile.h"
 #include "gemm/sources.h"
 #include "plan/identity.h"
@@ -50,6 +51,7 @@ typedef struct {
 typedef struct {
     buffer sources; /* of gathered */
     table paths;    /* a source's key, to its place among those */
+    const clcache *cache;
     depfile *read;
     reason why;
 } gatherer;
@@ -124,7 +126,7 @@ static bool gather(gatherer *self, planned program, const package *built)
     }
     sound = sound && replays(self, &program, &from);
     EACH (const device *, each, program.devices) {
-        digest key = entry_key(&from, &(*each)->target);
+        digest key = cache_key_for(self->cache, &from, &(*each)->target);
         sound = sound && (table_get(&built->keys, digest_span(&key), NULL) ||
                           because(&self->why, "a file changed while it was compiled"));
     }
@@ -141,9 +143,9 @@ static void add_source_item(void *user, digest key, buffer *value)
         must(value->failed ? NULL : buffer_add(&added->value, value->data, value->size));
 }
 
-int package_add_sources(package *self, const plan *work, depfile *read)
+int package_add_sources(package *self, const plan *work, const clcache *cache, depfile *read)
 {
-    gatherer all = {.read = read};
+    gatherer all = {.cache = cache, .read = read};
     int status = EXIT_DONE;
     /* A recording has no paths. Its entries serve an application that builds from strings. */
     EACH (planned, program, work->programs)

@@ -17,7 +17,7 @@ typedef struct {
 void package_add_entry(package *self, digest key, const planned *program, const target *aim);
 
 /* These two return an exit status, having said what is wrong. `read` gains the files. */
-int package_add_sources(package *self, const plan *work, depfile *read);
+int package_add_sources(package *self, const plan *work, const clcache *cache, depfile *read);
 int package_write(package *self, const clcache *cache, bool with_sources, const char *path);
 
 void package_free(package *self);

@@ -1,6 +1,7 @@
 #include "cache/build.h"
 
 #include "base/clock.h"
+#include "cache/former_key.h"
 #include "cache/journal.h"
 #include "cache/load.h"
 #include "cache/portable.h"
@@ -358,7 +359,7 @@ static int load_or_compile(run *self)
                                                                               : compile_for_all(self);
     }
     EACH (lookup, each, self->build->lookups) {
-        each->key = entry_key(self->recipe, &each->target);
+        each->key = cache_key_for(self->cache, self->recipe, &each->target);
         each->outcome = CLCACHE_MISS;
         reason_set(&each->why, mode == CLCACHE_MODE_REFRESH ? "a refresh was asked for" : "not in the cache");
         if (mode != CLCACHE_MODE_REFRESH)

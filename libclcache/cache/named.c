@@ -174,6 +174,11 @@ static bool read_best(const request *asked, lookup *each, named_program *found, 
     if (read_named(asked, each, &each->target, found) &&
         !cache_was_refused(found->entry.binary, &each->refused))
         return true;
+    const buffer *former = &each->target.former_identity;
+    if (former->size > 0 &&
+        read_named(asked, each, &(target){.digest = digest_of(buffer_span(former))}, found) &&
+        !cache_was_refused(found->entry.binary, &each->refused))
+        return true;
     for (portable_walk walk = {.device = &each->target}; portable_next(&walk);)
         if (read_named(asked, each, &walk.stand_in, found) &&
             portable_admit(&each->held, &each->target, false, &each->refused, unfit))

@@ -4,6 +4,7 @@
 #include "base/digest.h"
 #include "base/fact.h"
 #include "base/file.h"
+#include "driver/arm.h"
 
 #include <CL/cl_icd.h>
 #include <link.h>
@@ -235,6 +236,29 @@ uint64_t host_process_start(void)
     return clock_wall() - age;
 }
 
+#define CPU_FEATURES "CPU features"
+
+static void add_capability_words(buffer *out)
+{
+    buffer_format(out, "%lx %lx", getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
+}
+
+void host_add_former_identity(span identity, buffer *former)
+{
+#ifdef __aarch64__
+    const bool differs = span_contains(identity, "\n" CPU_FEATURES "\t");
+#else
+    const bool differs = false;
+#endif
+    for (span line; differs && span_split(&identity, '\n', &line);) {
+        bool is_features = span_starts_with(line, CPU_FEATURES "\t");
+        buffer_add_span(former, is_features ? span_of(CPU_FEATURES "\t") : line);
+        if (is_features)
+            add_capability_words(former);
+        buffer_add_text(former, "\n");
+    }
+}
+
 void host_add_cpu_features(buffer *facts)
 {
     buffer features = {0};
@@ -259,10 +283,13 @@ void host_add_cpu_features(buffer *facts)
     };
     for (size_t i = 0; i < LENGTH(known); i++)
         buffer_add_text(&features, known[i].present ? known[i].name : "");
+#elif defined(__aarch64__)
+    arm_add_features(getauxval(AT_HWCAP), getauxval(AT_HWCAP2), &features);
 #else
-    buffer_format(&features, " %lx %lx", getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
+    buffer_add_text(&features, " ");
+    add_capability_words(&features);
 #endif
-    fact_add(facts, "CPU features", span_from(buffer_span(&features), 1));
+    fact_add(facts, CPU_FEATURES, span_from(buffer_span(&features), 1));
     facts->failed |= features.failed;
     buffer_free(&features);
 }

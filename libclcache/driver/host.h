@@ -26,6 +26,9 @@ void host_add_compilers(host_library driver, const char *const *also, buffer *fa
 /* Appends one fact. */
 void host_add_cpu_features(buffer *facts);
 
+/* Appends the identity as release 1.0.0 had it, or nothing where that is the same. */
+void host_add_former_identity(span identity, buffer *former);
+
 size_t host_count_libraries(void);
 
 /* When this process began, in nanoseconds since the epoch, rounded down. The present if that is unknown. */

@@ -65,7 +65,12 @@ span identity_checked_part(span stored)
 bool identity_is_of(span stored, const target *device)
 {
     span keyed = identity_keyed_part(stored);
-    return span_equal(keyed, identity_keyed_part(buffer_span(&device->stored))) ||
+    buffer former = {0};
+    identity_scrub(buffer_span(&device->former_identity), &former);
+    bool is_former = former.size > 0 && (span_equal(keyed, buffer_span(&former)) ||
+                                         span_equal(keyed, buffer_span(&device->former_identity)));
+    buffer_free(&former);
+    return is_former || span_equal(keyed, identity_keyed_part(buffer_span(&device->stored))) ||
            span_equal(keyed, buffer_span(&device->identity));
 }
 

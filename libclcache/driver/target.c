@@ -149,6 +149,7 @@ int target_identify(cl_device_id device, target *out)
         variables_identify(out);
         settings_identify(out);
         out->digest = digest_of(buffer_span(&out->identity));
+        host_add_former_identity(buffer_span(&out->identity), &out->former_identity);
         set_stored_facts(out, type);
     }
     bool failed = value.failed || out->identity.failed || out->stored.failed || out->added_options.failed;
@@ -160,6 +161,7 @@ void target_free(target *self)
 {
     buffer_free(&self->name);
     buffer_free(&self->identity);
+    buffer_free(&self->former_identity);
     buffer_free(&self->stored);
     buffer_free(&self->added_options);
 }

@@ -17,6 +17,7 @@ struct target {
     host_library library;   /* the driver's */
     buffer identity;        /* lines of "label<tab>value": the device's half of the key */
     digest digest;          /* of the identity */
+    buffer former_identity; /* see cache/former_key.h; empty as a rule */
     buffer stored;          /* the identity as an entry holds it: see identity.h */
     reason doubt;           /* why nothing can be keyed for it; empty as a rule */
     buffer added_options;   /* what variables add to the options of every build */
