@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, LAYER, SANITIZE, SOURCE, kernel, outcome
+from harness import BUILD, LAYER, NVIDIA_COMPILER, SANITIZE, SOURCE, kernel, outcome
 
 STRICT = {"CLCACHE_MODE": "strict"}
 NO_CACHE = {"CLCACHE_DIR": "/dev/null/cache", "HOME": None}
@@ -91,6 +91,8 @@ def deploy(world, *folders):
 
 
 def test_an_executable_needs_no_file_and_no_cache(world, driver):
+    if SANITIZE and driver == "rusticl":  # LeakSanitizer itself crashes at exit, once this driver has compiled here.
+        world.env["ASAN_OPTIONS"] = world.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     world.write("k/a.cl", kernel("A + B + N", '#include "sub/a.h"\n#include <b.h>\n'))
     world.write("k/sub/a.h", '#include "../../inc/b.h"\nenum { A = 100 }; // "??/" \\0 é\r\n')
     world.write("inc/b.h", "#pragma once\nenum { B = 20 };\n")
@@ -247,6 +249,28 @@ def test_cmake_embeds_and_bundles(quick, generator):
     deploy(quick, "my src", "out")
     assert host(quick, "k/a.cl", "-DM=10", program="shipped/bin/host", env=STRICT | NO_CACHE) == "hit 12"
     assert [each["state"] for each in quick.json("list", "shipped/share/k.bundle")["entries"]] == ["complete"]
+
+
+@outside
+def test_cmake_on_a_builder_without_a_device(quick):
+    if not NVIDIA_COMPILER:
+        pytest.skip("NVIDIA's compiler is not installed; ./dev extras installs it")
+    quick.use()
+    quick.env["LD_LIBRARY_PATH"] = NVIDIA_COMPILER
+    project = """
+    add_executable(host main.cpp)
+    target_link_libraries(host clcache::clcache)
+    clcc_add_kernels(kernels KERNELS TARGETS sm_80 sm_90 EMBED host)
+    clcc_add_kernels(only_bundle KERNELS TARGETS sm_75 BUNDLE k.bundle)
+    clcc_add_kernels(only_sources SOURCES other.cl EMBED host)
+    """
+    quick.write("my src/main.cpp", "int main() {}")
+    quick.write("my src/other.cl", kernel())
+    configure(quick, "Ninja", project, languages="CXX")
+    assert [compiles(quick), compiles(quick)] == [True, False]
+    assert [each["device"] for each in quick.json("list", "out/k.bundle")["entries"]] == ["sm_75"]
+    executable = (quick.cwd / "out/host").read_bytes()
+    assert all(part in executable for part in (b".target sm_80", b".target sm_90", b"#define N 1", kernel().encode()))
 
 
 @outside
