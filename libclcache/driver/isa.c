@@ -53,8 +53,8 @@ const isa *isa_of_identity(span identity)
 bool isa_runs_on(const isa *set, const target *device)
 {
     const isa_family *family = set->family;
-    return !device->isa && isa_family_of(device) == family &&
-           (family->runs ? family->runs : family->is)(device, set);
+    bool (*runs)(const target *, const isa *) = family->runs ? family->runs : family->is;
+    return !device->isa && isa_family_of(device) == family && runs(device, set);
 }
 
 static bool is_listed(const char *const *labels, span label)

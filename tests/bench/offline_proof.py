@@ -1,4 +1,5 @@
 """On a machine with an NVIDIA GPU: compiles programs with the driver and for its target, and compares the two.
+The machine code of the shortcut for a present GPU is compared too.
 
 usage: offline_proof.py TARGET PATH... [OPTION OF CLCC BUILD]...
 
@@ -26,10 +27,10 @@ def machine_code(cubin):
     return {name: content for name, content in named.items() if name.startswith((b".text.", b".nv.constant"))}
 
 
-def build(*arguments):
+def build(*arguments, shortcut="0"):
     """Whether each program failed, and each entry's PTX and machine code."""
     with tempfile.TemporaryDirectory() as folder:
-        env = os.environ | {"CLCACHE_DIR": f"{folder}/cache", "CLCACHE_SHORTCUT": "0"}
+        env = os.environ | {"CLCACHE_DIR": f"{folder}/cache", "CLCACHE_SHORTCUT": shortcut}
         done = subprocess.run(["clcc", "build", "--json", *arguments], env=env, capture_output=True, check=False)
         failed = {(r["file"], r["variant"]): r["status"] == "failed" for r in json.loads(done.stdout)["results"]}
         subprocess.run(["clcc", "export", f"{folder}/all.bundle"], env=env, capture_output=True, check=True)
@@ -46,7 +47,11 @@ def main(target, *arguments):
     print(f"{len(driver[0])} programs; the driver rejects {sum(driver[0].values())}; verdicts differ for {differing}")
     for what, theirs, ours in (("PTX", driver[1], offline[1]), ("machine code", driver[2], offline[2])):
         print(f"{what}: {sum(ours.get(name) == each for name, each in theirs.items())} of {len(theirs)} are equal")
-    return driver != offline
+    quick = build("--device", "nvidia", *arguments, shortcut="1")
+    same = sum(quick[2].get(name) == each for name, each in driver[2].items())
+    apart = sum(quick[1].get(name) != each for name, each in driver[1].items())
+    print(f"by the shortcut: {same} have the same machine code, and {apart} have other PTX")
+    return driver != offline or quick[2] != driver[2]
 
 
 if __name__ == "__main__":

@@ -73,7 +73,9 @@ static unsigned read_host_features(void)
 static unsigned host_features(void)
 {
     static _Atomic unsigned known;
-    return known ? known : (known = read_host_features());
+    if (!known)
+        known = read_host_features();
+    return known;
 }
 
 /* What PoCL hashes to tell its devices apart, such as "cpu-x86_64-pc-linux-gnu-haswell". */

@@ -1,6 +1,7 @@
 #include "worker/program/jobs.h"
 
 #include "worker/program/device.h"
+#include "worker/program/shortcut.h"
 #include "worker/protocol.h"
 
 #include <poll.h>
@@ -61,6 +62,8 @@ static bool compile(worker *self, const recipe *from, bool wants_binary, compile
 {
     const target *device = &self->device.target;
     const driver *owner = device->driver;
+    if (wants_binary && shortcut_compile(&self->device, from, out))
+        return false;
     buffer objects = {0};
     if (from->kind == RECIPE_LINK)
         find_objects(self, from, &objects);

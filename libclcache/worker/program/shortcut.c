@@ -1,0 +1,128 @@
+#include "worker/program/shortcut.h"
+
+#include "base/thread.h"
+#include "driver/answers.h"
+#include "driver/direct/calls.h"
+#include "driver/isa.h"
+#include "driver/library.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define SWITCH "CLCACHE_SHORTCUT"
+
+/* The work is split by kernel, and the trial costs as much as a small program. */
+enum { FEWEST_KERNELS = 3 };
+
+static const char trial_source[] =
+    "kernel __attribute__((reqd_work_group_size(32, 1, 1))) __attribute__((vec_type_hint(float4)))\n"
+    "void trial(global float *out, constant int *in, read_only image2d_t image, sampler_t sampler) {\n"
+    "  local float shared[32];\n"
+    "  shared[get_local_id(0)] = read_imagef(image, sampler, (int2)(in[0])).x / sqrt(out[1]);\n"
+    "  barrier(CLK_LOCAL_MEM_FENCE);\n"
+    "  for (int i = 0; i < in[1]; i++)\n"
+    "    out[get_global_id(0)] += shared[i] * exp(out[i]) + __OPENCL_VERSION__ + __OPENCL_C_VERSION__;\n"
+    "}\n";
+
+static bool take_route(const worker_device *real, cl_platform_id platform, const recipe *from, compiled *out)
+{
+    target twin = real->target;
+    cl_device_id id = NULL;
+    cl_icd_dispatch of_driver = below;
+    memcpy(&below, host_driver_functions((cl_device_id)(void *)platform), DRIVER_NUM_CALLS * sizeof(void *));
+    below.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &id, &(cl_uint){0});
+    twin.id = id;
+    twin.driver = isa_family_of(&twin)->driver;
+    cl_context context = below.clCreateContext(NULL, 1, &id, NULL, NULL, &(cl_int){0});
+    cl_program program = compiled_make(out, context, &twin, from, NULL);
+    bool done = program && !out->uncertain.text[0] && compiled_query(out, context, &twin, from, program);
+    finishing job = {context, &twin, program, program_load_options(from), .binary = out->binary};
+    done = done && twin.driver->finish(&job) == FINISH_MACHINE_CODE;
+    out->binary = job.binary;
+    out->fallback = job.fallback;
+    out->state = BINARY_MACHINE_CODE;
+    if (program)
+        clReleaseProgram(program);
+    below = of_driver;
+
+    span binary = buffer_span(&out->binary);
+    done = done && !program_load(device_alone(real->context, &real->target), &binary, job.options, &program);
+    if (done) {
+        buffer_free(&out->answers);
+        answers_collect(program, &real->target, &out->answers);
+        clReleaseProgram(program);
+    }
+    return done && !out->answers.failed;
+}
+
+static span trimmed(const buffer *text)
+{
+    span rest = span_of(buffer_text(text));
+    while (rest.size > 0 && rest.data[rest.size - 1] == '\n')
+        rest.size--;
+    return rest;
+}
+
+/* The intermediate code names its compiler's build, so libraries of another release fail this. */
+static bool equals_driver(const worker_device *real, cl_platform_id platform)
+{
+    recipe from;
+    compiled theirs = {0};
+    compiled ours = {0};
+    cl_program program = NULL;
+    const clcache_request request = {&(clcache_input){.data = trial_source}, .num_inputs = 1};
+    bool equal = !recipe_resolve(&request, NULL, &from, NULL) &&
+                 (program = compiled_make(&theirs, real->context, &real->target, &from, NULL)) &&
+                 compiled_query(&theirs, real->context, &real->target, &from, program) &&
+                 take_route(real, platform, &from, &ours) &&
+                 span_equal(trimmed(&theirs.binary), trimmed(&ours.fallback)) &&
+                 span_equal(buffer_span(&theirs.answers), buffer_span(&ours.answers));
+    if (program)
+        clReleaseProgram(program);
+    compiled_free(&theirs);
+    compiled_free(&ours);
+    recipe_free(&from);
+    return equal;
+}
+
+/* A variable in the key may act on the driver and not on its libraries. */
+static cl_platform_id open_route(const worker_device *real)
+{
+    const isa_family *family = isa_family_of(&real->target);
+    const char *choice = getenv(SWITCH);
+    if (!family || !family->open_platform || real->target.isa || (choice && strcmp(choice, "0") == 0) ||
+        span_contains(buffer_span(&real->target.identity), "\nvariable "))
+        return NULL;
+    const isa *set = family->sets;
+    while (set->name && !family->is(&real->target, set))
+        set++;
+    cl_platform_id platform = set->name ? family->open_platform(set, NULL) : NULL;
+    return platform && equals_driver(real, platform) ? platform : NULL;
+}
+
+/* A guess, from the word alone, since macros may hide it or repeat it. */
+static bool has_several_kernels(const recipe *from)
+{
+    size_t count = 0;
+    EACH (recipe_file, file, ITEMS(recipe_unit, from->units)->files)
+        for (const char *at = buffer_text(&file->text);
+             at < buffer_text(&file->text) + file->text.size && count < FEWEST_KERNELS; at++)
+            count += (*at | 0x20) == 'k' && strncasecmp(at, "kernel", strlen("kernel")) == 0;
+    return count >= FEWEST_KERNELS;
+}
+
+bool shortcut_compile(const worker_device *real, const recipe *from, compiled *out)
+{
+    static bool was_tried;
+    static cl_platform_id platform;
+    if ((was_tried && !platform) || from->kind != RECIPE_BUILD || from->certainty != RECIPE_KEYED ||
+        ITEMS(recipe_unit, from->units)->is_spirv || !has_several_kernels(from) || thread_count_cores() < 2)
+        return false;
+    platform = was_tried ? platform : open_route(real);
+    was_tried = true;
+    if (platform && take_route(real, platform, from, out))
+        return true;
+    compiled_free(out);
+    return false;
+}
