@@ -11,10 +11,29 @@
 #define PACK_THREADS 256
 #define PACK_PITCH (TILE_K + (ELEMENT_SIZE == 2 ? 2 : 1))
 
-typedef union {
-    uint4 whole;
-    bits elements[CHUNK];
-} chunk;
+/* Between a chunk and its elements. NVIDIA's compiler would move a ushort8 in two parts. */
+INLINE void split_chunk(bits to[CHUNK], uint4 chunk)
+{
+#if ELEMENT_SIZE == 2
+    vstore8(convert_ushort8((uint8)(chunk, chunk >> 16).s04152637), 0, to);
+#elif ELEMENT_SIZE == 4
+    vstore4(as_float4(chunk), 0, to);
+#else
+    vstore2(as_double2(chunk), 0, to);
+#endif
+}
+
+INLINE uint4 join_chunk(local const bits *from)
+{
+#if ELEMENT_SIZE == 2
+    uint8 halves = convert_uint8(vload8(0, from));
+    return halves.even | halves.odd << 16;
+#elif ELEMENT_SIZE == 4
+    return as_uint4(AS_TF32 ? to_tf32(vload4(0, from)) : vload4(0, from));
+#else
+    return as_uint4(vload2(0, from));
+#endif
+}
 
 /* Reads `width` adjacent elements at a time, which is a constant at each call: 1, or CHUNK where all of the
  * block is aligned and inside the matrix. Neighbouring work-items take neighbouring addresses. */
@@ -30,13 +49,13 @@ INLINE void read_block(local bits block[PACK_LINES][PACK_PITCH], global const bi
     ulong stride = step.x * layout.LINE_STRIDE + step.y * layout.K_STRIDE;
     from += at.x * layout.LINE_STRIDE + at.y * layout.K_STRIDE;
     UNROLLED_FOR (int i = 0; i < PACK_LINES * TILE_K / PACK_THREADS / width; i++, at += step) {
-        chunk run;
+        bits run[CHUNK];
         if (width == 1)
-            run.elements[0] = at.x < lines && at.y < depth ? from[i * stride] : 0;
+            run[0] = at.x < lines && at.y < depth ? from[i * stride] : 0;
         else
-            run.whole = *(global const uint4 *)(from + i * stride);
+            split_chunk(run, *(global const uint4 *)(from + i * stride));
         UNROLLED_FOR (int j = 0; j < width; j++)
-            block[along_k ? at.x : at.x + j][along_k ? at.y + j : at.y] = run.elements[j];
+            block[along_k ? at.x : at.x + j][along_k ? at.y + j : at.y] = run[j];
     }
 }
 
@@ -71,14 +90,9 @@ kernel GROUP_OF(PACK_THREADS) void pack(GEMM_ARGUMENTS, uint a_start, uint b_sta
     UNROLLED_FOR (int i = 0; i < PACK_LINES; i += PACK_THREADS / 8) {
         uint line = i + get_local_id(0) / 8;
         uint k = get_local_id(0) % 8 * CHUNK;
-        chunk run;
-        UNROLLED_FOR (int j = 0; j < CHUNK; j++)
-            run.elements[j] = block[line][k + j];
-#if AS_TF32
-        run.whole = as_uint4(to_tf32(as_float4(run.whole)));
-#endif
+        uint4 chunk = join_chunk(block[line] + k);
         if (first_line + line < lines)
-            *(global uint4 *)(copy + (matrix * lines + first_line + line) * k_tiles * TILE_K + k) = run.whole;
+            *(global uint4 *)(copy + (matrix * lines + first_line + line) * k_tiles * TILE_K + k) = chunk;
     }
 }
 
