@@ -65,6 +65,8 @@ def test_targets_tells_what_works_and_what_to_install(world):
     assert listed["sm_90"]["available"] or not NVIDIA_COMPILER
     assert listed["sse2"]["available"] == (platform.machine() == "x86_64")
     packages = {"sm_90": "libnvidia-nvvm4", "gfx1100": "rocm-opencl-icd", "dg2": "intel-opencl-icd"}
+    if SANITIZE:
+        del packages["dg2"]  # The sanitizers end a process that loads Intel's driver.
     world.write("k.cl", kernel())
     for name, package in packages.items():
         if not listed[name]["available"]:

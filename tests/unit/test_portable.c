@@ -4,6 +4,7 @@
 
 #include "cache/portable.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* It is its own platform. */
@@ -132,6 +133,7 @@ static void a_binary_that_the_driver_refused_is_a_miss(void **state)
 
 int main(void)
 {
+    setenv("OCL_ICD_VENDORS", "/dev/null/", 1); /* The loader needs no driver of the system. */
     const struct CMUnitTest tests[] = {cmocka_unit_test(an_entry_serves_its_instruction_set_under_any_driver),
                                        cmocka_unit_test(a_binary_that_the_driver_refused_is_a_miss)};
     return cmocka_run_group_tests(tests, NULL, NULL);

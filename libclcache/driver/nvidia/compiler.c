@@ -67,7 +67,7 @@ static bool load_calls(reason *why)
         if (!function)
             return because(why, library ? "%s is of a release that lacks %s" : "%s is missing",
                            wanted[i].library, wanted[i].name);
-        memcpy(wanted[i].place, &function, sizeof function);
+        *(void **)wanted[i].place = function;
     }
     return true;
 }

@@ -125,8 +125,8 @@ static bool fit_binary(const target *device, span binary, bool is_object, buffer
     span text = hashed_text(device);
     for (size_t i = 0; i < text.size; i++)
         hash = hash * UINT64_C(0x100000001b3) ^ (uint64_t)text.data[i];
-    if (known && !out->failed)
-        memcpy(out->data + HASH_AT, &hash, sizeof hash);
+    for (size_t i = 0; known && !out->failed && i < sizeof hash; i++)
+        out->data[HASH_AT + i] = (char)(hash >> 8 * i);
     return (known || is_object) && !out->failed;
 }
 
