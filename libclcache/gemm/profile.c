@@ -72,7 +72,7 @@ void profile_for_kind(gemm_profile *profile, device_kind kind, bool nvidia, bool
 {
     *profile = (gemm_profile){.kind = kind, .doubles = doubles, .limits.nvidia = nvidia};
     profile->limits.max_threads = nvidia ? 1024 : 256;
-    profile->limits.local_memory = kind == NVIDIA_HOPPER ? HOPPER_LOCAL_MEMORY : (nvidia ? 48 : 64) << 10;
+    profile->limits.local_memory = kind == NVIDIA_HOPPER ? HOPPER_LOCAL_MEMORY : nvidia ? 48 << 10 : 64 << 10;
     profile_defaults(profile, kind);
 }
 
