@@ -11,6 +11,10 @@
 
 typedef struct isa_family isa_family;
 
+/* Sets a variable, or unsets it for NULL. It is the worker's, since the library never changes an environment.
+ */
+typedef bool variable_setter(const char *name, const char *value);
+
 struct isa {
     const char *name;
     const char *hardware; /* for people */
@@ -50,7 +54,7 @@ struct isa_family {
     const char *library;  /* the start of the name of the driver's library, as its ICD file has it */
 
     /* Sets the variables under which the driver lists such a device. */
-    void (*simulate)(const isa *set);
+    void (*simulate)(const isa *set, variable_setter *put);
 
     /* For a family that compiles without its driver: a platform of our own. NULL when that cannot work. */
     cl_platform_id (*open_platform)(const isa *set, reason *why);

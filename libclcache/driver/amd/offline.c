@@ -2,8 +2,6 @@
  * The one without a feature in its name gives code for every setting of xnack and sramecc. */
 #include "driver/isa.h"
 
-#include <stdlib.h>
-
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define SET(name, hardware)                   \
     {                                         \
@@ -38,10 +36,10 @@ static bool runs(const target *device, const isa *set)
     return span_split(&rest, ':', &chip) && span_is(chip, set->name);
 }
 
-static void simulate(const isa *set)
+static void simulate(const isa *set, variable_setter *put)
 {
     (void)set;
-    setenv("AMD_COMGR_CACHE", "0", 1);
+    put("AMD_COMGR_CACHE", "0");
 }
 
 const isa_family amd_family = {

@@ -96,7 +96,7 @@ void intel_examine_debugging(target *device)
 
 /* A real device would not read the other debugging variables, so the simulated one must not see them. Those
  * that it reads in any case are in the key, and stay. */
-static void simulate(const isa *set)
+static void simulate(const isa *set, variable_setter *put)
 {
     const char *const *counted =
         vendor_find(span_of(intel_family.maker), span_of(""), intel_family.type)->variables->counted;
@@ -104,14 +104,14 @@ static void simulate(const isa *set)
         if (!may_be_for_debugging(environ[i]) || list_matches(counted, environ[i]))
             continue;
         char *name = strndup(environ[i], strcspn(environ[i], "="));
-        if (name && getenv(name) && unsetenv(name) == 0)
+        if (name && getenv(name) && put(name, NULL))
             i = (size_t)-1;
         free(name);
     }
     for (size_t i = 0; i < LENGTH(simulation); i++)
-        setenv(simulation[i].name, simulation[i].value, 1);
-    setenv(PRODUCT, set->name, 1);
-    setenv("NEO_CACHE_PERSISTENT", "0", 1);
+        put(simulation[i].name, simulation[i].value);
+    put(PRODUCT, set->name);
+    put("NEO_CACHE_PERSISTENT", "0");
 }
 
 /* Given machine code that it does not want, the driver compiles the binary's SPIR-V in silence. With that

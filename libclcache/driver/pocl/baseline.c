@@ -3,7 +3,6 @@
 #include "driver/isa.h"
 #include "driver/pocl/pocl.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #if defined(__x86_64__)
@@ -130,9 +129,9 @@ static bool fit_binary(const target *device, span binary, bool is_object, buffer
     return (known || is_object) && !out->failed;
 }
 
-static void simulate(const isa *set)
+static void simulate(const isa *set, variable_setter *put)
 {
-    setenv(VARIABLE, set->name, 1);
+    put(VARIABLE, set->name);
 }
 
 const isa_family pocl_family = {

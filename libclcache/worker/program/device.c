@@ -134,13 +134,18 @@ static void find_library(library_search *search)
         buffer_add_text(&search->path, search->name);
 }
 
+static bool put_variable(const char *name, const char *value)
+{
+    return (value ? setenv(name, value, 1) : unsetenv(name)) == 0;
+}
+
 static bool open_absent(worker_device *self, const char *library, wanted_device wanted, reason *why)
 {
     const isa_family *family = wanted.set->family;
     library_search search = {family->library, .path = {0}};
     bool is_open = false;
     if (family->simulate)
-        family->simulate(wanted.set);
+        family->simulate(wanted.set, put_variable);
     variables_observe();
     if (family->open_platform) {
         cl_platform_id platform = family->open_platform(wanted.set, why);
