@@ -2,6 +2,7 @@
 #include "compile/named_programs.h"
 #include "compile/results.h"
 #include "plan/depfile.h"
+#include "plan/planner.h"
 #include "remote/sync.h"
 #include "storage/output_file.h"
 

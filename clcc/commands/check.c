@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "compile/results.h"
+#include "plan/planner.h"
 
 #include <errno.h>
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "base/scratch.h"
 #include "compile/results.h"
 #include "plan/depfile.h"
+#include "plan/planner.h"
 #include "remote/sync.h"
 #include "storage/c_file.h"
 #include "storage/output_file.h"

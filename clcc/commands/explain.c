@@ -3,7 +3,7 @@
 #include "cache/portable.h"
 #include "cli/facts.h"
 #include "driver/identity.h"
-#include "plan/plan.h"
+#include "plan/planner.h"
 #include "storage/nearest.h"
 
 #include <stdio.h>

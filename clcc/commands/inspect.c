@@ -3,6 +3,7 @@
 #include "cli/terminal.h"
 #include "compile/results.h"
 #include "inspect/kernel_table.h"
+#include "plan/planner.h"
 #include "storage/browse.h"
 #include "storage/output_file.h"
 

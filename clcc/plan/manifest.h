@@ -2,35 +2,7 @@
 #ifndef CLCC_PLAN_MANIFEST_H
 #define CLCC_PLAN_MANIFEST_H
 
-#include "cli/command.h"
-#include "plan/patterns.h"
-
-#define MANIFEST_NAME "clcc.json"
-enum { MANIFEST_MAX_VARIANTS = 65536, MAX_FOLDER_DEPTH = 200 };
-
-/* The settings of a manifest's top level, or of one key of its "files". */
-typedef struct {
-    struct manifest *owner;
-    const char *key; /* NULL for the top level */
-    json_t *settings;
-
-    /* Kept for the warnings about settings that do nothing. */
-    bool is_used;
-    bool was_warned_of;
-} rule;
-
-typedef struct manifest {
-    buffer folder; /* empty, or ends with a slash */
-    buffer path;
-    json_t *json;
-    rule top;
-    buffer rules;     /* of rule: one for each key of "files" */
-    pattern_set keys; /* numbered as those are */
-    table linked;     /* the files that some rule links into another, as path_add_tidy() spells them */
-    bool is_root;     /* the manifests above it do not apply */
-    bool unskips;     /* a rule may bring back a file that is in a skipped folder */
-    bool was_walked;  /* every file below it was considered */
-} manifest;
+#include "plan/manifest_rules.h"
 
 /* *out is NULL when `folder`, which is empty or ends with a slash, has no manifest. After a mistake, reports
  * its place and returns EXIT_USAGE. */

@@ -1,4 +1,4 @@
-/* From a command line and the manifests to the list of programs to build. */
+/* The list of programs to build, and the options that describe it. */
 #ifndef CLCC_PLAN_PLAN_H
 #define CLCC_PLAN_PLAN_H
 
@@ -64,9 +64,7 @@ typedef struct {
      .list = &(self)->sizes}
 // clang-format on
 
-/* Loads the devices and plans the files and folders, a list ended by NULL. Returns an exit status, having
- * said what is wrong. Free the plan either way. */
-int plan_make(plan *self, char **paths, clcache *cache);
+void planned_list_free(buffer *programs);
 void plan_free(plan *self);
 
 /* A copy of the text that lasts as long as the plan. */

@@ -84,10 +84,10 @@ static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, cons
     buffer_free(&own);
 }
 
-void answers_collect(cl_program program, const target *device, buffer *answers)
+void answers_collect(cl_program program, const target *device, span binary, buffer *answers)
 {
     buffer names = {0};
-    char *rest = program_kernel_names(program, &names) ? NULL : names.data;
+    char *rest = program_list_kernels(program, device->driver, binary, &names) ? NULL : names.data;
     for (const char *name; (name = strsep(&rest, ";")) && *name;) {
         cl_kernel kernel = clCreateKernel(program, name, NULL);
         add_kernel(answers, kernel, name, device);

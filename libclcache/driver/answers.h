@@ -12,8 +12,9 @@ typedef struct {
     span value;
 } known_answer;
 
-/* Appends the answers for every kernel of a program that was built from source. */
-void answers_collect(cl_program program, const target *device, buffer *answers);
+/* Appends the answers for every kernel of a program that was built from source. `binary` is the driver's own
+ * for it. */
+void answers_collect(cl_program program, const target *device, span binary, buffer *answers);
 bool answers_find(span answers, const char *kernel, cl_uint argument, cl_uint query, known_answer *out);
 
 #endif

@@ -41,7 +41,7 @@ bool compiled_query(compiled *self, cl_context context, const target *device, co
     if (!error && owner->adopt)
         owner->adopt(&self->binary);
     if (!error && !is_object)
-        answers_collect(program, device, &self->answers);
+        answers_collect(program, device, buffer_span(&self->binary), &self->answers);
     if (!error && (self->binary.failed || self->answers.failed))
         error = CL_OUT_OF_HOST_MEMORY;
     self->state = owner->finish && !is_object ? BINARY_UNFINISHED : BINARY_PLAIN;

@@ -59,6 +59,9 @@ typedef struct {
      */
     const char *(*why_compiles)(span binary);
 
+    /* Takes a kernel's name off the front of its own binary, for a driver that must not be asked for them. */
+    bool (*next_kernel)(span *rest, span *name);
+
     /* Makes a queried binary fit to store. */
     void (*adopt)(buffer *binary);
 

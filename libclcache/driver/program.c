@@ -284,7 +284,7 @@ int program_query(cl_program program, cl_program_info property, buffer *out)
                    : CL_OUT_OF_HOST_MEMORY;
 }
 
-/* NVIDIA 580 crashes on CL_PROGRAM_KERNEL_NAMES when there is no kernel, or one with a long name. */
+/* NVIDIA 580 crashes on CL_PROGRAM_KERNEL_NAMES when there is no kernel. */
 int program_kernel_names(cl_program program, buffer *names)
 {
     size_t count = 0;
@@ -304,6 +304,15 @@ int program_kernel_names(cl_program program, buffer *names)
     }
     buffer_free(&kernels);
     return error;
+}
+
+int program_list_kernels(cl_program program, const driver *owner, span binary, buffer *names)
+{
+    if (!owner->next_kernel)
+        return program_kernel_names(program, names);
+    for (span name; owner->next_kernel(&binary, &name);)
+        buffer_format(names, "%s%.*s", names->size > 0 ? ";" : "", SPAN_ARGS(name));
+    return names->failed ? CL_OUT_OF_HOST_MEMORY : 0;
 }
 
 void kernel_name(cl_kernel kernel, buffer *name)

@@ -50,6 +50,9 @@ int program_query(cl_program program, cl_program_info property, buffer *out);
 /* Fills an empty buffer with the names, a semicolon apart. It stays empty for a program without kernels. */
 int program_kernel_names(cl_program program, buffer *names);
 
+/* The same, from the driver's own binary for the program where that is safer. */
+int program_list_kernels(cl_program program, const driver *owner, span binary, buffer *names);
+
 /* Fills an empty buffer. */
 void kernel_name(cl_kernel kernel, buffer *name);
 

@@ -65,19 +65,20 @@ static bool learn(cl_program program, const char *name, cl_device_id device, ker
     return true;
 }
 
-static bool kernels_agree(cl_program source, cl_program loaded, cl_device_id device, reason *why)
+static bool kernels_agree(finishing *job, cl_program loaded)
 {
     buffer names = {0};
-    bool agree = !program_kernel_names(source, &names);
+    cl_device_id device = job->target->id;
+    bool agree = !program_list_kernels(job->program, job->target->driver, buffer_span(&job->binary), &names);
     char *rest = names.data;
     for (const char *name; agree && (name = strsep(&rest, ";")) && *name;) {
         kernel_facts a = {0};
         kernel_facts b = {0};
-        if (!learn(source, name, device, &a) || !learn(loaded, name, device, &b) ||
+        if (!learn(job->program, name, device, &a) || !learn(loaded, name, device, &b) ||
             a.arguments != b.arguments || a.group_size != b.group_size ||
             memcmp(a.required, b.required, sizeof a.required) != 0 || a.local_memory != b.local_memory ||
             a.private_memory != b.private_memory)
-            agree = because(why, "the cubin's %s differs from the source's", name);
+            agree = because(&job->note, "the cubin's %s differs from the source's", name);
     }
     buffer_free(&names);
     return agree;
@@ -90,7 +91,7 @@ static bool check_cubin(finishing *job, span cubin)
         return because(&job->note, "the driver's cache held no cubin");
     if (program_load(device_alone(job->context, job->target), &cubin, job->options, &loaded))
         return because(&job->note, "the driver refused its own cubin");
-    bool sound = kernels_agree(job->program, loaded, job->target->id, &job->note);
+    bool sound = kernels_agree(job, loaded);
     clReleaseProgram(loaded);
     return sound;
 }
@@ -194,5 +195,7 @@ const driver nvidia_driver = {
     .save_start = save_start,
     .restore_start = restore_start,
     .why_compiles = why_compiles,
+    /* Driver 580 corrupts its heap when it counts kernels of which one has a name of 300 characters. */
+    .next_kernel = ptx_next_kernel,
     .finish = finish,
 };

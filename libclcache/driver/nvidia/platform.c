@@ -236,11 +236,9 @@ static cl_uint list_kernels(const nvidia_program *program, cl_uint room, cl_kern
 {
     cl_uint count = 0;
     span rest = program->cubin.size > 0 ? buffer_span(&program->binary) : span_of("");
-    for (span line; span_split(&rest, '\n', &line);) {
-        line = span_from(line, span_starts_with(line, ".visible ") ? strlen(".visible ") : 0);
-        if (span_starts_with(line, ".entry ") && count++ < room)
-            kernels[count - 1] = (cl_kernel)(void *)span_from(line, strlen(".entry ")).data;
-    }
+    for (span name; ptx_next_kernel(&rest, &name);)
+        if (count++ < room)
+            kernels[count - 1] = (cl_kernel)(void *)name.data;
     return count;
 }
 

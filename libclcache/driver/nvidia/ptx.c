@@ -25,3 +25,15 @@ bool ptx_for_sm_90a(span ptx, buffer *out)
     buffer_free(out);
     return false;
 }
+
+bool ptx_next_kernel(span *rest, span *name)
+{
+    for (span line; span_split(rest, '\n', &line);) {
+        line = span_from(line, span_starts_with(line, ".visible ") ? strlen(".visible ") : 0);
+        if (!span_starts_with(line, ".entry "))
+            continue;
+        line = span_from(line, strlen(".entry "));
+        return span_split(&line, '(', name);
+    }
+    return false;
+}

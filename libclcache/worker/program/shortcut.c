@@ -50,7 +50,7 @@ static bool take_route(const worker_device *real, cl_platform_id platform, const
     done = done && !program_load(device_alone(real->context, &real->target), &binary, job.options, &program);
     if (done) {
         buffer_free(&out->answers);
-        answers_collect(program, &real->target, &out->answers);
+        answers_collect(program, &real->target, buffer_span(&out->fallback), &out->answers);
         clReleaseProgram(program);
     }
     return done && !out->answers.failed;
