@@ -13,8 +13,11 @@ enum { MAX_TIMINGS = 201 };
 
 double element_get(const void *array, size_t element_size, size_t index)
 {
-    if (element_size == sizeof(cl_half))
-        return cl_half_to_float(((const cl_half *)array)[index]);
+    if (element_size == sizeof(cl_half)) {
+        /* cl_half_to_float() shifts a sign out of an int, which is undefined. */
+        cl_half bits = ((const cl_half *)array)[index];
+        return copysign(cl_half_to_float(bits & 0x7FFF), 0x7FFF - bits);
+    }
     return element_size == sizeof(float) ? ((const float *)array)[index] : ((const double *)array)[index];
 }
 
