@@ -61,11 +61,21 @@ static _Noreturn void compile_in_child(int socket, char **arguments, const char 
     _exit(EXIT_SUCCESS);
 }
 
+/* Takes a signal. qemu-user ignores SA_NOCLDSTOP, and so also reports a child that was only paused. */
+static bool is_false_alarm(pid_t child, int signals)
+{
+    struct signalfd_siginfo taken;
+    siginfo_t ended = {0};
+    return read(signals, &taken, sizeof taken) == sizeof taken && taken.ssi_signo == SIGCHLD &&
+           waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0;
+}
+
 /* Until the child ends, the caller goes, or a signal tells us to end. Returns the child's wait status. */
 static int supervise(pid_t child, int socket, int signals)
 {
     struct pollfd watched[] = {{socket, POLLRDHUP, 0}, {signals, POLLIN, 0}};
-    while (poll(watched, LENGTH(watched), -1) < 0 && errno == EINTR)
+    while (poll(watched, LENGTH(watched), -1) < 0 ? errno == EINTR
+                                                  : !watched[0].revents && is_false_alarm(child, signals))
         continue;
     int status = 0;
     kill(child, SIGKILL);
