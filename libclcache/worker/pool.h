@@ -42,15 +42,6 @@ size_t pool_seconds(const pool *self);
 void pool_cancel(pool *self);
 bool pool_is_cancelled(const pool *self);
 
-typedef enum {
-    CALL_ANSWERED,
-    CALL_NO_WORKER, /* none could start, or use the device */
-    CALL_CRASHED,
-    CALL_KILLED, /* from outside, which says nothing about the job */
-    CALL_TIMED_OUT,
-    CALL_CANCELLED
-} call_status;
-
 /* Waits for a worker, and then for its result. Unless that came, `out` has an error, a note that names the
  * cause, and as its log what the worker printed. */
 call_status pool_call(pool *self, const target *device, message_kind kind, const buffer *body, compiled *out);

@@ -2,7 +2,7 @@
 #ifndef WORKER_PROCESS_H
 #define WORKER_PROCESS_H
 
-#include "worker/pool.h"
+#include "worker/protocol.h"
 #include "worker/spawn.h"
 
 #include <stdatomic.h>

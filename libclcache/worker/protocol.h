@@ -32,6 +32,16 @@ typedef enum {
     MESSAGE_ENDED   /* the compiling process's wait status, and what it printed; 0 when it was idle */
 } message_kind;
 
+/* What came of a message to a worker. */
+typedef enum {
+    CALL_ANSWERED,
+    CALL_NO_WORKER, /* none could start, or use the device */
+    CALL_CRASHED,
+    CALL_KILLED, /* from outside, which says nothing about the job */
+    CALL_TIMED_OUT,
+    CALL_CANCELLED
+} call_status;
+
 /* How the caller waits for a socket: false gives up. NULL waits for ever. */
 typedef struct {
     bool (*until_ready)(void *user, int socket, short events);
