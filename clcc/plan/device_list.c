@@ -1,4 +1,5 @@
 #include "plan/device_list.h"
+#include "driver/identify.h"
 
 #include <stdlib.h>
 #include <string.h>

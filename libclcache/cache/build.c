@@ -6,6 +6,7 @@
 #include "cache/load.h"
 #include "cache/portable.h"
 #include "cache/produce.h"
+#include "driver/identify.h"
 #include "recipe/snapshot.h"
 
 #include <stdio.h>

@@ -6,6 +6,7 @@
 #include "cache/produce.h"
 #include "cache/shared_lock.h"
 #include "driver/code.h"
+#include "driver/identify.h"
 #include "worker/spawn.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* Spares a driver what it compiles for itself while it creates a context. Kept as a setting, for bundles to
  * carry. */
 #include "cache/cache.h"
+#include "driver/identify.h"
 
 #include <stdio.h>
 

@@ -2,6 +2,7 @@
 
 #include "cache/complete.h"
 #include "cache/failure.h"
+#include "driver/identify.h"
 
 /* How long a failure is remembered, in seconds. One that is the machine's is more likely to pass. */
 enum { DEVICE_FAILURE_LASTS = 3600, PROGRAM_FAILURE_LASTS = 24 * 3600 };

@@ -4,6 +4,7 @@
 #include "driver/identity.h"
 #include "driver/settings.h"
 #include "driver/variables.h"
+#include "driver/vendors.h"
 
 #define MAKER_LABEL "target vendor"
 #define SET_LABEL "target"

@@ -4,7 +4,7 @@
 
 #include "base/digest.h"
 #include "driver/host.h"
-#include "driver/vendors.h"
+#include "driver/vendor.h"
 
 typedef struct isa isa;
 
@@ -30,13 +30,7 @@ struct target {
 /* Keeps the first reason. */
 #define target_doubt(self, ...) ((self)->doubt.text[0] ? (void)0 : reason_set(&(self)->doubt, __VA_ARGS__))
 
-/* Free the target after an error too. */
-int target_identify(cl_device_id device, target *out);
 void target_free(target *self);
-
-/* Whether what this very process has compiled for a device may be stored under the digest of an identity that
- * was taken before. Ask after compiling. Reads the environment, as getenv() does. */
-bool target_still_describes(cl_device_id device, digest identity, reason *why);
 
 bool device_takes_spirv(cl_device_id device);
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "driver/identity.h"
+#include "driver/vendors.h"
 #include "recipe/options.h"
 #include "recipe/recipe.h"
 

@@ -1,7 +1,7 @@
 /* The lists come from each driver's source or strings. A variable whose effect is unknown counts. */
 #include "driver/vendors.h"
 
-#include "driver/intel/simulated.h"
+#include "driver/intel/debugging.h"
 #include "recipe/recipe.h"
 
 #include <stdlib.h>

@@ -2,6 +2,7 @@
  * it has the machine code that the entry has, and adds to it. */
 #include "cache/journal.h"
 #include "cache/load.h"
+#include "driver/identify.h"
 #include "layer/layer.h"
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* Build, compile and link. Whenever the cache's path gives no program, the application's own call goes to the
  * driver, so that errors, their logs and their callbacks are the driver's. */
 #include "cache/journal.h"
+#include "driver/identify.h"
 #include "layer/layer.h"
 
 #include <stdlib.h>

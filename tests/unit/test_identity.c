@@ -1,6 +1,7 @@
 /* Identities of devices that no test machine has. A mock answers the queries, through the real loader. */
 #include "support.h"
 
+#include "driver/identify.h"
 #include "driver/identity.h"
 #include "driver/variables.h"
 

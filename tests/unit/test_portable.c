@@ -3,6 +3,7 @@
 #include "support.h"
 
 #include "cache/portable.h"
+#include "driver/identify.h"
 
 #include <stdlib.h>
 #include <string.h>

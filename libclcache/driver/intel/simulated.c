@@ -1,9 +1,9 @@
-#include "driver/intel/simulated.h"
-
-#include "base/file.h"
+/* Intel's driver lists a GPU that is not there when its debugging variables tell it to simulate one. It then
+ * compiles, loads and creates kernels as for the real one, and runs none. */
+#include "driver/intel/debugging.h"
 #include "driver/isa.h"
+#include "driver/vendors.h"
 
-#include <ctype.h>
 #include <elf.h>
 #include <fnmatch.h>
 #include <stdio.h>
@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DEBUGGING "NEOReadDebugKeys"
-#define PRODUCT "ProductFamilyOverride"
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define IP(architecture, release) ((architecture) << 8 | (release))
 
@@ -38,13 +36,6 @@ static const isa sets[] = {
     {0},
 };
 
-/* Release 26 needs the last two. */
-static const driver_setting simulation[] = {{DEBUGGING, "1"},
-                                            {"SetCommandStreamReceiver", "1"},
-                                            {"AUBDumpCaptureFileName", "/dev/null"},
-                                            {"UseAubStream", "0"},
-                                            {"HardwareInfoOverride", "1x6x16"}};
-
 static bool is(const target *device, const isa *set)
 {
     enum { RELEASE_SHIFT = 14 };
@@ -62,38 +53,6 @@ static bool is(const target *device, const isa *set)
     return found;
 }
 
-/* The driver's debugging variables are named as in "ProductFamilyOverride". */
-static bool may_be_for_debugging(const char *variable)
-{
-    size_t size = strcspn(variable, "=");
-    bool has_lower_case = false;
-    for (size_t i = 0; i < size; i++)
-        has_lower_case |= islower((unsigned char)variable[i]) != 0;
-    for (size_t i = 0; i < LENGTH(simulation); i++)
-        has_lower_case &= !span_is((span){variable, size}, simulation[i].name);
-    return has_lower_case && isupper((unsigned char)*variable) && !span_is((span){variable, size}, PRODUCT);
-}
-
-void intel_examine_debugging(target *device)
-{
-    const char *reads = getenv(DEBUGGING);
-    if (!reads || !*reads)
-        return;
-    if (!getenv("SetCommandStreamReceiver") || !getenv(PRODUCT))
-        target_doubt(device, DEBUGGING " makes the driver use what no key can hold");
-    /* The driver's library holds the name of each variable that it reads. */
-    buffer library = {0};
-    for (char **variable = environ; device->library.path && *variable && !device->doubt.text[0]; variable++) {
-        size_t size = strcspn(*variable, "=");
-        if (may_be_for_debugging(*variable) &&
-            ((library.size == 0 && file_read(device->library.path, SIZE_MAX, &library)) ||
-             memmem(buffer_text(&library), library.size, *variable, size)))
-            target_doubt(device, DEBUGGING " makes the driver read %.*s, which no key can hold", (int)size,
-                         *variable);
-    }
-    buffer_free(&library);
-}
-
 /* A real device would not read the other debugging variables, so the simulated one must not see them. Those
  * that it reads in any case are in the key, and stay. */
 static void simulate(const isa *set, variable_setter *put)
@@ -101,16 +60,16 @@ static void simulate(const isa *set, variable_setter *put)
     const char *const *counted =
         vendor_find(span_of(intel_family.maker), span_of(""), intel_family.type)->variables->counted;
     for (size_t i = 0; environ[i]; i++) {
-        if (!may_be_for_debugging(environ[i]) || list_matches(counted, environ[i]))
+        if (!intel_may_be_for_debugging(environ[i]) || list_matches(counted, environ[i]))
             continue;
         char *name = strndup(environ[i], strcspn(environ[i], "="));
         if (name && getenv(name) && put(name, NULL))
             i = (size_t)-1;
         free(name);
     }
-    for (size_t i = 0; i < LENGTH(simulation); i++)
-        put(simulation[i].name, simulation[i].value);
-    put(PRODUCT, set->name);
+    for (const driver_setting *setting = intel_simulation; setting->name; setting++)
+        put(setting->name, setting->value);
+    put(INTEL_PRODUCT, set->name);
     put("NEO_CACHE_PERSISTENT", "0");
 }
 
@@ -145,7 +104,7 @@ const isa_family intel_family = {
     sets,
     "Intel's GPU driver, Debian's intel-opencl-icd, in a release that knows the target",
     .takes_spirv = true,
-    .own_variables = LIST("variable " DEBUGGING),
+    .own_variables = LIST("variable " INTEL_DEBUGGING),
     .is = is,
     .fit_binary = fit_binary,
     .driver = &plain_driver,

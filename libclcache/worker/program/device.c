@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "driver/direct/calls.h"
 #include "driver/host.h"
+#include "driver/identify.h"
 #include "driver/isa.h"
 #include "driver/library.h"
 #include "driver/variables.h"
