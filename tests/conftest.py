@@ -16,8 +16,6 @@ def world():
 @pytest.fixture
 def quick(world):
     """A world with Oclgrind, which compiles in milliseconds: for what does not depend on the driver."""
-    if not DRIVERS["oclgrind"]:
-        pytest.skip("the oclgrind driver is not installed")
     world.use("oclgrind")
     return world
 
@@ -25,8 +23,6 @@ def quick(world):
 @pytest.fixture(params=DRIVERS)
 def driver(request, world):
     """Runs a test once for each installed driver, as the only one in `world`."""
-    if not DRIVERS[request.param]:
-        pytest.skip(f"the {request.param} driver is not available")
     world.use(request.param)
     return request.param
 
@@ -34,7 +30,5 @@ def driver(request, world):
 @pytest.fixture(params=["pocl", "pocl7"])
 def pocl(request, world):
     """A world with each version of PoCL."""
-    if not DRIVERS[request.param]:
-        pytest.skip(f"the {request.param} driver is not installed")
     world.use(request.param)
     return world

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
+from unittest import SkipTest
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CLCC_BUILD", SOURCE / "build")).resolve()
@@ -122,7 +123,12 @@ class World:
         self.use(*drivers)
 
     def use(self, *drivers):
-        """Makes these the only drivers that programs see."""
+        """Makes these the only drivers that programs see, or skips the test."""
+        for name in drivers:
+            if SANITIZE and name == "intel":
+                raise SkipTest("Intel's CPU runtime does not load under the sanitizers")
+            if not DRIVERS[name]:
+                raise SkipTest(f"the {name} driver is not installed")
         for icd in (self.root / "vendors").iterdir():
             icd.unlink()
         for name in drivers:

@@ -16,8 +16,6 @@ WAYS = pytest.mark.parametrize("way", ["layer", "library"])
 
 def use(world, driver):
     """The kernel of v.cl stores the macro V, which is 0 by default. Intel's adds 100 for sub-groups of 4."""
-    if not DRIVERS[driver]:
-        pytest.skip(f"the {driver} driver is not available")
     world.use(driver)
     value = "V + 100 * (get_max_sub_group_size() == 4)" if driver == "intel" else "V"
     world.write("v.cl", kernel(value, "#ifndef V\n#define V 0\n#endif\n"))

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import CLCC, DRIVERS, LAYER, LONG, PROGRAMS, kernel, outcome, write_spirv
+from harness import CLCC, LAYER, LONG, PROGRAMS, kernel, outcome, write_spirv
 
 ALONE = {"OPENCL_LAYERS": LAYER}
 
@@ -118,8 +118,6 @@ def test_spirv_hits_unless_it_is_specialized(world, driver):
 
 
 def test_an_extension_function_reaches_the_program_that_runs(world):
-    if not DRIVERS["intel"]:
-        pytest.skip("the intel driver is not installed")
     world.use("intel")
     lines, _, second = compare(world, "intel", "variable")
     assert second == ["hit"] and "variable: result = 77" in lines

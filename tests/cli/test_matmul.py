@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import DRIVERS, PROGRAMS, SOURCE, World
+from harness import PROGRAMS, SOURCE, World
 
 KERNELS = SOURCE / "kernels"
 STRICT = {"CLCACHE_MODE": "strict"}
@@ -24,13 +24,6 @@ def warm_cache(tmp_path_factory):
 def warm(world, warm_cache):
     shutil.copytree(warm_cache, world.cache)
     return world
-
-
-def need(world, *names):
-    for name in names:
-        if not DRIVERS[name]:
-            pytest.skip(f"the {name} driver is not installed")
-    world.use(*names)
 
 
 def assert_compiles_nothing(world, *arguments):
@@ -96,7 +89,7 @@ def test_bad_input_gets_one_line(world, arguments, status, words):
 
 
 def test_each_device_gets_its_own_kernels(warm):
-    need(warm, "pocl", "oclgrind")
+    warm.use("pocl", "oclgrind")
     warm.env["OCLGRIND_DATA_RACES"] = 1
     results = warm.json("build", KERNELS)["results"]
     files = {(each["file"].rsplit("/")[-1], "Oclgrind" in each["device"]) for each in results}
@@ -112,7 +105,7 @@ def test_each_device_gets_its_own_kernels(warm):
 
 
 def test_the_gpu_kernels_have_no_races_or_bad_accesses(world):
-    need(world, "oclgrind")
+    world.use("oclgrind")
     log = world.root / "oclgrind.log"
     checks = {"OCLGRIND_DATA_RACES": 1, "OCLGRIND_LOG": log, "OCLGRIND_LOCAL_MEM_SIZE": 49152}
     done = world.run(PROGRAMS / "test_gemm", env=checks)
@@ -122,17 +115,17 @@ def test_the_gpu_kernels_have_no_races_or_bad_accesses(world):
 
 @pytest.mark.parametrize("name", ["pocl7", "intel", "rusticl"])
 def test_other_drivers_multiply_correctly(world, name):
-    need(world, name)
+    world.use(name)
     assert "OK ] random_products" in world.run(PROGRAMS / "test_gemm", "random_products*").stdout
 
 
 def test_an_nvidia_gpu_passes_the_librarys_tests(world):
-    need(world, "nvidia")
+    world.use("nvidia")
     assert "NVIDIA" in world.run(PROGRAMS / "test_gemm").stdout
 
 
 def test_a_long_sum_survives_llvmpipes_limit_on_loops(world):
-    need(world, "rusticl")
+    world.use("rusticl")
     assert "OK ] a_very_long_sum" in world.run(PROGRAMS / "test_gemm", "a_very_long_sum*").stdout
     assert "OK ] halves_are_summed" in world.run(PROGRAMS / "test_gemm", "halves_are_summed*").stdout
 
@@ -160,7 +153,7 @@ def test_tuning_is_stored_with_its_binaries_and_travels_in_a_bundle(warm):
 
 
 def test_tuning_outlives_a_driver_upgrade(world):
-    need(world, "pocl7", "pocl")
+    world.use("pocl7", "pocl")
     world.use("pocl")
     world.run(PROGRAMS / "gemm_set_tuning")
     world.use("pocl7")
