@@ -31,6 +31,8 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CL_TARGET_OPENCL_VERSIO
     CL_USE_DEPRECATED_OPENCL_1_2_APIS CLCACHE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>" $<$<BOOL:${CLCACHE_WERROR}>:-Werror>)
+# Older compilers only warn about these, and base/list.h counts on them to refuse an item of the wrong type.
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Werror=incompatible-pointer-types;-Werror=int-conversion>")
 if(CLCACHE_SANITIZE)
     add_compile_options(-fsanitize=${CLCACHE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${CLCACHE_SANITIZE})

@@ -47,11 +47,6 @@ void *must(void *allocated)
     return allocated;
 }
 
-void add_pointer(buffer *list, const void *pointer)
-{
-    must(buffer_add(list, &pointer, sizeof pointer));
-}
-
 static void print_help(const command *self, const option *options, size_t count)
 {
     printf("usage: clcc %s [OPTION]... %s\n\n%s.\n\n", self->name, self->operands, self->summary);
@@ -76,7 +71,7 @@ static void take_value(const option *row, const char *value)
     if (row->text)
         *row->text = value;
     if (row->list)
-        buffer_add(row->list, &value, sizeof value);
+        APPEND(*row->list, value);
     if (row->number) {
         char *end;
         *row->number = strtol(value, &end, 10);

@@ -3,6 +3,7 @@
 #define CLCC_CLI_COMMAND_H
 
 #include "base/buffer.h"
+#include "base/list.h"
 #include "clcache.h"
 
 #include <jansson.h>
@@ -18,8 +19,8 @@ typedef struct {
     const char *help;
     bool *flag;
     const char **text;
-    long *number; /* a whole number from 1 up */
-    buffer *list; /* of const char *, one for each use; the caller frees it */
+    long *number;      /* a whole number from 1 up */
+    string_list *list; /* one for each use; the caller frees it */
 
     /* In place of a name and a letter, for an option that is passed on as one word: how that word starts,
      * such as "-cl-". Without an `argument`, the word is no longer than this. */
@@ -63,9 +64,6 @@ const char *plural(size_t count);
 
 /* Returns its argument, or exits when that is NULL for lack of memory. */
 void *must(void *allocated) __attribute__((returns_nonnull));
-
-/* Appends to a buffer of pointers. */
-void add_pointer(buffer *list, const void *pointer);
 
 /* A JSON string. Bytes that are not UTF-8 become U+FFFD. */
 json_t *json_text(span text);

@@ -13,13 +13,13 @@
 
 enum { MAX_QUOTED_LINE = 400, SHOWN_IN_FULL = 20, COMMON_CAUSES = 3 };
 
-typedef struct {
+typedef struct quoted_source {
     buffer text;
-    buffer lines; /* of span */
+    span_list lines;
 } quoted_source;
 
 /* An error's text, wherever it occurs. */
-typedef struct {
+typedef struct cause {
     buffer text;
     size_t programs;
     const char *last_program;
@@ -35,11 +35,11 @@ typedef struct {
 
 static const quoted_source *source_of(messages *self, span file)
 {
-    size_t place = COUNT(quoted_source, self->sources);
+    size_t place = self->sources.count;
     if (table_get(&self->source_places, file, &place))
-        return ITEMS(quoted_source, self->sources) + place;
+        return self->sources.items + place;
     table_set(&self->source_places, file, place);
-    quoted_source *added = must(PUSH(quoted_source, self->sources));
+    quoted_source *added = must(PUSH(self->sources));
     char *path = must(strndup(file.data, file.size));
     if (self->unsaved && span_is(file, self->unsaved->name))
         buffer_add(&added->text, self->unsaved->data, self->unsaved->size);
@@ -48,22 +48,22 @@ static const quoted_source *source_of(messages *self, span file)
     free(path);
     text_normalize(&added->text);
     for (span rest = buffer_span(&added->text), line; span_split(&rest, '\n', &line);)
-        must(buffer_add(&added->lines, &line, sizeof line));
+        must(APPEND(added->lines, line));
     return added;
 }
 
 static void quote(messages *self, const diagnostic *message)
 {
-    const buffer *lines = &source_of(self, message->file)->lines;
-    if (message->line == 0 || message->line > COUNT(span, *lines) || message->column == 0)
+    const span_list *lines = &source_of(self, message->file)->lines;
+    if (message->line == 0 || message->line > lines->count || message->column == 0)
         return;
-    span line = ITEMS(span, *lines)[message->line - 1];
+    span line = lines->items[message->line - 1];
     if (line.size == 0 || line.size > MAX_QUOTED_LINE)
         return;
     buffer before = {0};
     buffer indent = {0};
     printable_add(&before, (span){line.data, message->column <= line.size ? message->column - 1 : line.size});
-    EACH (char, byte, before)
+    for (const char *byte = buffer_text(&before); byte < buffer_text(&before) + before.size; byte++)
         if ((*byte & 0xC0) != 0x80)
             buffer_add_text(&indent, *byte == '\t' ? "\t" : " ");
     fprintf(stderr, "%5zu | %.*s\n      | %s", message->line, SPAN_ARGS(line), buffer_text(&indent));
@@ -75,12 +75,12 @@ static void quote(messages *self, const diagnostic *message)
 
 static void count_cause(messages *self, span text, const char *program)
 {
-    size_t place = COUNT(cause, self->causes);
+    size_t place = self->causes.count;
     if (!table_get(&self->cause_places, text, &place)) {
         table_set(&self->cause_places, text, place);
-        buffer_add_span(&((cause *)must(PUSH(cause, self->causes)))->text, text);
+        buffer_add_span(&((cause *)must(PUSH(self->causes)))->text, text);
     }
-    cause *found = ITEMS(cause, self->causes) + place;
+    cause *found = self->causes.items + place;
     found->programs += found->last_program != program;
     found->last_program = program;
 }
@@ -168,8 +168,8 @@ static int by_falling_count(const void *a, const void *b)
 
 static void print_common_causes(messages *self)
 {
-    size_t count = COUNT(cause, self->causes);
-    cause *causes = ITEMS(cause, self->causes);
+    size_t count = self->causes.count;
+    cause *causes = self->causes.items;
     if (count > 0)
         qsort(causes, count, sizeof *causes, by_falling_count);
     for (size_t i = 0; i < count && i < COMMON_CAUSES && causes[i].programs > 1; i++)
@@ -185,14 +185,14 @@ void messages_finish(messages *self)
         fprintf(stderr, "%zu more message%s not shown; give --all-messages, or name one file\n", self->hidden,
                 plural(self->hidden));
     }
-    EACH (cause, each, self->causes)
+    EACH (each, self->causes)
         buffer_free(&each->text);
-    EACH (quoted_source, each, self->sources) {
+    EACH (each, self->sources) {
         buffer_free(&each->text);
-        buffer_free(&each->lines);
+        LIST_FREE(each->lines);
     }
-    buffer_free(&self->causes);
-    buffer_free(&self->sources);
+    LIST_FREE(self->causes);
+    LIST_FREE(self->sources);
     table_free(&self->cause_places);
     table_free(&self->source_places);
     table_free(&self->seen);

@@ -2,6 +2,7 @@
 #ifndef CLCC_CLI_MESSAGES_H
 #define CLCC_CLI_MESSAGES_H
 
+#include "base/list.h"
 #include "base/table.h"
 #include "clcache.h"
 
@@ -15,9 +16,9 @@ typedef struct {
     size_t hidden;
     table seen;
     table cause_places; /* an error's text, to its place in `causes` */
-    buffer causes;
+    LIST(struct cause) causes;
     table source_places; /* a file's name, to its place in `sources` */
-    buffer sources;
+    LIST(struct quoted_source) sources;
 } messages;
 
 /* Shows a program's build log, and then `note`, which is an error if the program `failed`. */

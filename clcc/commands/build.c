@@ -39,12 +39,11 @@ static void on_finished(void *user, const result *each)
 
 static int check_single(const plan *work)
 {
-    const planned *program = ITEMS(planned, work->programs);
-    if (COUNT(planned, work->programs) != 1)
-        return complain(EXIT_USAGE, "-o takes one program, and there are %zu",
-                        COUNT(planned, work->programs));
-    EACH (const device *, each, program->devices)
-        if (!digest_equal((*each)->target.digest, (*ITEMS(const device *, program->devices))->target.digest))
+    const planned *program = work->programs.items;
+    if (work->programs.count != 1)
+        return complain(EXIT_USAGE, "-o takes one program, and there are %zu", work->programs.count);
+    EACH (each, program->devices)
+        if (!digest_equal((*each)->target.digest, program->devices.items[0]->target.digest))
             return complain(EXIT_USAGE, "-o takes one kind of device; choose it with --device");
     return EXIT_DONE;
 }
@@ -52,7 +51,7 @@ static int check_single(const plan *work)
 static int write_outputs(outputs *self, const plan *work)
 {
     reason why;
-    EACH (const char *, path, work->dependencies)
+    EACH (path, work->dependencies)
         depfile_add(&self->depfile, *path);
     const char *const written[] = {self->output, self->depfile_path};
     for (size_t i = 0; i < LENGTH(written); i++)

@@ -14,10 +14,10 @@ static int run(const command *self, int argc, char **argv)
         {"json", 0, NULL, "print JSON", .flag = &json},
     };
     command_parse(self, argc, argv, options, LENGTH(options));
-    buffer devices = {0};
+    device_list devices = {0};
     int status = device_list_load(which, &devices);
     json_t *rows = json_array();
-    EACH (device, each, devices) {
+    EACH (each, devices) {
         const char *type = device_type_name(each->type);
         span identity = buffer_span(&each->target.identity);
         if (json)

@@ -141,7 +141,7 @@ static int write_depfile(const packing *self)
 
 static int write_outputs(packing *self, const plan *work, const clcache *cache)
 {
-    EACH (const char *, path, work->dependencies)
+    EACH (path, work->dependencies)
         depfile_add(&self->read, *path);
     int status =
         self->given[C_FILE] ? package_add_sources(&self->package, work, cache, &self->read) : EXIT_DONE;
@@ -169,7 +169,7 @@ static int pack(packing *self, builder *settings, plan *work, char **paths)
         status = complain(EXIT_USAGE, "cannot enter %s: %s", self->directory, strerror(errno));
     if (!status)
         status = plan_make(work, paths, cache);
-    if (!status && work->devices.size == 0)
+    if (!status && work->devices.count == 0)
         complain(0, "warning: there is no OpenCL device and no --target, so only the sources are embedded");
     if (!status)
         status = build(self, settings, work, cache);

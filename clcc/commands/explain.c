@@ -104,14 +104,14 @@ static void explain(explainer *self, const planned *program, const recipe *from,
 static int explain_all(explainer *self, const plan *work)
 {
     int status = EXIT_DONE;
-    self->stored.searches = COUNT(planned, work->programs);
-    EACH (planned, program, work->programs) {
+    self->stored.searches = work->programs.count;
+    EACH (program, work->programs) {
         recipe from;
         reason why;
         if (planned_resolve(program, &from, &why))
             status = complain(EXIT_FAILED, "%s", why.text);
         else
-            EACH (const device *, each, program->devices)
+            EACH (each, program->devices)
                 explain(self, program, &from, &(*each)->target);
         recipe_free(&from);
     }

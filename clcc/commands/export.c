@@ -14,11 +14,11 @@
 #include <sys/stat.h>
 
 typedef struct {
-    buffer devices; /* of const char * */
-    buffer sources; /* of const char * */
+    string_list devices;
+    string_list sources;
     bool only_named;
 
-    buffer present; /* of device */
+    device_list present;
     store_export *bundle;
     buffer text;
     size_t programs;
@@ -36,17 +36,17 @@ static char *as_text(selection *self, span text)
 
 static bool is_for_chosen_device(selection *self, const entry *stored)
 {
-    EACH (const char *, which, self->devices) {
+    EACH (which, self->devices) {
         /* A device need not be here to be chosen by name: a cache can hold what was imported. */
         device absent = {.index = SIZE_MAX, .target.name.data = as_text(self, stored->device)};
         const device *owner = &absent;
-        EACH (device, each, self->present)
+        EACH (each, self->present)
             if (identity_is_of(stored->identity, &each->target) && device_matches(each, *which))
                 owner = each;
         if (device_matches(owner, *which))
             return true;
     }
-    return self->devices.size == 0;
+    return self->devices.count == 0;
 }
 
 /* A pattern matches a path or its end, and a folder all that is in it. */
@@ -61,10 +61,10 @@ static bool path_matches(const char *pattern, const char *path)
 
 static bool is_from_chosen_source(selection *self, const named_program *stored)
 {
-    EACH (const char *, pattern, self->sources)
+    EACH (pattern, self->sources)
         if (span_is(stored->name, *pattern) || path_matches(*pattern, as_text(self, stored->entry.name)))
             return true;
-    return self->sources.size == 0;
+    return self->sources.count == 0;
 }
 
 static bool add_item(void *user, const store_item *item)
@@ -101,7 +101,7 @@ static int write_bundle(selection *self, store *local, const char *path)
         return complain(EXIT_FAILED,
                         "%s, so the bundle would lack entries; run \"clcc verify --repair\", and build again",
                         damage.text);
-    bool chosen = self->only_named || self->devices.size > 0 || self->sources.size > 0;
+    bool chosen = self->only_named || self->devices.count > 0 || self->sources.count > 0;
     if (!self->failed && self->programs + (chosen ? 0 : self->others) == 0)
         return complain(EXIT_FAILED, "%s has no %sentries; \"clcc list\" shows what it has",
                         store_path(local), chosen ? "such " : "");
@@ -151,7 +151,7 @@ static int run(const command *self, int argc, char **argv)
     const char *path = *command_parse(self, argc, argv, options, LENGTH(options));
     clcache *cache = command_open_cache();
     int status = output_check(path, OUTPUT_BUNDLE, overwrite);
-    if (!status && chosen.devices.size > 0)
+    if (!status && chosen.devices.count > 0)
         device_list_load(NULL, &chosen.present);
     if (!status)
         status = finish_first(&chosen, cache, workers);
@@ -159,8 +159,8 @@ static int run(const command *self, int argc, char **argv)
         status = write_bundle(&chosen, cache->local, path);
     store_export_free(chosen.bundle);
     device_list_free(&chosen.present);
-    buffer_free(&chosen.devices);
-    buffer_free(&chosen.sources);
+    LIST_FREE(chosen.devices);
+    LIST_FREE(chosen.sources);
     buffer_free(&chosen.text);
     clcache_close(cache);
     return status;

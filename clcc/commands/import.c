@@ -9,7 +9,7 @@
 
 /* What the bundles hold together. Several may have the same key. */
 typedef struct {
-    buffer keys; /* of digest */
+    digest_list keys;
     table seen;
     uint64_t size;
 } contents;
@@ -20,7 +20,7 @@ static void add_item(void *user, digest key, const store_item *item)
     if (!item || table_get(&self->seen, digest_span(&key), NULL))
         return;
     table_set(&self->seen, digest_span(&key), 0);
-    put_digest(&self->keys, key);
+    APPEND(self->keys, key);
     self->size += store_cost(item->value.size);
 }
 
@@ -80,7 +80,7 @@ static int run(const command *self, int argc, char **argv)
         status = capacity_check(cache, &all.keys, "imported");
     if (!status && paths[1])
         print_total("the cache has all %zu entries of the bundles", all.seen.count);
-    buffer_free(&all.keys);
+    LIST_FREE(all.keys);
     table_free(&all.seen);
     clcache_close(cache);
     return status;

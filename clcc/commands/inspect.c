@@ -22,12 +22,12 @@ typedef struct {
     plan plan;
     kernel_table table;
     messages messages;
-    buffer built; /* of built_program */
+    LIST(built_program) built;
 
     const char *key; /* the start of the one that is wanted, or "" */
     size_t matches;
     bool knows_devices;
-    buffer present; /* of device */
+    device_list present;
 } inspection;
 
 /* ---- Sources ---- */
@@ -42,7 +42,7 @@ static void on_finished(void *user, const result *each)
     if (failed)
         return;
     must(buffer_add(&added.binary, each->binary.data, each->binary.size));
-    must(buffer_add(&self->built, &added, sizeof added));
+    must(APPEND(self->built, added));
 }
 
 static int by_order(const void *a, const void *b)
@@ -74,16 +74,15 @@ static int inspect_sources(inspection *self, char **paths, worker_options worker
     if (!status)
         status = builder_run(&settings, &self->plan, cache);
     messages_finish(&self->messages);
-    if (self->built.size > 0)
-        qsort(self->built.data, COUNT(built_program, self->built), sizeof(built_program), by_order);
-    EACH (built_program, each, self->built) {
+    SORT(self->built, by_order);
+    EACH (each, self->built) {
         const target *aim = &each->device->target;
         entry program = bare_entry(each->program->name, buffer_span(&aim->name), buffer_span(&each->binary));
         if (!workers_interruption())
             kernel_table_add(&self->table, &program, span_of(each->program->variant), aim->id ? aim : NULL);
         buffer_free(&each->binary);
     }
-    buffer_free(&self->built);
+    LIST_FREE(self->built);
     clcache_close(cache);
     return status;
 }
@@ -97,8 +96,8 @@ static bool is_chosen(const inspection *self, span device_name, const device *pr
     device absent = {.index = SIZE_MAX, .target.name = name};
     const plan *asked = &self->plan;
     bool chosen =
-        asked->which ? device_matches(present ? present : &absent, asked->which) : asked->targets.size == 0;
-    EACH (const char *, list, asked->targets)
+        asked->which ? device_matches(present ? present : &absent, asked->which) : asked->targets.count == 0;
+    EACH (list, asked->targets)
         for (span rest = span_of(*list), each; span_split(&rest, ',', &each);)
             chosen |= span_equal(each, device_name);
     buffer_free(&name);
@@ -114,7 +113,7 @@ static void visit_entry(void *user, const stored_entry *each)
         device_list_find(&self->present);
     self->knows_devices = true;
     const device *present = NULL;
-    EACH (device, candidate, self->present)
+    EACH (candidate, self->present)
         if (entry_is_for(&each->entry, &candidate->target) &&
             (!present || is_chosen(self, each->entry.device, candidate)))
             present = candidate;
@@ -164,7 +163,7 @@ static int worse(int a, int b)
 
 static int inspect_all(inspection *self, char **operands, worker_options workers)
 {
-    buffer sources = {0};
+    LIST(char *) sources = {0};
     int status = EXIT_DONE;
     for (char *path; (path = *operands); operands++) {
         if (access(path, F_OK) != 0 && *path && !path[strspn(path, "0123456789abcdef")])
@@ -174,12 +173,12 @@ static int inspect_all(inspection *self, char **operands, worker_options workers
         else if (output_holds(path, OUTPUT_BINARY))
             status = worse(status, inspect_raw_binary(self, path));
         else
-            add_pointer(&sources, path);
+            must(APPEND(sources, path));
     }
-    add_pointer(&sources, NULL);
-    if (COUNT(char *, sources) > 1)
-        status = worse(status, inspect_sources(self, ITEMS(char *, sources), workers));
-    buffer_free(&sources);
+    must(APPEND(sources, NULL));
+    if (sources.count > 1)
+        status = worse(status, inspect_sources(self, sources.items, workers));
+    LIST_FREE(sources);
     return worse(status, self->table.status);
 }
 

@@ -18,15 +18,15 @@ typedef struct {
 /* A source that an application had in memory has no file name, so its kernels tell it from the others. */
 static void print_kernels(const stored_entry *each)
 {
-    buffer names = {0};
+    span_list names = {0};
     stored_kernels(each, &names);
-    size_t count = COUNT(span, names);
+    size_t count = names.count;
     for (size_t i = 0; i < count && i < NAMED_KERNELS; i++)
-        printf("%s%.*s", i == 0 ? " (" : ", ", SPAN_ARGS(ITEMS(span, names)[i]));
+        printf("%s%.*s", i == 0 ? " (" : ", ", SPAN_ARGS(names.items[i]));
     if (count > NAMED_KERNELS)
         printf(" and %zu more", count - NAMED_KERNELS);
     fputs(count > 0 ? ")" : "", stdout);
-    buffer_free(&names);
+    LIST_FREE(names);
 }
 
 static void print_row(void *user, const stored_entry *each)

@@ -128,15 +128,15 @@ static void sum_up(const session *self)
 
 static bool write_recording(session *self)
 {
-    buffer programs = {0};
+    recorded_list programs = {0};
     reason why = {""};
-    EACH (recorded_program, each, self->summary.programs) {
+    EACH (each, self->summary.programs) {
         recorded program = {buffer_span(&each->recipe), .shapes = buffer_span(&each->shapes)};
-        must(buffer_add(&programs, &program, sizeof program));
+        must(APPEND(programs, program));
         if (program.recipe.size == 0)
             reason_set(&why, "%s is not written: the journal of this run is damaged", self->record);
     }
-    size_t count = COUNT(recorded, programs);
+    size_t count = programs.count;
     if (count == 0)
         reason_set(&why, "%s is not written: there is no program to record", self->record);
     bool written = !why.text[0] && recording_write(self->record, &programs, &why);
@@ -145,7 +145,7 @@ static bool write_recording(session *self)
     else if (!self->quiet)
         complain(0, "recorded %zu program%s in %s%s", count, plural(count), self->record,
                  self->summary.bypasses > 0 ? ", without those bypassed" : "");
-    buffer_free(&programs);
+    LIST_FREE(programs);
     return written;
 }
 
@@ -158,7 +158,7 @@ static void pin_paths(const clcache *cache)
         setenv("CLCACHE_LOG", buffer_text(&cache->log), 1);
     buffer bundles = {0};
     bool has_colon = false;
-    EACH (store *, bundle, cache->bundles) {
+    EACH (bundle, cache->bundles) {
         size_t start = bundles.size + (bundles.size > 0);
         buffer_add_text(&bundles, bundles.size > 0 ? ":" : "");
         path_add_absolute(&bundles, store_path(*bundle));

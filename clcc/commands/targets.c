@@ -7,22 +7,22 @@
 
 typedef struct {
     const isa *set;
-    buffer devices; /* of device */
+    device_list devices;
     bool works;
     reason lack;
 } trial;
 
 typedef struct {
     pool *workers;
-    buffer trials;
+    LIST(trial) trials;
 } survey;
 
 static void try_target(void *user, size_t index)
 {
     const survey *self = user;
-    trial *each = ITEMS(trial, self->trials) + index;
+    trial *each = self->trials.items + index;
     reason_set(&each->lack, "it takes %s", each->set->family->package);
-    EACH (device, absent, each->devices) {
+    EACH (absent, each->devices) {
         compiled result = {0};
         bool works = pool_call(self->workers, &absent->target, MESSAGE_NOTHING, &(buffer){0}, &result) ==
                      CALL_ANSWERED;
@@ -46,7 +46,7 @@ static void print_family(const survey *self, const isa_family *family)
 {
     bool lacks_any = false;
     printf("%s\n", family->platform);
-    EACH (trial, each, self->trials)
+    EACH (each, self->trials)
         if (each->set->family == family) {
             printf("  %-9s %-8s %s\n", each->set->name, each->works ? "works" : "missing",
                    each->set->hardware);
@@ -65,16 +65,16 @@ static int run(const command *self, int argc, char **argv)
     survey all = {0};
     for (const isa_family *const *family = isa_families; *family; family++)
         for (const isa *set = (*family)->sets; set->name; set++) {
-            trial *added = must(PUSH(trial, all.trials));
+            trial *added = must(PUSH(all.trials));
             added->set = set;
             target_list_add(set, &added->devices);
         }
     all.workers = workers_open((worker_options){0});
-    pool_each(all.workers, COUNT(trial, all.trials), try_target, &all);
+    pool_each(all.workers, all.trials.count, try_target, &all);
     workers_close(all.workers);
 
     json_t *rows = json_array();
-    EACH (trial, each, all.trials)
+    EACH (each, all.trials)
         json_array_append_new(rows, as_json(each));
     if (json && !workers_interruption())
         json_print(json_pack("{s:O}", "targets", rows));
@@ -82,9 +82,9 @@ static int run(const command *self, int argc, char **argv)
          family++)
         print_family(&all, *family);
     json_decref(rows);
-    EACH (trial, each, all.trials)
+    EACH (each, all.trials)
         device_list_free(&each->devices);
-    buffer_free(&all.trials);
+    LIST_FREE(all.trials);
     return workers_interruption() ? 128 + workers_interruption() : EXIT_DONE;
 }
 

@@ -101,16 +101,16 @@ static int store_binaries(const tuner *self, clcache *cache)
             status = complain(EXIT_FAILED, "%s", why.text);
         else
             put_recipe(&written, &resolved, false);
-        planned *program = must(PUSH(planned, work.programs));
+        planned *program = must(PUSH(work.programs));
         *program = (planned){variant_file(role), "",
                              .resolved = {plan_keep(&work, buffer_span(&written)), written.size}};
-        must(buffer_add(&program->devices, &self->device.chosen, sizeof self->device.chosen));
+        must(APPEND(program->devices, self->device.chosen));
         buffer_free(&written);
         recipe_free(&resolved);
     }
     if (!status)
         status = builder_run(&(builder){.kind = JOB_STORE, .finished = on_finished}, &work, cache);
-    work.devices = (buffer){0};
+    work.devices = (device_list){0};
     plan_free(&work);
     return status;
 }

@@ -50,7 +50,7 @@ typedef struct {
     long timeout;
     store *store;
     findings *found;
-    buffer devices;
+    device_list devices;
 } check;
 
 static void add_problem(findings *found, digest key, problem_kind kind)
@@ -108,7 +108,7 @@ static bool load_item(void *user, const store_item *item)
         return true;
     const target *aim = NULL;
     held_entry fitted = {.entry = stored.entry};
-    EACH (device, each, self->devices)
+    EACH (each, self->devices)
         if (!aim &&
             (identity_is_of(stored.entry.identity, &each->target) || portable_serves(&fitted, &each->target)))
             aim = &each->target;

@@ -10,12 +10,18 @@
 
 #include <pthread.h>
 
+/* A program on one kind of device. */
+typedef struct {
+    const planned *program;
+    const device *device;
+} task;
+
 typedef struct {
     const builder *settings;
     const plan *plan;
     clcache *cache;
     pool *workers;
-    buffer tasks;
+    LIST(task) tasks;
 
     pthread_mutex_t lock; /* for the rest, and for the settings' functions */
     kernel_review review;
@@ -23,12 +29,6 @@ typedef struct {
     size_t total;
     int status;
 } run;
-
-/* A program on one kind of device. */
-typedef struct {
-    const planned *program;
-    const device *device;
-} task;
 
 /* What became of a task. */
 typedef struct {
@@ -60,14 +60,13 @@ static void report(run *self, const task *subject, const outcome *got)
                    .nanoseconds = got->nanoseconds};
     if (each.stored)
         each.key = digest_to_hex(got->key);
-    size_t position = (size_t)(subject->program - ITEMS(planned, self->plan->programs));
+    size_t position = (size_t)(subject->program - self->plan->programs.items);
     pthread_mutex_lock(&self->lock);
-    EACH (const device *, twin, subject->program->devices) {
+    EACH (twin, subject->program->devices) {
         if (!are_twins(*twin, subject->device))
             continue;
         each.device = *twin;
-        each.order = position * COUNT(device, self->plan->devices) +
-                     (size_t)(*twin - ITEMS(device, self->plan->devices));
+        each.order = position * self->plan->devices.count + (size_t)(*twin - self->plan->devices.items);
         self->settings->finished(self->settings->user, &each);
         self->done++;
     }
@@ -134,7 +133,7 @@ static bool look_up(const run *self, const production *order, const char *no_key
     reason why;
     reason_set(&why, "%s", no_key ? no_key : order->replaces ? "--force was given" : "not in the cache");
     bool found = !no_key && !order->replaces &&
-                 cache_lookup(self->cache, order->key, order->target, &(buffer){0}, held, &why);
+                 cache_lookup(self->cache, order->key, order->target, &(digest_list){0}, held, &why);
     reason lack;
     bool meets = found && entry_meets(&held->entry, order->need, &lack);
     /* A target's entry serves an application, but a build gives the device its own. */
@@ -210,7 +209,7 @@ static void do_task(void *user, size_t index)
 {
     run *self = user;
     const builder *settings = self->settings;
-    const task *subject = ITEMS(task, self->tasks) + index;
+    const task *subject = self->tasks.items + index;
     if (workers_interruption())
         return;
     recipe from;
@@ -241,13 +240,13 @@ static void do_task(void *user, size_t index)
 
 static void list_tasks(run *self)
 {
-    EACH (planned, program, self->plan->programs)
-        EACH (const device *, each, program->devices) {
-            const device **first = ITEMS(const device *, program->devices);
+    EACH (program, self->plan->programs)
+        EACH (each, program->devices) {
+            const device **first = program->devices.items;
             while (!are_twins(*first, *each))
                 first++;
             if (first == each)
-                must(buffer_add(&self->tasks, &(task){program, *each}, sizeof(task)));
+                must(APPEND(self->tasks, (task){program, *each}));
             self->total++;
         }
 }
@@ -256,10 +255,10 @@ int builder_run(const builder *self, const plan *work, clcache *cache)
 {
     run state = {self, work, cache, workers_open(self->workers), .lock = PTHREAD_MUTEX_INITIALIZER};
     list_tasks(&state);
-    pool_each(state.workers, COUNT(task, state.tasks), do_task, &state);
+    pool_each(state.workers, state.tasks.count, do_task, &state);
     workers_close(state.workers);
     progress_clear();
-    buffer_free(&state.tasks);
+    LIST_FREE(state.tasks);
     state.review.is_partial |= workers_interruption() != 0;
     int status = kernel_review_finish(&state.review, work, self->quiet || workers_interruption());
     if (workers_interruption())

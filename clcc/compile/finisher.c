@@ -18,10 +18,10 @@ typedef struct {
     finisher *settings;
     clcache *cache;
     pool *workers;
-    buffer devices;
+    device_list devices;
     bool has_loaded_devices;
-    buffer tasks;
-    buffer chosen; /* of digest: finishing makes entries larger, which can evict any of these */
+    LIST(task) tasks;
+    digest_list chosen;   /* finishing makes entries larger, which can evict any of these */
     pthread_mutex_t lock; /* for the counts and the output */
     size_t done;
 } run;
@@ -32,7 +32,7 @@ static const target *device_for(run *self, const entry *stored)
     if (!self->has_loaded_devices)
         device_list_find(&self->devices);
     self->has_loaded_devices = true;
-    EACH (device, each, self->devices)
+    EACH (each, self->devices)
         if (entry_is_for(stored, &each->target))
             return &each->target;
     return NULL;
@@ -46,7 +46,7 @@ static bool list_item(void *user, const store_item *item)
     if (!entry_read(item->value, &stored) ||
         (settings->is_chosen && !settings->is_chosen(settings->user, &stored)))
         return true;
-    put_digest(&self->chosen, item->key);
+    APPEND(self->chosen, item->key);
     task added = {.key = item->key};
     span rest = stored.shapes;
     bool wants_faster = false;
@@ -60,7 +60,7 @@ static bool list_item(void *user, const store_item *item)
         added.target = device_for(self, &stored);
     settings->not_tried += !is_complete && !added.target;
     if (added.target)
-        must(buffer_add(&self->tasks, &added, sizeof added));
+        must(APPEND(self->tasks, added));
     else
         buffer_free(&added.skipped);
     return true;
@@ -83,13 +83,13 @@ static void report(run *self, const production *order, const product *made)
         printf("finished  %.12s  %.*s  on %.*s\n", key.text, SPAN_ARGS(stored->name),
                SPAN_ARGS(stored->device));
     ++*(is_done ? &self->settings->finished : &self->settings->failed);
-    progress_show(++self->done, COUNT(task, self->tasks), "finishing");
+    progress_show(++self->done, self->tasks.count, "finishing");
 }
 
 static void do_task(void *user, size_t index)
 {
     run *self = user;
-    const task *subject = ITEMS(task, self->tasks) + index;
+    const task *subject = self->tasks.items + index;
     if (workers_interruption())
         return;
     production order = {self->cache, subject->target, subject->key,
@@ -108,22 +108,22 @@ int finisher_run(finisher *self, clcache *cache)
     reason why;
     int status = EXIT_DONE;
     bool was_read = store_each(cache->local, list_item, &state, &why);
-    bool can_store = was_read && (state.tasks.size == 0 || store_writable(cache->local, &why));
+    bool can_store = was_read && (state.tasks.count == 0 || store_writable(cache->local, &why));
     if (!was_read || (!can_store && !self->may_skip))
         status = complain(EXIT_UNAVAILABLE, "%s", why.text);
-    self->not_tried += can_store ? 0 : COUNT(task, state.tasks);
-    if (can_store && state.tasks.size > 0) {
+    self->not_tried += can_store ? 0 : state.tasks.count;
+    if (can_store && state.tasks.count > 0) {
         state.workers = workers_open(self->workers);
-        progress_show(0, COUNT(task, state.tasks), "finishing");
-        pool_each(state.workers, COUNT(task, state.tasks), do_task, &state);
+        progress_show(0, state.tasks.count, "finishing");
+        pool_each(state.workers, state.tasks.count, do_task, &state);
         workers_close(state.workers);
         progress_clear();
         status = capacity_check(cache, &state.chosen, "there before finishing");
     }
-    EACH (task, each, state.tasks)
+    EACH (each, state.tasks)
         buffer_free(&each->skipped);
-    buffer_free(&state.tasks);
-    buffer_free(&state.chosen);
+    LIST_FREE(state.tasks);
+    LIST_FREE(state.chosen);
     device_list_free(&state.devices);
     return workers_interruption()
                ? complain(128 + workers_interruption(), "interrupted; what was finished is kept")

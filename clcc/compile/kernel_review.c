@@ -9,15 +9,15 @@ void kernel_review_add(kernel_review *self, const entry *built)
         return;
     for (span rest = built->kernels, name; entry_next_kernel(&rest, &name);)
         table_set(&self->names, name, 0);
-    buffer kernels = {0};
+    code_kernel_list kernels = {0};
     code_list(built->binary, &kernels, NULL);
-    EACH (code_kernel, kernel, kernels)
+    EACH (kernel, kernels)
         if (kernel->has_generic && kernel->num_shapes == 0 &&
             !table_get(&self->generic, kernel->name, NULL)) {
             table_set(&self->generic, kernel->name, 0);
             name_list_add(&self->generic_names, kernel->name);
         }
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
 }
 
 static int check_name(kernel_review *self, span name, const char *setting)
@@ -33,11 +33,11 @@ static int check_name(kernel_review *self, span name, const char *setting)
 static int check_names(kernel_review *self, const plan *work)
 {
     bool failed = false;
-    EACH (planned, program, work->programs) {
+    EACH (program, work->programs) {
         span rest = program->resolved.size > 0 ? span_of("") : buffer_span(&program->shapes);
         for (shape each; shapes_next(&rest, &each);)
             failed |= check_name(self, each.kernel, "a local size") != EXIT_DONE;
-        EACH (const char *, name, program->skipped_kernels)
+        EACH (name, program->skipped_kernels)
             failed |= check_name(self, span_of(*name), "skip_kernels") != EXIT_DONE;
     }
     return failed ? EXIT_USAGE : EXIT_DONE;

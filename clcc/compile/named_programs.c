@@ -28,8 +28,8 @@ int naming_check(const naming *self, const plan *work)
         return complain(EXIT_USAGE, "--name wants a name, and excludes --named");
     table owners = {0};
     int status = EXIT_DONE;
-    const planned *programs = ITEMS(planned, work->programs);
-    for (size_t i = 0; !status && i < COUNT(planned, work->programs); i++) {
+    const planned *programs = work->programs.items;
+    for (size_t i = 0; !status && i < work->programs.count; i++) {
         span name = name_of(self, &programs[i]);
         size_t owner = i;
         if (!table_get(&owners, name, &owner))

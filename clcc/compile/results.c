@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
+typedef struct row {
     size_t order;
     result_status status;
     bool stored;
@@ -26,8 +26,8 @@ static const char *status_word(const results *self, result_status status)
 void results_begin(results *self, const plan *work)
 {
     bool is_one_file = true;
-    EACH (planned, program, work->programs)
-        is_one_file &= strcmp(program->name, ITEMS(planned, work->programs)->name) == 0;
+    EACH (program, work->programs)
+        is_one_file &= strcmp(program->name, work->programs.items[0].name) == 0;
     self->messages.show_all |= is_one_file;
     self->messages.unsaved = work->unsaved;
 }
@@ -86,7 +86,7 @@ void results_add(results *self, const result *each)
     self->counts[each->status]++;
     row added = {each->order, each->status, each->stored, each->stored_key,
                  self->json ? result_json(self, each) : NULL};
-    must(buffer_add(&self->rows, &added, sizeof added));
+    must(APPEND(self->rows, added));
     if (!self->json) {
         progress_clear();
         show(self, each);
@@ -95,13 +95,13 @@ void results_add(results *self, const result *each)
 
 int results_check_kept(results *self, const clcache *cache)
 {
-    buffer keys = {0};
-    EACH (row, each, self->rows)
+    digest_list keys = {0};
+    EACH (each, self->rows)
         if (each->stored)
-            put_digest(&keys, each->key);
+            APPEND(keys, each->key);
     int status = capacity_check(cache, &keys, "built or found");
-    buffer_free(&keys);
-    EACH (row, each, self->rows) {
+    LIST_FREE(keys);
+    EACH (each, self->rows) {
         if (!status || !each->stored || capacity_kept(cache, each->key))
             continue;
         self->counts[each->status]--;
@@ -124,9 +124,8 @@ static int by_order(const void *a, const void *b)
 static void print_rows(results *self)
 {
     json_t *values = json_array();
-    if (self->rows.size > 0)
-        qsort(self->rows.data, COUNT(row, self->rows), sizeof(row), by_order);
-    EACH (row, each, self->rows)
+    SORT(self->rows, by_order);
+    EACH (each, self->rows)
         json_array_append_new(values, each->json);
     json_print(json_pack("{s:o}", "results", values));
 }
@@ -154,7 +153,7 @@ void results_finish(results *self, const plan *work)
     messages_finish(&self->messages);
     if (self->json)
         print_rows(self);
-    else if (!self->quiet && (COUNT(row, self->rows) > 1 || work->left_out.size > 0))
+    else if (!self->quiet && (self->rows.count > 1 || work->left_out.size > 0))
         print_count(self, work);
-    buffer_free(&self->rows);
+    LIST_FREE(self->rows);
 }

@@ -2,6 +2,7 @@
 #ifndef CLCC_COMPILE_RESULTS_H
 #define CLCC_COMPILE_RESULTS_H
 
+#include "base/list.h"
 #include "cli/messages.h"
 #include "compile/builder.h"
 
@@ -13,7 +14,7 @@ typedef struct {
     messages messages;
 
     size_t counts[RESULT_FAILED + 1];
-    buffer rows;
+    LIST(struct row) rows;
 } results;
 
 // clang-format off

@@ -14,14 +14,14 @@
 #define MAX_LISTING ((size_t)1 << 30)
 
 /* Runs a program with its output in one file and its messages in another. Gives 0 or an errno value. */
-static int run_program(char *const *words, const char *output, const char *messages, int *status)
+static int run_program(const char *const *words, const char *output, const char *messages, int *status)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output, O_WRONLY | O_CREAT, 0600);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, messages, O_WRONLY | O_CREAT, 0600);
     pid_t child;
-    int error = posix_spawnp(&child, words[0], &actions, NULL, words, environ);
+    int error = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     while (!error && waitpid(child, status, 0) < 0 && errno == EINTR)
         continue;
@@ -43,23 +43,23 @@ static bool run_in(const char *folder, const kernel_report *kernel, buffer *list
     for (int i = CODE; i <= MESSAGES; i++)
         buffer_format(&texts[i], "%s/%d", folder, i);
     const disassembler *tool = kernel->tool;
-    buffer words = {0};
-    add_pointer(&words, tool->program);
+    string_list words = {0};
+    must(APPEND(words, tool->program));
     for (size_t i = 0; i < LENGTH(tool->options) && tool->options[i]; i++)
-        add_pointer(&words, tool->options[i]);
+        must(APPEND(words, tool->options[i]));
     if (tool->selector && kernel->selection.size > 0)
         buffer_format(&texts[SELECTOR], "%s%.*s", tool->selector, SPAN_ARGS(kernel->selection));
     else if (tool->selector)
         buffer_format(&texts[SELECTOR], "%s%u", tool->selector, kernel->symbol);
     if (tool->selector)
-        add_pointer(&words, buffer_text(&texts[SELECTOR]));
-    add_pointer(&words, buffer_text(&texts[CODE]));
-    add_pointer(&words, NULL);
+        must(APPEND(words, buffer_text(&texts[SELECTOR])));
+    must(APPEND(words, buffer_text(&texts[CODE])));
+    must(APPEND(words, NULL));
 
     int status = 0;
     int unwritten = file_create(buffer_text(&texts[CODE]), kernel->file, 0600);
     int error = unwritten ? 0
-                          : run_program(ITEMS(char *, words), buffer_text(&texts[OUTPUT]),
+                          : run_program(words.items, buffer_text(&texts[OUTPUT]),
                                         buffer_text(&texts[MESSAGES]), &status);
     file_read(buffer_text(&texts[status ? MESSAGES : OUTPUT]), MAX_LISTING, &texts[PRINTED]);
     const char *printed = buffer_text(&texts[PRINTED]);
@@ -76,7 +76,7 @@ static bool run_in(const char *folder, const kernel_report *kernel, buffer *list
         add_listing(listing, buffer_span(&texts[PRINTED]), buffer_text(&texts[CODE]));
     for (int i = 0; i < NUM_TEXTS; i++)
         buffer_free(&texts[i]);
-    buffer_free(&words);
+    LIST_FREE(words);
     return listing->size > 0;
 }
 

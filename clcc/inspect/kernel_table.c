@@ -19,7 +19,8 @@ static const struct {
     [FIGURE_MAX_WORK_GROUP] = {"max_work_group", "Work-group"},
 };
 
-static void ask_driver(const entry *program, const target *present, buffer *kernels, buffer *names)
+static void ask_driver(const entry *program, const target *present, kernel_report_list *kernels,
+                       buffer *names)
 {
     cl_context context = clCreateContext(NULL, 1, &present->id, NULL, NULL, NULL);
     cl_program loaded = NULL;
@@ -57,19 +58,19 @@ static int by_name(const void *a, const void *b)
 
 bool kernel_table_add(kernel_table *self, const entry *program, span variant, const target *present)
 {
-    buffer kernels = {0};
+    kernel_report_list kernels = {0};
     buffer names = {0};
     inspect_binary(program->binary, &kernels);
     if (present && !entry_is_object(program))
         ask_driver(program, present, &kernels, &names);
-    for (span rest = kernels.size > 0 ? span_of("") : program->kernels, name;
+    for (span rest = kernels.count > 0 ? span_of("") : program->kernels, name;
          entry_next_kernel(&rest, &name);)
         kernel_report_add(&kernels, name);
     must(kernels.failed ? NULL : self);
-    bool has_kernels = kernels.size > 0;
+    bool has_kernels = kernels.count > 0;
     if (has_kernels)
-        qsort(kernels.data, COUNT(kernel_report, kernels), sizeof(kernel_report), by_name);
-    EACH (kernel_report, kernel, kernels) {
+        SORT(kernels, by_name);
+    EACH (kernel, kernels) {
         json_t *row = must(json_pack("{s:o, s:o, s:o, s:o}", "file", json_text(program->name), "variant",
                                      json_text(variant), "name", json_text(kernel->name), "device",
                                      json_text(program->device)));
@@ -80,7 +81,7 @@ bool kernel_table_add(kernel_table *self, const entry *program, span variant, co
             json_object_set_new(row, "disassembly", listing_of(self, kernel, program->device));
         json_array_append_new(self->rows, row);
     }
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     buffer_free(&names);
     return has_kernels;
 }

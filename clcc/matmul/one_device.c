@@ -13,8 +13,8 @@ int one_device_open(one_device *self, const char *which)
     int status = device_list_load(which, &self->matches);
     if (status)
         return status;
-    self->chosen = ITEMS(device, self->matches);
-    EACH (device, each, self->matches)
+    self->chosen = self->matches.items;
+    EACH (each, self->matches)
         if (preference(each) > preference(self->chosen))
             self->chosen = each;
 

@@ -5,7 +5,7 @@
 #include "plan/device_list.h"
 
 typedef struct {
-    buffer matches; /* of device */
+    device_list matches;
     const device *chosen;
     cl_context context;
     cl_command_queue queue;

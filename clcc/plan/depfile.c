@@ -15,8 +15,8 @@ void depfile_add(depfile *self, const char *path)
 
 void depfile_add_recipe(depfile *self, const recipe *from)
 {
-    EACH (recipe_unit, unit, from->units)
-        EACH (recipe_file, file, unit->files)
+    EACH (unit, from->units)
+        EACH (file, unit->files)
             if (file->on_disk)
                 depfile_add(self, buffer_text(&file->name));
 }

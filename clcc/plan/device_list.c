@@ -40,7 +40,7 @@ static void device_free(device *self)
     target_free(&self->target);
 }
 
-static void add_platform(cl_platform_id platform, const char *which, size_t *seen, buffer *devices)
+static void add_platform(cl_platform_id platform, const char *which, size_t *seen, device_list *devices)
 {
     cl_uint count = 0;
     if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &count) || count == 0)
@@ -56,7 +56,7 @@ static void add_platform(cl_platform_id platform, const char *which, size_t *see
         if (error)
             complain(0, "device %zu does not answer queries: %s", found.index, clcache_strerror(error));
         if (!error && device_matches(&found, which))
-            must(buffer_add(devices, &found, sizeof found));
+            must(APPEND(*devices, found));
         else
             device_free(&found);
     }
@@ -64,7 +64,7 @@ static void add_platform(cl_platform_id platform, const char *which, size_t *see
 }
 
 /* Returns the number of platforms. */
-static cl_uint add_platforms(const char *which, size_t *seen, buffer *devices)
+static cl_uint add_platforms(const char *which, size_t *seen, device_list *devices)
 {
     cl_platform_id platforms[64];
     cl_uint count = 0;
@@ -75,16 +75,16 @@ static cl_uint add_platforms(const char *which, size_t *seen, buffer *devices)
     return count;
 }
 
-void device_list_find(buffer *devices)
+void device_list_find(device_list *devices)
 {
     add_platforms(NULL, &(size_t){0}, devices);
 }
 
-int device_list_load(const char *which, buffer *devices)
+int device_list_load(const char *which, device_list *devices)
 {
     size_t seen = 0;
     cl_uint count = add_platforms(which, &seen, devices);
-    if (devices->size > 0)
+    if (devices->count > 0)
         return EXIT_DONE;
     if (seen > 0)
         return complain(EXIT_UNAVAILABLE, "no device matches \"%s\"; \"clcc devices\" lists %zu", which,
@@ -98,9 +98,9 @@ int device_list_load(const char *which, buffer *devices)
                     why.text);
 }
 
-void device_list_free(buffer *devices)
+void device_list_free(device_list *devices)
 {
-    EACH (device, each, *devices)
+    EACH (each, *devices)
         device_free(each);
-    buffer_free(devices);
+    LIST_FREE(*devices);
 }

@@ -20,8 +20,8 @@ typedef struct {
 /* Follows the names of some code through the macros that are known, in search of the keyword. */
 typedef struct {
     table by_name; /* to the 1-based number of its last definition; 0 once it was followed */
-    buffer definitions;
-    buffer pending; /* of const char *: bodies still to read */
+    LIST(definition) definitions;
+    string_list pending; /* bodies still to read */
 } macro_search;
 
 /* Appends text as the lexer wants it: with its lines spliced, and without the NULs of a rewritten include. */
@@ -57,9 +57,9 @@ static bool line_has_keyword(macro_search *self, const char *at)
         size_t number = 0;
         if (table_get(&self->by_name, word.text, &number))
             table_set(&self->by_name, word.text, 0);
-        for (const definition *all = ITEMS(definition, self->definitions); all && number > 0;
+        for (const definition *all = self->definitions.items; all && number > 0;
              number = all[number - 1].previous)
-            add_pointer(&self->pending, all[number - 1].body);
+            must(APPEND(self->pending, all[number - 1].body));
     }
     return false;
 }
@@ -73,8 +73,8 @@ static void learn_macros(macro_search *self, const char *text)
         span name = next_token(&at).text;
         definition added = {at, 0};
         table_get(&self->by_name, name, &added.previous);
-        must(buffer_add(&self->definitions, &added, sizeof added));
-        table_set(&self->by_name, name, COUNT(definition, self->definitions));
+        must(APPEND(self->definitions, added));
+        table_set(&self->by_name, name, self->definitions.count);
     }
 }
 
@@ -90,11 +90,11 @@ static bool has_kernel(span code, const char *macros)
         const char *at = line;
         found = next_token(&at).kind != TOKEN_HASH && line_has_keyword(&search, line);
     }
-    for (size_t i = 0; i < COUNT(const char *, search.pending) && !found; i++)
-        found = line_has_keyword(&search, ITEMS(const char *, search.pending)[i]);
+    for (size_t i = 0; i < search.pending.count && !found; i++)
+        found = line_has_keyword(&search, search.pending.items[i]);
     buffer_free(&spliced);
-    buffer_free(&search.definitions);
-    buffer_free(&search.pending);
+    LIST_FREE(search.definitions);
+    LIST_FREE(search.pending);
     table_free(&search.by_name);
     return found;
 }
@@ -107,9 +107,9 @@ static bool has_kernel_through_macros(const recipe_unit *unit)
         if (span_starts_with(word, "-D"))
             buffer_format(&macros, "#define %.*s\n", SPAN_ARGS(span_from(word, 2)));
     add_spliced(&macros, buffer_span(&unit->prelude));
-    EACH (recipe_file, file, unit->files)
+    EACH (file, unit->files)
         add_spliced(&macros, buffer_span(&file->text));
-    bool found = has_kernel(buffer_span(&ITEMS(recipe_file, unit->files)->text), buffer_text(&macros));
+    bool found = has_kernel(buffer_span(&unit->files.items[0].text), buffer_text(&macros));
     buffer_free(&macros);
     return found;
 }
@@ -149,13 +149,13 @@ static void decide(header_search *self, const file_identity *identity, verdict f
 
 static void learn_unit(header_search *self, const recipe_unit *unit)
 {
-    const recipe_file *root = ITEMS(recipe_file, unit->files);
+    const recipe_file *root = unit->files.items;
     file_identity own;
-    if (unit->files.size == 0 || unit->is_spirv || !identify(buffer_text(&root->name), &own))
+    if (unit->files.count == 0 || unit->is_spirv || !identify(buffer_text(&root->name), &own))
         return;
     if (table_get(&self->candidates, identity_span(&own), NULL) && has_kernel_through_macros(unit))
         decide(self, &own, HAS_KERNEL);
-    EACH (recipe_file, file, unit->files) {
+    EACH (file, unit->files) {
         file_identity other;
         if (file->on_disk && identify(buffer_text(&file->name), &other) &&
             !span_equal(identity_span(&other), identity_span(&own)))
@@ -165,7 +165,7 @@ static void learn_unit(header_search *self, const recipe_unit *unit)
 
 void headers_learn(header_search *self, const recipe *from)
 {
-    EACH (recipe_unit, unit, from->units)
+    EACH (unit, from->units)
         learn_unit(self, unit);
 }
 

@@ -168,7 +168,7 @@ static bool check_settings(checker *self, json_t *settings)
 
 static void add_rule(manifest *self, const char *key, json_t *settings)
 {
-    *(rule *)must(PUSH(rule, self->rules)) = (rule){self, key, settings, false, false};
+    must(APPEND(self->rules, (rule){self, key, settings, false, false}));
     patterns_add(&self->keys, key);
     self->unskips |= json_is_false(json_object_get(settings, "skip")) && strchr(key, '/');
     json_t *links = json_object_get(settings, "link");
@@ -307,7 +307,7 @@ void manifest_free(manifest *self)
         return;
     buffer_free(&self->folder);
     buffer_free(&self->path);
-    buffer_free(&self->rules);
+    LIST_FREE(self->rules);
     patterns_free(&self->keys);
     table_free(&self->linked);
     json_decref(self->json);

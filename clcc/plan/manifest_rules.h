@@ -2,6 +2,7 @@
 #ifndef CLCC_PLAN_MANIFEST_RULES_H
 #define CLCC_PLAN_MANIFEST_RULES_H
 
+#include "base/list.h"
 #include "cli/command.h"
 #include "plan/patterns.h"
 
@@ -24,7 +25,7 @@ typedef struct manifest {
     buffer path;
     json_t *json;
     rule top;
-    buffer rules;     /* of rule: one for each key of "files" */
+    LIST(rule) rules; /* one for each key of "files" */
     pattern_set keys; /* numbered as those are */
     table linked;     /* the files that some rule links into another, as path_add_tidy() spells them */
     bool is_root;     /* the manifests above it do not apply */

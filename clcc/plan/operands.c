@@ -9,8 +9,7 @@
 
 static void add_file(operands *self, const char *path, bool is_operand, bool is_skipped)
 {
-    *(found_file *)must(PUSH(found_file, self->files)) =
-        (found_file){must(strdup(path)), is_operand, is_skipped, false};
+    must(APPEND(self->files, (found_file){must(strdup(path)), is_operand, is_skipped, false}));
     self->wanted += !is_skipped;
 }
 
@@ -90,9 +89,9 @@ int operands_add(operands *self, const char *path)
 
 void operands_free(operands *self)
 {
-    EACH (found_file, each, self->files)
+    EACH (each, self->files)
         free(each->path);
-    buffer_free(&self->files);
+    LIST_FREE(self->files);
     buffer_free(&self->folders);
     table_free(&self->open_folders);
 }

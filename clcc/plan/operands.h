@@ -2,6 +2,7 @@
 #ifndef CLCC_PLAN_OPERANDS_H
 #define CLCC_PLAN_OPERANDS_H
 
+#include "base/list.h"
 #include "plan/settings.h"
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
 /* All zeros but for `manifests` is empty. */
 typedef struct {
     manifest_tree *manifests;
-    buffer files;   /* of found_file */
+    LIST(found_file) files;
     buffer folders; /* those that were read, each ended by a NUL */
     size_t skipped; /* the files and folders that a manifest leaves out */
 

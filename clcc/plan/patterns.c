@@ -11,7 +11,7 @@
 #define WILDCARDS "*?[\\"
 #define NO_PATTERN ((size_t)-1)
 
-typedef struct {
+typedef struct pattern {
     buffer text;
     size_t next_by_text; /* the number of another pattern with the same text */
     size_t next_by_clue;
@@ -37,8 +37,8 @@ static size_t first_under(const table *lists, span key)
 
 void patterns_add(pattern_set *self, const char *text)
 {
-    size_t number = COUNT(pattern, self->patterns);
-    pattern *added = must(PUSH(pattern, self->patterns));
+    size_t number = self->patterns.count;
+    pattern *added = must(PUSH(self->patterns));
     path_add_tidy(&added->text, text);
     added->next_by_text = first_under(&self->by_text, buffer_span(&added->text));
     table_set(&self->by_text, buffer_span(&added->text), number);
@@ -76,17 +76,17 @@ static span choose_clue(const char *text, const table *uses)
 static void file_under(pattern_set *self, pattern *each, span clue)
 {
     each->next_by_clue = first_under(&self->by_clue, clue);
-    table_set(&self->by_clue, clue, (size_t)(each - ITEMS(pattern, self->patterns)));
-    EACH (size_t, size, self->clue_sizes)
+    table_set(&self->by_clue, clue, (size_t)(each - self->patterns.items));
+    EACH (size, self->clue_sizes)
         if (*size == clue.size)
             return;
-    must(buffer_add(&self->clue_sizes, &clue.size, sizeof clue.size));
+    must(APPEND(self->clue_sizes, clue.size));
 }
 
 void patterns_index(pattern_set *self)
 {
     table uses = {0};
-    EACH (pattern, each, self->patterns) {
+    EACH (each, self->patterns) {
         const char *rest = buffer_text(&each->text);
         for (span piece; next_piece(&rest, &piece);) {
             size_t count = 0;
@@ -94,7 +94,7 @@ void patterns_index(pattern_set *self)
             table_set(&uses, piece, count + 1);
         }
     }
-    EACH (pattern, each, self->patterns)
+    EACH (each, self->patterns)
         if (strpbrk(buffer_text(&each->text), WILDCARDS))
             file_under(self, each, choose_clue(buffer_text(&each->text), &uses));
     must(uses.failed || self->by_text.failed || self->by_clue.failed ? NULL : self);
@@ -137,30 +137,30 @@ static bool path_matches(span wanted, span path)
     }
 }
 
-static void try_clue(const pattern_set *self, span clue, span path, buffer *numbers)
+static void try_clue(const pattern_set *self, span clue, span path, size_list *numbers)
 {
-    const pattern *all = ITEMS(pattern, self->patterns);
+    const pattern *all = self->patterns.items;
     for (size_t i = first_under(&self->by_clue, clue); i != NO_PATTERN; i = all[i].next_by_clue)
         if (path_matches(buffer_span(&all[i].text), path))
-            must(buffer_add(numbers, &i, sizeof i));
+            must(APPEND(*numbers, i));
 }
 
-void patterns_match(const pattern_set *self, span path, buffer *numbers)
+void patterns_match(const pattern_set *self, span path, size_list *numbers)
 {
-    const pattern *all = ITEMS(pattern, self->patterns);
+    const pattern *all = self->patterns.items;
     for (size_t i = first_under(&self->by_text, path); i != NO_PATTERN; i = all[i].next_by_text)
-        must(buffer_add(numbers, &i, sizeof i));
-    EACH (size_t, size, self->clue_sizes)
+        must(APPEND(*numbers, i));
+    EACH (size, self->clue_sizes)
         for (size_t at = 0; at + *size <= path.size && (at == 0 || *size > 0); at++)
             try_clue(self, (span){path.data + at, *size}, path, numbers);
 }
 
 void patterns_free(pattern_set *self)
 {
-    EACH (pattern, each, self->patterns)
+    EACH (each, self->patterns)
         buffer_free(&each->text);
-    buffer_free(&self->patterns);
-    buffer_free(&self->clue_sizes);
+    LIST_FREE(self->patterns);
+    LIST_FREE(self->clue_sizes);
     table_free(&self->by_text);
     table_free(&self->by_clue);
 }

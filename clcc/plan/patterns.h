@@ -3,23 +3,24 @@
 #ifndef CLCC_PLAN_PATTERNS_H
 #define CLCC_PLAN_PATTERNS_H
 
+#include "base/list.h"
 #include "base/table.h"
 
 /* All zeros is empty. */
 typedef struct {
-    buffer patterns;
+    LIST(struct pattern) patterns;
     table by_text;
     table by_clue;
-    buffer clue_sizes; /* of size_t, each once */
+    size_list clue_sizes; /* each once */
 } pattern_set;
 
 /* Patterns are numbered from 0 as they are added. Call patterns_index() after the last. */
 void patterns_add(pattern_set *self, const char *pattern);
 void patterns_index(pattern_set *self);
 
-/* Appends the number of each pattern that matches to a buffer of size_t, in any order and perhaps twice. A
- * pattern also matches its own text. */
-void patterns_match(const pattern_set *self, span path, buffer *numbers);
+/* Appends the number of each pattern that matches, in any order and perhaps twice. A pattern also matches
+ * its own text. */
+void patterns_match(const pattern_set *self, span path, size_list *numbers);
 void patterns_free(pattern_set *self);
 
 /* Appends a path without its empty and "." parts, as the set compares them. */

@@ -7,40 +7,40 @@ const char *plan_keep(plan *self, span text)
 {
     char *copy = must(calloc(1, text.size + 1));
     memcpy(copy, text.data, text.size);
-    must(buffer_add(&self->strings, &copy, sizeof copy));
+    must(APPEND(self->strings, copy));
     return copy;
 }
 
 static void extras_free(recipe_extras *extras)
 {
-    buffer_free(&extras->defines);
-    buffer_free(&extras->folders);
+    LIST_FREE(extras->defines);
+    LIST_FREE(extras->folders);
 }
 
-void planned_list_free(buffer *programs)
+void planned_list_free(planned_list *programs)
 {
-    EACH (planned, program, *programs) {
-        buffer_free(&program->inputs);
+    EACH (program, *programs) {
+        LIST_FREE(program->inputs);
         buffer_free(&program->shapes);
-        buffer_free(&program->skipped_kernels);
-        buffer_free(&program->devices);
+        LIST_FREE(program->skipped_kernels);
+        LIST_FREE(program->devices);
         extras_free(&program->extras);
     }
-    buffer_free(programs);
+    LIST_FREE(*programs);
 }
 
 void plan_free(plan *self)
 {
     planned_list_free(&self->programs);
-    EACH (char *, text, self->strings)
+    EACH (text, self->strings)
         free(*text);
     extras_free(&self->extras);
-    buffer_free(&self->options);
-    buffer_free(&self->sizes);
-    buffer_free(&self->targets);
-    buffer_free(&self->dependencies);
+    LIST_FREE(self->options);
+    LIST_FREE(self->sizes);
+    LIST_FREE(self->targets);
+    LIST_FREE(self->dependencies);
     buffer_free(&self->left_out);
-    buffer_free(&self->strings);
+    LIST_FREE(self->strings);
     device_list_free(&self->devices);
     manifest_tree_free(&self->manifests);
 }
@@ -48,7 +48,7 @@ void plan_free(plan *self)
 need planned_need(const planned *self, const target *aim, buffer *shapes)
 {
     need_add_shapes(aim, buffer_span(&self->shapes), shapes);
-    EACH (const char *, name, self->skipped_kernels)
+    EACH (name, self->skipped_kernels)
         shapes_add(shapes, (shape){span_of(*name), .mark = SHAPE_SKIPPED});
     return (need){true, buffer_span(shapes)};
 }
@@ -60,8 +60,8 @@ int planned_resolve(const planned *self, recipe *out, reason *why)
         bool sound = take_recipe(&in, out) && reader_finished(&in);
         return sound ? 0 : fail(why, CLCACHE_INVALID_ARGUMENT, "the recorded program is damaged");
     }
-    clcache_request request = {ITEMS(clcache_input, self->inputs), COUNT(clcache_input, self->inputs),
-                               .options = self->options, .link_options = self->link_options};
+    clcache_request request = {self->inputs.items, self->inputs.count, .options = self->options,
+                               .link_options = self->link_options};
     return recipe_resolve(&request, &self->extras, out, why);
 }
 
@@ -71,12 +71,12 @@ bool plan_each_recipe(const plan *self,
                       void *user, reason *why)
 {
     bool all = true;
-    EACH (planned, program, self->programs) {
+    EACH (program, self->programs) {
         recipe from;
         if (planned_resolve(program, &from, why))
             all = false;
         else
-            EACH (const device *, each, program->devices)
+            EACH (each, program->devices)
                 visit(user, program, &from, &(*each)->target);
         recipe_free(&from);
     }

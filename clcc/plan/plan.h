@@ -2,6 +2,7 @@
 #ifndef CLCC_PLAN_PLAN_H
 #define CLCC_PLAN_PLAN_H
 
+#include "base/list.h"
 #include "cache/coverage.h"
 #include "plan/settings.h"
 #include "plan/target_list.h"
@@ -10,34 +11,36 @@
 typedef struct {
     const char *name;    /* its first file */
     const char *variant; /* empty without variants */
-    buffer inputs;       /* of clcache_input */
+    input_list inputs;
     const char *options;
     const char *link_options;
     recipe_extras extras;
     span resolved; /* instead of the four above: a recipe as put_recipe() wrote it */
     buffer shapes;
-    buffer skipped_kernels; /* of const char *: the kernels that get no machine code */
-    buffer devices;         /* of const device * */
+    string_list skipped_kernels; /* the kernels that get no machine code */
+    device_pointer_list devices;
 } planned;
+
+typedef LIST(planned) planned_list;
 
 typedef struct {
     /* Set by PLAN_OPTIONS. */
     const char *which;
-    buffer targets; /* of const char * */
+    string_list targets;
     recipe_extras extras;
-    buffer options; /* of const char * */
-    buffer sizes;   /* of const char * */
+    string_list options;
+    string_list sizes;
     bool link;
     const char *link_options;
 
     const clcache_input *unsaved; /* stands for the file of its name */
     bool needs_no_device;         /* a program is planned even if no device is there for it */
 
-    buffer devices;      /* of device */
-    buffer programs;     /* of planned */
-    buffer dependencies; /* of const char *: the manifests and folders that were read */
-    buffer left_out;     /* for the end of a count: "; left out 2 headers", or empty */
-    buffer strings;      /* of char * */
+    device_list devices;
+    planned_list programs;
+    string_list dependencies; /* the manifests and folders that were read */
+    buffer left_out;          /* for the end of a count: "; left out 2 headers", or empty */
+    LIST(char *) strings;
     manifest_tree manifests;
 } plan;
 
@@ -64,7 +67,7 @@ typedef struct {
      .list = &(self)->sizes}
 // clang-format on
 
-void planned_list_free(buffer *programs);
+void planned_list_free(planned_list *programs);
 void plan_free(plan *self);
 
 /* A copy of the text that lasts as long as the plan. */

@@ -21,11 +21,11 @@ typedef struct {
 
 static void learn_includes(planner *self, const char *path, header_search *search)
 {
-    buffer programs = {0};
+    planned_list programs = {0};
     source from = {self->plan, self->cache, .path = path, .programs = &programs, .is_trial = true};
     source_open(&from);
     source_add_programs(&from);
-    EACH (planned, program, programs) {
+    EACH (program, programs) {
         recipe read;
         if (planned_resolve(program, &read, NULL) == 0)
             headers_learn(search, &read);
@@ -39,13 +39,13 @@ static void learn_includes(planner *self, const char *path, header_search *searc
 static void find_headers(planner *self)
 {
     header_search search = {0};
-    EACH (found_file, file, self->operands.files)
+    EACH (file, self->operands.files)
         file->is_header = !file->is_operand && !file->is_skipped && path_has_extension(file->path, ".cl") &&
                           headers_consider(&search, file->path);
-    EACH (found_file, file, self->operands.files)
+    EACH (file, self->operands.files)
         if (file->is_header || (search.undecided > 0 && !path_has_extension(file->path, RECORDING_EXTENSION)))
             learn_includes(self, file->path, &search);
-    EACH (found_file, file, self->operands.files) {
+    EACH (file, self->operands.files) {
         file->is_header = file->is_header && headers_has(&search, file->path);
         self->headers += file->is_header;
     }
@@ -65,20 +65,20 @@ static void plan_file(planner *self, const found_file *file)
     source_open(&from);
     rules_mark_used(&from.rules);
     if (whole->link)
-        EACH (found_file, other, self->operands.files)
+        EACH (other, self->operands.files)
             if (other != file && is_wanted(other))
                 source_link(&from, other->path);
     source_choose_devices(&from, path_has_extension(file->path, ".spv"));
 
     const manifest *objector =
         rules_skip(&from.rules, false) ? from.rules.skip_rule->owner : from.rules.linker;
-    size_t before = whole->programs.size;
+    size_t before = whole->programs.count;
     if (objector && !whole->unsaved && !whole->link) {
         complain(0, "%s is left out, as %s asks", file->path, buffer_text(&objector->path));
     } else {
-        if (from.devices.size > 0 || whole->needs_no_device)
+        if (from.devices.count > 0 || whole->needs_no_device)
             source_add_programs(&from);
-        self->for_other_devices += whole->programs.size == before;
+        self->for_other_devices += whole->programs.count == before;
     }
     self->status = from.status;
     source_close(&from);
@@ -103,16 +103,17 @@ static void plan_recording(planner *self, const char *path)
     source from = {whole, self->cache, buffer_span(&self->shapes), plan_keep(whole, span_of(path)),
                    .programs = &whole->programs};
     rules_find(&whole->manifests, path, &from.rules);
-    EACH (rule *, each, from.rules.rules) {
+    EACH (each, from.rules.rules) {
         if (!(*each)->key || !path_has_extension((*each)->key, RECORDING_EXTENSION))
             continue;
         settings_add(&from.settings, *each);
         rule_warn_of_others(*each, honoured, path, "is a recording");
     }
     buffer content = {0};
-    buffer programs = {0};
+    recorded_list programs = {0};
     reason why;
-    if (whole->link || whole->options.size || whole->extras.defines.size || whole->extras.folders.size)
+    if (whole->link || whole->options.count > 0 || whole->extras.defines.count > 0 ||
+        whole->extras.folders.count > 0)
         self->status = complain(EXIT_USAGE,
                                 "%s is a recording, and has its own options: it takes no -I, -D, "
                                 "--options or --link",
@@ -120,12 +121,12 @@ static void plan_recording(planner *self, const char *path)
     else if (!recording_read(path, &content, &programs, &why))
         self->status = complain(EXIT_FAILED, "%s", why.text);
     else
-        EACH (recorded, each, programs)
-            add_recorded(&from, each, (size_t)(each - ITEMS(recorded, programs)) + 1);
-    self->for_other_devices += programs.size > 0 && from.devices.size == 0;
-    add_pointer(&whole->strings, content.data);
-    add_pointer(&whole->dependencies, from.path);
-    buffer_free(&programs);
+        EACH (each, programs)
+            add_recorded(&from, each, (size_t)(each - programs.items) + 1);
+    self->for_other_devices += programs.count > 0 && from.devices.count == 0;
+    must(APPEND(whole->strings, content.data));
+    must(APPEND(whole->dependencies, from.path));
+    LIST_FREE(programs);
     source_close(&from);
 }
 
@@ -133,7 +134,7 @@ static void plan_files(planner *self)
 {
     find_headers(self);
     bool is_first = true;
-    EACH (found_file, file, self->operands.files) {
+    EACH (file, self->operands.files) {
         if (self->status || self->plan->manifests.failed || !is_wanted(file))
             continue;
         if (path_has_extension(file->path, RECORDING_EXTENSION))
@@ -150,10 +151,10 @@ static void sum_up(const planner *self)
 {
     plan *whole = self->plan;
     for (span rest = buffer_span(&self->operands.folders), folder; span_split(&rest, '\0', &folder);)
-        add_pointer(&whole->dependencies, plan_keep(whole, folder));
-    EACH (manifest *, each, whole->manifests.manifests)
+        must(APPEND(whole->dependencies, plan_keep(whole, folder)));
+    EACH (each, whole->manifests.manifests)
         if (*each)
-            add_pointer(&whole->dependencies, buffer_text(&(*each)->path));
+            must(APPEND(whole->dependencies, buffer_text(&(*each)->path)));
 
     const struct {
         size_t count;
@@ -166,7 +167,7 @@ static void sum_up(const planner *self)
             buffer_format(&whole->left_out, "%s %zu %s", whole->left_out.size > 0 ? "," : "; left out",
                           parts[i].count, parts[i].what);
     tree_warn_of_unused(&whole->manifests);
-    if (whole->programs.size == 0)
+    if (whole->programs.count == 0)
         complain(0, "there is nothing to build: no file is left for the chosen devices");
 }
 
@@ -176,12 +177,12 @@ int plan_make(plan *self, char **paths, clcache *cache)
     self->link |= self->link_options != NULL;
     if (self->link && !self->link_options)
         self->link_options = "";
-    EACH (const char *, text, self->sizes)
+    EACH (text, self->sizes)
         if (!shapes_add_local_size(&work.shapes, span_of(*text)))
             work.status = complain(EXIT_USAGE, "--local-size wants [KERNEL=]X[,Y[,Z]], not \"%s\"", *text);
     for (; !work.status && *paths; paths++)
         work.status = operands_add(&work.operands, *paths);
-    bool wants_present = self->which || self->targets.size == 0;
+    bool wants_present = self->which || self->targets.count == 0;
     if (wants_present && self->needs_no_device && !self->which)
         device_list_find(&self->devices);
     else if (wants_present && !work.status)

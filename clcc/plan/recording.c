@@ -14,13 +14,13 @@
 #define MAX_SIZE ((size_t)1 << 30)
 enum { VERSION = 1, HEAD_SIZE = sizeof MAGIC - 1 + 8 };
 
-bool recording_write(const char *path, const buffer *programs, reason *why)
+bool recording_write(const char *path, const recorded_list *programs, reason *why)
 {
     buffer out = {0};
     buffer_add_text(&out, MAGIC);
     put_u32(&out, VERSION);
-    put_u32(&out, (uint32_t)COUNT(recorded, *programs));
-    EACH (recorded, each, *programs) {
+    put_u32(&out, (uint32_t)programs->count);
+    EACH (each, *programs) {
         put_span(&out, each->recipe);
         put_span(&out, each->shapes);
     }
@@ -50,7 +50,7 @@ static const char *problem_of(recorded *program)
     bool sound = take_recipe(&in, &from) && reader_finished(&in) && from.certainty == RECIPE_KEYED;
     bool harmless = names_no_file(&from.link_options);
     program->is_object = from.kind == RECIPE_COMPILE;
-    EACH (recipe_unit, unit, from.units) {
+    EACH (unit, from.units) {
         sound &= unit->plain_source.size == 0 && unit->plain_options.size == 0;
         harmless &= names_no_file(&unit->options);
         program->has_spirv |= unit->is_spirv;
@@ -59,7 +59,7 @@ static const char *problem_of(recorded *program)
     return !sound ? "is malformed" : !harmless ? "has an option that could name a file" : NULL;
 }
 
-static bool read_programs(const char *path, reader in, buffer *programs, reason *why)
+static bool read_programs(const char *path, reader in, recorded_list *programs, reason *why)
 {
     uint32_t count = take_u32(&in);
     for (uint32_t i = 0; i < count; i++) {
@@ -68,7 +68,7 @@ static bool read_programs(const char *path, reader in, buffer *programs, reason 
         const char *problem = in.overrun ? "is cut short" : problem_of(&program);
         if (problem)
             return because(why, "%s is damaged: its program %u %s; record it again", path, i + 1, problem);
-        if (!buffer_add(programs, &program, sizeof program))
+        if (!APPEND(*programs, program))
             return because(why, "out of memory while reading %s", path);
     }
     return (count > 0 && reader_finished(&in)) ||
@@ -92,7 +92,7 @@ bool is_recording(const char *path)
            (has_head && recording_starts((span){head, sizeof head}));
 }
 
-bool recording_read(const char *path, buffer *content, buffer *programs, reason *why)
+bool recording_read(const char *path, buffer *content, recorded_list *programs, reason *why)
 {
     int error = file_read(path, MAX_SIZE, content);
     if (error == EFBIG)

@@ -2,6 +2,7 @@
 #ifndef CLCC_PLAN_RECORDING_H
 #define CLCC_PLAN_RECORDING_H
 
+#include "base/list.h"
 #include "recipe/recipe.h"
 
 #define RECORDING_EXTENSION ".clrec"
@@ -15,8 +16,10 @@ typedef struct {
     bool has_spirv;
 } recorded;
 
-/* `programs` is a buffer of `recorded`. The file appears whole or not at all. */
-bool recording_write(const char *path, const buffer *programs, reason *why);
+typedef LIST(recorded) recorded_list;
+
+/* The file appears whole or not at all. */
+bool recording_write(const char *path, const recorded_list *programs, reason *why);
 
 /* Whether a file that starts like this is a recording. */
 bool recording_starts(span head);
@@ -25,6 +28,6 @@ bool recording_starts(span head);
 bool is_recording(const char *path);
 
 /* Checks all of the file. The programs point into `content`; free both either way. */
-bool recording_read(const char *path, buffer *content, buffer *programs, reason *why);
+bool recording_read(const char *path, buffer *content, recorded_list *programs, reason *why);
 
 #endif

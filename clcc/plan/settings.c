@@ -20,14 +20,14 @@ static manifest *manifest_in(manifest_tree *tree, const char *path)
     if (stat(*path ? path : ".", &status) != 0)
         return NULL;
     file_identity identity = identity_of(&status);
-    size_t place = COUNT(manifest *, tree->manifests);
+    size_t place = tree->manifests.count;
     if (!table_get(&tree->manifest_places, identity_span(&identity), &place)) {
         table_set(&tree->manifest_places, identity_span(&identity), place);
         manifest *found;
         tree->failed |= manifest_load(path, &found) != EXIT_DONE;
-        add_pointer(&tree->manifests, found);
+        must(APPEND(tree->manifests, found));
     }
-    return ITEMS(manifest *, tree->manifests)[place];
+    return tree->manifests.items[place];
 }
 
 /* Goes up the path as it is spelled, and where that has no name left, up the file system. Leaves `name` empty
@@ -54,12 +54,12 @@ static void find_parent(const char *path, buffer *parent, buffer *name)
 
 static const folder *folder_at(manifest_tree *tree, span spelling)
 {
-    size_t place = COUNT(folder *, tree->folders);
+    size_t place = tree->folders.count;
     if (table_get(&tree->folder_places, spelling, &place))
-        return ITEMS(folder *, tree->folders)[place];
+        return tree->folders.items[place];
     folder *self = must(calloc(1, sizeof *self));
     table_set(&tree->folder_places, spelling, place);
-    add_pointer(&tree->folders, self);
+    must(APPEND(tree->folders, self));
 
     char *path = must(strndup(spelling.data, spelling.size));
     buffer parent = {0};
@@ -79,16 +79,15 @@ static int by_number(const void *a, const void *b)
 }
 
 /* Leaves them rising, and each once. */
-static void sort_numbers(buffer *numbers)
+static void sort_numbers(size_list *numbers)
 {
-    size_t *all = ITEMS(size_t, *numbers);
+    size_t *all = numbers->items;
     size_t kept = 0;
-    if (numbers->size > 0)
-        qsort(all, COUNT(size_t, *numbers), sizeof *all, by_number);
-    EACH (size_t, each, *numbers)
+    SORT(*numbers, by_number);
+    EACH (each, *numbers)
         if (kept == 0 || all[kept - 1] != *each)
             all[kept++] = *each;
-    buffer_truncate(numbers, kept * sizeof *all);
+    numbers->count = kept;
 }
 
 static void note_skip(file_rules *out, const rule *each)
@@ -100,25 +99,25 @@ static void note_skip(file_rules *out, const rule *each)
 /* `path` is relative to the manifest. A key that matches a folder applies to all that is in it. */
 static void add_rules(manifest *from, span path, file_rules *out)
 {
-    rule *keyed = ITEMS(rule, from->rules);
-    buffer numbers = {0};
+    rule *keyed = from->rules.items;
+    size_list numbers = {0};
     if (!span_contains(path, "/"))
         note_skip(out, &from->top);
     patterns_match(&from->keys, path, &numbers);
     sort_numbers(&numbers);
-    EACH (size_t, number, numbers)
+    EACH (number, numbers)
         note_skip(out, &keyed[*number]);
     for (size_t size = 0; size < path.size; size++)
         if (path.data[size] == '/')
             patterns_match(&from->keys, (span){path.data, size}, &numbers);
     sort_numbers(&numbers);
 
-    add_pointer(&out->rules, &from->top);
-    EACH (size_t, number, numbers)
-        add_pointer(&out->rules, &keyed[*number]);
+    must(APPEND(out->rules, &from->top));
+    EACH (number, numbers)
+        must(APPEND(out->rules, &keyed[*number]));
     out->linker = table_get(&from->linked, path, NULL) ? from : out->linker;
     out->may_unskip_inside |= from->unskips;
-    buffer_free(&numbers);
+    LIST_FREE(numbers);
 }
 
 /* Builds the path from the top down, and gives each manifest on the way the part of it that is below. */
@@ -127,7 +126,9 @@ typedef struct {
     size_t start;
 } stop;
 
-static void descend(const folder *to, buffer *path, buffer *stops)
+typedef LIST(stop) stop_list;
+
+static void descend(const folder *to, buffer *path, stop_list *stops)
 {
     if (to->parent) {
         descend(to->parent, path, stops);
@@ -135,20 +136,20 @@ static void descend(const folder *to, buffer *path, buffer *stops)
         buffer_add_text(path, "/");
     }
     if (to->manifest)
-        *(stop *)must(PUSH(stop, *stops)) = (stop){to->manifest, path->size};
+        must(APPEND(*stops, (stop){to->manifest, path->size}));
 }
 
 void rules_find(manifest_tree *tree, const char *path, file_rules *out)
 {
     *out = (file_rules){0};
     buffer whole = {0};
-    buffer stops = {0};
+    stop_list stops = {0};
     descend(folder_at(tree, path_folder(path)), &whole, &stops);
     buffer_add_text(&whole, path_name(path));
-    EACH (stop, each, stops)
+    EACH (each, stops)
         add_rules(each->manifest, span_from(buffer_span(&whole), each->start), out);
     buffer_free(&whole);
-    buffer_free(&stops);
+    LIST_FREE(stops);
 }
 
 bool rules_skip(const file_rules *self, bool inherited)
@@ -158,13 +159,13 @@ bool rules_skip(const file_rules *self, bool inherited)
 
 void rules_mark_used(const file_rules *self)
 {
-    EACH (rule *, each, self->rules)
+    EACH (each, self->rules)
         (*each)->is_used = true;
 }
 
 void rules_free(file_rules *self)
 {
-    buffer_free(&self->rules);
+    LIST_FREE(self->rules);
 }
 
 void tree_note_walked(manifest_tree *tree, const char *path)
@@ -215,25 +216,25 @@ static void warn_if_unused(const rule *self)
 
 void tree_warn_of_unused(const manifest_tree *tree)
 {
-    EACH (manifest *, each, tree->manifests) {
+    EACH (each, tree->manifests) {
         if (!*each || !(*each)->was_walked)
             continue;
         warn_if_unused(&(*each)->top);
-        EACH (rule, keyed, (*each)->rules)
+        EACH (keyed, (*each)->rules)
             warn_if_unused(keyed);
     }
 }
 
 void manifest_tree_free(manifest_tree *tree)
 {
-    EACH (manifest *, each, tree->manifests)
+    EACH (each, tree->manifests)
         manifest_free(*each);
-    EACH (folder *, each, tree->folders) {
+    EACH (each, tree->folders) {
         buffer_free(&(*each)->name);
         free(*each);
     }
-    buffer_free(&tree->manifests);
-    buffer_free(&tree->folders);
+    LIST_FREE(tree->manifests);
+    LIST_FREE(tree->folders);
     table_free(&tree->manifest_places);
     table_free(&tree->folder_places);
 }
@@ -263,7 +264,7 @@ void settings_add(file_settings *self, const rule *added)
     for (size_t i = 0; i < json_array_size(sizes); i++)
         shapes_add_local_size(&self->shapes, span_of(json_string_value(json_array_get(sizes, i))));
     for (size_t i = 0; i < json_array_size(kernels); i++)
-        add_pointer(&self->skipped_kernels, json_string_value(json_array_get(kernels, i)));
+        must(APPEND(self->skipped_kernels, json_string_value(json_array_get(kernels, i))));
 }
 
 void settings_free(file_settings *self)
@@ -272,5 +273,5 @@ void settings_free(file_settings *self)
     buffer_free(&self->folders);
     buffer_free(&self->links);
     buffer_free(&self->shapes);
-    buffer_free(&self->skipped_kernels);
+    LIST_FREE(self->skipped_kernels);
 }

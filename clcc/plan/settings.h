@@ -2,20 +2,21 @@
 #ifndef CLCC_PLAN_SETTINGS_H
 #define CLCC_PLAN_SETTINGS_H
 
+#include "base/list.h"
 #include "plan/manifest.h"
 
 /* The manifests that were read, each once. All zeros is empty. */
 typedef struct {
-    buffer manifests; /* of manifest * */
+    LIST(manifest *) manifests;
     table manifest_places;
-    buffer folders;
+    LIST(struct folder *) folders;
     table folder_places;
     bool failed; /* one had a mistake, which was reported */
 } manifest_tree;
 
 /* The rules that apply to a file or a folder, from the outermost manifest's top level inward. */
 typedef struct {
-    buffer rules;           /* of rule * */
+    LIST(rule *) rules;
     const rule *skip_rule;  /* the last that sets "skip" for this very path, not for a folder above it */
     const manifest *linker; /* one that links the file into another */
     bool may_unskip_inside; /* of a folder */
@@ -44,7 +45,7 @@ typedef struct {
     buffer folders; /* each ended by a NUL */
     buffer links;   /* the same */
     buffer shapes;
-    buffer skipped_kernels;   /* of const char * */
+    string_list skipped_kernels;
     const char *link_options; /* or NULL */
     json_t *devices;          /* an array of --device values, or NULL */
     json_t *variants;         /* an object of arrays of definitions, the string "gemm", or NULL */

@@ -13,18 +13,18 @@ static void add_input(source *self, span path, span options)
     if (whole->unsaved && span_is(path, whole->unsaved->name))
         input = *whole->unsaved;
     input.options = options.size > 0 ? plan_keep(whole, options) : NULL;
-    must(buffer_add(&self->inputs, &input, sizeof input));
+    must(APPEND(self->inputs, input));
 }
 
 static void add_folders(source *self, const file_settings *from)
 {
     for (span rest = buffer_span(&from->folders), folder; span_split(&rest, '\0', &folder);)
-        add_pointer(&self->folders, plan_keep(self->plan, folder));
+        must(APPEND(self->folders, plan_keep(self->plan, folder)));
 }
 
 static bool has_rule(const file_rules *rules, const rule *wanted)
 {
-    EACH (rule *, each, rules->rules)
+    EACH (each, rules->rules)
         if (*each == wanted)
             return true;
     return false;
@@ -37,7 +37,7 @@ void source_link(source *self, const char *path)
     file_rules rules;
     file_settings own = {0};
     rules_find(&self->plan->manifests, path, &rules);
-    EACH (rule *, each, rules.rules) {
+    EACH (each, rules.rules) {
         if (has_rule(&self->rules, *each))
             continue;
         settings_add(&own, *each);
@@ -49,7 +49,7 @@ void source_link(source *self, const char *path)
     add_input(self, span_of(path), buffer_span(&own.options));
     add_folders(self, &own);
     shapes_merge(&self->settings.shapes, buffer_span(&own.shapes));
-    buffer_add_span(&self->settings.skipped_kernels, buffer_span(&own.skipped_kernels));
+    APPEND_ALL(self->settings.skipped_kernels, own.skipped_kernels);
     settings_free(&own);
     rules_free(&rules);
 }
@@ -59,7 +59,7 @@ void source_open(source *self)
     plan *whole = self->plan;
     self->path = plan_keep(whole, span_of(self->path));
     rules_find(&whole->manifests, self->path, &self->rules);
-    EACH (rule *, each, self->rules.rules)
+    EACH (each, self->rules.rules)
         settings_add(&self->settings, *each);
     add_input(self, span_of(self->path), span_of(""));
     add_folders(self, &self->settings);
@@ -71,19 +71,19 @@ void source_close(source *self)
 {
     rules_free(&self->rules);
     settings_free(&self->settings);
-    buffer_free(&self->inputs);
-    buffer_free(&self->folders);
-    buffer_free(&self->devices);
+    LIST_FREE(self->inputs);
+    LIST_FREE(self->folders);
+    LIST_FREE(self->devices);
 }
 
 planned *source_add_bare_program(const source *from, const char *variant)
 {
-    planned *program = must(PUSH(planned, *from->programs));
+    planned *program = must(PUSH(*from->programs));
     *program = (planned){from->path, variant, .extras.in_place = true};
     buffer_add_span(&program->shapes, buffer_span(&from->settings.shapes));
     shapes_merge(&program->shapes, from->shapes);
-    buffer_add_span(&program->skipped_kernels, buffer_span(&from->settings.skipped_kernels));
-    buffer_add_span(&program->devices, buffer_span(&from->devices));
+    APPEND_ALL(program->skipped_kernels, from->settings.skipped_kernels);
+    APPEND_ALL(program->devices, from->devices);
     return program;
 }
 
@@ -93,18 +93,18 @@ static void add_program(const source *from, const char *variant, json_t *definit
     plan *whole = from->plan;
     const file_settings *settings = &from->settings;
     planned *program = source_add_bare_program(from, variant);
-    buffer_add_span(&program->inputs, buffer_span(&from->inputs));
+    APPEND_ALL(program->inputs, from->inputs);
     program->link_options = whole->link_options ? whole->link_options : settings->link_options;
 
     for (size_t i = 0; i < json_array_size(definitions); i++)
-        add_pointer(&program->extras.defines, json_string_value(json_array_get(definitions, i)));
-    buffer_add_span(&program->extras.defines, buffer_span(&whole->extras.defines));
-    buffer_add_span(&program->extras.folders, buffer_span(&from->folders));
-    buffer_add_span(&program->extras.folders, buffer_span(&whole->extras.folders));
+        must(APPEND(program->extras.defines, json_string_value(json_array_get(definitions, i))));
+    APPEND_ALL(program->extras.defines, whole->extras.defines);
+    APPEND_ALL(program->extras.folders, from->folders);
+    APPEND_ALL(program->extras.folders, whole->extras.folders);
 
     buffer options = {0};
     buffer_format(&options, "%s%s", buffer_text(&settings->options), variant_options);
-    EACH (const char *, text, whole->options)
+    EACH (text, whole->options)
         buffer_format(&options, " %s", *text);
     program->options = plan_keep(whole, buffer_span(&options));
     buffer_free(&options);
@@ -117,18 +117,18 @@ static bool takes_spirv(const target *aim)
 
 void source_choose_devices(source *self, bool is_spirv)
 {
-    const buffer *all = &self->plan->devices;
-    buffer_truncate(&self->devices, 0);
+    const device_list *all = &self->plan->devices;
+    self->devices.count = 0;
     /* SPIR-V goes to the devices that take it. When none does, each gets to say so. */
     bool only_spirv = false;
-    EACH (device, each, *all)
+    EACH (each, *all)
         only_spirv |= is_spirv && takes_spirv(&each->target);
-    EACH (device, each, *all) {
+    EACH (each, *all) {
         bool chosen = !self->settings.devices;
         for (size_t i = 0; i < json_array_size(self->settings.devices); i++)
             chosen |= device_matches(each, json_string_value(json_array_get(self->settings.devices, i)));
         if (chosen && (!only_spirv || takes_spirv(&each->target)))
-            add_pointer(&self->devices, each);
+            must(APPEND(self->devices, each));
     }
 }
 
@@ -146,21 +146,21 @@ static void add_gemm_variants(source *from)
         from->status = complain(
             EXIT_USAGE, "%s has \"variants\": \"gemm\", which is only for the files of the matmul library",
             from->path);
-    EACH (const device *, each, from->devices) {
+    EACH (each, from->devices) {
         source twins = *from;
-        twins.devices = (buffer){0};
-        EACH (const device *, other, from->devices)
+        twins.devices = (device_pointer_list){0};
+        EACH (other, from->devices)
             if (digest_equal((*other)->target.digest, (*each)->target.digest))
-                add_pointer(&twins.devices, *other);
+                must(APPEND(twins.devices, *other));
         int error = 0;
         if ((*each)->target.isa)
             target_gemm_programs((*each)->target.isa, add_gemm_program, &twins);
-        else if (twins.devices.size > 0 && *ITEMS(const device *, twins.devices) == *each)
+        else if (twins.devices.count > 0 && twins.devices.items[0] == *each)
             error = clcache_gemm_programs(from->cache, (*each)->target.id, add_gemm_program, &twins);
         if (error)
             from->status = complain(EXIT_UNAVAILABLE, "device %zu does not answer queries: %s",
                                     (*each)->index, clcache_strerror(error));
-        buffer_free(&twins.devices);
+        LIST_FREE(twins.devices);
     }
 }
 

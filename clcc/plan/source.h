@@ -2,6 +2,7 @@
 #ifndef CLCC_PLAN_SOURCE_H
 #define CLCC_PLAN_SOURCE_H
 
+#include "base/list.h"
 #include "plan/plan.h"
 
 typedef struct {
@@ -9,15 +10,15 @@ typedef struct {
     clcache *cache;
     span shapes; /* from the command line */
     const char *path;
-    buffer *programs; /* where its programs go */
-    bool is_trial;    /* it is read only to learn what it includes, so nothing is said about it */
+    planned_list *programs; /* where its programs go */
+    bool is_trial;          /* it is read only to learn what it includes, so nothing is said about it */
 
     file_rules rules;
     file_settings settings;
-    buffer inputs;  /* of clcache_input */
-    buffer folders; /* of const char * */
-    buffer devices; /* of const device * */
-    int status;     /* an exit status; what is wrong has been said */
+    input_list inputs;
+    string_list folders;
+    device_pointer_list devices;
+    int status; /* an exit status; what is wrong has been said */
 } source;
 
 /* Finds the file's settings, and the files that they link into it. */

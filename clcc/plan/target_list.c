@@ -5,29 +5,29 @@
 
 #include <string.h>
 
-static void add_target(const isa *set, const target *host, buffer *devices)
+static void add_target(const isa *set, const target *host, device_list *devices)
 {
     device added = {.index = SIZE_MAX, .type = set->family->type};
     must(isa_target(set, host, &added.target) ? NULL : &added);
-    EACH (device, each, *devices)
+    EACH (each, *devices)
         if (digest_equal(each->target.digest, added.target.digest)) {
             target_free(&added.target);
             return;
         }
     buffer_add_text(&added.platform, set->family->platform);
-    must(buffer_add(devices, &added, sizeof added));
+    must(APPEND(*devices, added));
 }
 
-bool target_list_add(const isa *set, buffer *devices)
+bool target_list_add(const isa *set, device_list *devices)
 {
     if (!set->family->driver_facts) {
         add_target(set, NULL, devices);
         return true;
     }
-    buffer present = {0};
+    device_list present = {0};
     bool found = false;
     device_list_find(&present);
-    EACH (device, each, present)
+    EACH (each, present)
         if (isa_family_of(&each->target) == set->family) {
             add_target(set, &each->target, devices);
             found = true;
@@ -36,9 +36,9 @@ bool target_list_add(const isa *set, buffer *devices)
     return found;
 }
 
-int target_list_load(const buffer *names, buffer *devices)
+int target_list_load(const string_list *names, device_list *devices)
 {
-    EACH (const char *, list, *names) {
+    EACH (list, *names) {
         span rest = span_of(*list);
         span name = rest;
         do {

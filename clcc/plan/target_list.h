@@ -13,10 +13,10 @@
 
 /* Appends to a buffer of `device` the targets that a list of const char * names. Returns an exit status,
  * having said what is wrong. */
-int target_list_load(const buffer *names, buffer *devices);
+int target_list_load(const string_list *names, device_list *devices);
 
 /* Appends one target. A CPU's is there once for each PoCL that is installed; false when that is none. */
-bool target_list_add(const isa *set, buffer *devices);
+bool target_list_add(const isa *set, device_list *devices);
 
 /* Calls `visit` as clcache_gemm_programs() would for any device that runs the target, each program once. */
 void target_gemm_programs(const isa *set, void (*visit)(void *user, const char *file, const char *options),

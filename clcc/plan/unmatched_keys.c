@@ -24,13 +24,13 @@ static void try_keys(void *user, const char *path, const char *name)
     key_search *self = user;
     if (self->unmatched == 0)
         return;
-    buffer numbers = {0};
+    size_list numbers = {0};
     patterns_match(&self->manifest->keys, span_of(path + self->start), &numbers);
-    EACH (size_t, number, numbers) {
+    EACH (number, numbers) {
         self->unmatched -= !self->has_matched[*number];
         self->has_matched[*number] = true;
     }
-    buffer_free(&numbers);
+    LIST_FREE(numbers);
 
     struct stat status;
     if (self->levels_left == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
@@ -63,8 +63,8 @@ static bool is_plain_match(const manifest *self, const char *key, size_t *levels
 
 const char *find_unmatched_key(const manifest *self)
 {
-    const rule *rules = ITEMS(rule, self->rules);
-    size_t count = COUNT(rule, self->rules);
+    const rule *rules = self->rules.items;
+    size_t count = self->rules.count;
     const char *top = self->folder.size > 0 ? buffer_text(&self->folder) : "./";
     key_search search = {self, strlen(top), must(calloc(count + 1, sizeof(bool))), .unmatched = count};
     for (size_t i = 0; i < count; i++) {

@@ -30,8 +30,8 @@ int sync_open(remote_sync *self)
 typedef struct {
     clcache *cache;
     table seen;
-    buffer keys;
-    buffer present; /* the keys of the plan that need no fetch, and that one could evict */
+    digest_list keys;
+    digest_list present; /* the keys of the plan that need no fetch, and that one could evict */
 } shortage;
 
 static void note_if_missing(void *user, const planned *program, const recipe *from, const target *aim)
@@ -43,16 +43,16 @@ static void note_if_missing(void *user, const planned *program, const recipe *fr
     bool finished = cache_lookup(self->cache, key, aim, NULL, &held, NULL) &&
                     entry_meets(&held.entry, planned_need(program, aim, &shapes), NULL);
     if (!finished && !entry_why_no_key(from, aim, RULES_OF_CLCACHE) && remember(&self->seen, key))
-        put_digest(&self->keys, key);
+        APPEND(self->keys, key);
     if (finished)
-        put_digest(&self->present, key);
+        APPEND(self->present, key);
     buffer_free(&held.value);
     buffer_free(&shapes);
 }
 
 typedef struct {
     importer importer;
-    buffer keys;
+    digest_list keys;
 } arrival;
 
 static void take_in(void *user, digest key, span value)
@@ -61,7 +61,7 @@ static void take_in(void *user, digest key, span value)
     entry theirs;
     if (entry_read(value, &theirs) &&
         importer_offer(&self->importer, &(store_item){.key = key, .value = value}))
-        put_digest(&self->keys, key);
+        APPEND(self->keys, key);
 }
 
 int sync_fetch(remote_sync *self, const plan *work, clcache *cache)
@@ -78,8 +78,8 @@ int sync_fetch(remote_sync *self, const plan *work, clcache *cache)
             ? capacity_check(cache, &incoming.keys, "fetched or found")
             : complain(EXIT_UNAVAILABLE, "cannot store what was fetched: %s", incoming.importer.why.text);
     self->fetched = incoming.importer.accepted.stored;
-    buffer_free(&incoming.keys);
-    buffer_free(&missing.keys);
+    LIST_FREE(incoming.keys);
+    LIST_FREE(missing.keys);
     table_free(&missing.seen);
     return status;
 }
@@ -87,14 +87,14 @@ int sync_fetch(remote_sync *self, const plan *work, clcache *cache)
 void sync_note_built(remote_sync *self, digest key)
 {
     if (self->remote && !self->read_only)
-        put_digest(&self->built, key);
+        APPEND(self->built, key);
 }
 
 typedef struct {
     store *local;
-    table settled;   /* keys that were sent */
-    table positions; /* from a key to its place in `united` */
-    buffer united;   /* of buffer: our entry with what only the remote's has */
+    table settled;       /* keys that were sent */
+    table positions;     /* from a key to its place in `united` */
+    LIST(buffer) united; /* our entry with what only the remote's has */
 } upload;
 
 static void unite(void *user, digest key, span theirs)
@@ -104,8 +104,8 @@ static void unite(void *user, digest key, span theirs)
     buffer united = {0};
     /* Ours is the base: it was built because the remote's did not serve, or with --force. */
     if (store_get(self->local, key, &ours, NULL) && program_merge(buffer_span(&ours), theirs, &united)) {
-        table_set(&self->positions, digest_span(&key), COUNT(buffer, self->united));
-        must(buffer_add(&self->united, &united, sizeof united));
+        table_set(&self->positions, digest_span(&key), self->united.count);
+        must(APPEND(self->united, united));
     }
     buffer_free(&ours);
 }
@@ -117,7 +117,7 @@ static bool supply(void *user, digest key, buffer *body)
     size_t position = 0;
     bool wanted = remember(&self->settled, key);
     if (wanted && table_get(&self->positions, digest_span(&key), &position))
-        buffer_add_span(&value, buffer_span(ITEMS(buffer, self->united) + position));
+        buffer_add_span(&value, buffer_span(self->united.items + position));
     else
         wanted = wanted && store_get(self->local, key, &value, NULL);
     if (wanted)
@@ -128,14 +128,14 @@ static bool supply(void *user, digest key, buffer *body)
 
 void sync_upload(remote_sync *self, clcache *cache)
 {
-    if (self->built.size == 0)
+    if (self->built.count == 0)
         return;
     upload state = {.local = cache->local};
     remote_get(self->remote, &self->built, unite, &state);
     self->uploaded = remote_put(self->remote, &self->built, supply, &state);
-    EACH (buffer, each, state.united)
+    EACH (each, state.united)
         buffer_free(each);
-    buffer_free(&state.united);
+    LIST_FREE(state.united);
     table_free(&state.positions);
     table_free(&state.settled);
 }
@@ -145,5 +145,5 @@ void sync_close(remote_sync *self, bool quiet)
     if (!quiet && self->fetched + self->uploaded > 0)
         fprintf(stderr, "remote: fetched %zu, uploaded %zu\n", self->fetched, self->uploaded);
     remote_close(self->remote);
-    buffer_free(&self->built);
+    LIST_FREE(self->built);
 }

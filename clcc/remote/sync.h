@@ -13,7 +13,7 @@ typedef struct {
     long timeout;
 
     struct remote *remote; /* NULL without one; the calls below then do nothing */
-    buffer built;          /* of digest */
+    digest_list built;
     size_t fetched;
     size_t uploaded;
 } remote_sync;

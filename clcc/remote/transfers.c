@@ -248,7 +248,7 @@ static void on_done(exchange *self, CURL *request, CURLcode code)
 }
 
 /* Gives each transfer its next step; false when none is left. */
-static bool keep_busy(exchange *self, reader *keys)
+static bool keep_busy(exchange *self, const digest_list *keys, size_t *taken)
 {
     bool busy = false;
     for (transfer *each = self->transfers; each < self->transfers + PARALLEL; each++) {
@@ -256,8 +256,8 @@ static bool keep_busy(exchange *self, reader *keys)
             each->resume = 0;
             curl.multi_add_handle(self->remote->multi, each->request);
         }
-        while (!each->request && keys->rest.size > 0) {
-            each->key = take_digest(keys);
+        while (!each->request && *taken < keys->count) {
+            each->key = keys->items[(*taken)++];
             if (!self->supply || make_body(self, each))
                 start(self, each);
             else
@@ -268,32 +268,32 @@ static bool keep_busy(exchange *self, reader *keys)
     return busy;
 }
 
-static void run(exchange *self, const buffer *keys)
+static void run(exchange *self, const digest_list *keys)
 {
     remote *owner = self->remote;
-    reader rest = {buffer_span(keys), false};
+    size_t taken = 0;
     self->deadline = clock_now() + (uint64_t)owner->seconds * 1000000000;
-    while (!owner->given_up && keep_busy(self, &rest)) {
+    while (!owner->given_up && keep_busy(self, keys, &taken)) {
         int left;
         if (curl.multi_poll(owner->multi, NULL, 0, 100, NULL) || curl.multi_perform(owner->multi, &left))
             warn(owner, true, "cannot be reached: libcurl ran out of resources");
         for (CURLMsg *message; (message = curl.multi_info_read(owner->multi, &left));)
             on_done(self, message->easy_handle, message->data.result);
-        if (rest.rest.size > 0 && clock_now() > self->deadline)
+        if (taken < keys->count && clock_now() > self->deadline)
             warn(owner, true, "is too slow for --remote-timeout");
     }
     for (size_t i = 0; i < PARALLEL; i++)
         end(self, &self->transfers[i]);
 }
 
-void remote_get(remote *self, const buffer *keys, void (*received)(void *user, digest key, span value),
+void remote_get(remote *self, const digest_list *keys, void (*received)(void *user, digest key, span value),
                 void *user)
 {
     run(&(exchange){self, .received = received, .user = user}, keys);
 }
 
-size_t remote_put(remote *self, const buffer *keys, bool (*supply)(void *user, digest key, buffer *value),
-                  void *user)
+size_t remote_put(remote *self, const digest_list *keys,
+                  bool (*supply)(void *user, digest key, buffer *value), void *user)
 {
     exchange uploads = {self, .supply = supply, .user = user};
     run(&uploads, keys);

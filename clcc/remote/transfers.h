@@ -11,13 +11,12 @@ typedef struct remote remote;
 int remote_open(const char *url, bool allow_http, long seconds, remote **out);
 void remote_close(remote *self);
 
-/* `keys` is a buffer of digest. `received` gets each value that is there, checked against its key and
- * checksum. */
-void remote_get(remote *self, const buffer *keys, void (*received)(void *user, digest key, span value),
+/* `received` gets each value that is there, checked against its key and checksum. */
+void remote_get(remote *self, const digest_list *keys, void (*received)(void *user, digest key, span value),
                 void *user);
 
 /* `supply` appends a key's value, or gives false to leave it out. Returns how many were stored. */
-size_t remote_put(remote *self, const buffer *keys, bool (*supply)(void *user, digest key, buffer *value),
-                  void *user);
+size_t remote_put(remote *self, const digest_list *keys,
+                  bool (*supply)(void *user, digest key, buffer *value), void *user);
 
 #endif

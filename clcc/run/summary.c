@@ -72,15 +72,14 @@ static void read_program_event(summary *self, table *positions, span event, span
 {
     span key = span_of("");
     span_split(&value, ' ', &key);
-    size_t position = COUNT(recorded_program, self->programs);
+    size_t position = self->programs.count;
     if (span_is(event, EVENT_BUILT)) {
         if (!table_get(positions, value, &position))
-            load_file(self, value,
-                      &((recorded_program *)must(PUSH(recorded_program, self->programs)))->recipe);
+            load_file(self, value, &((recorded_program *)must(PUSH(self->programs)))->recipe);
         table_set(positions, value, position);
         table_set(positions, key, position);
     } else if (table_get(positions, key, &position)) {
-        buffer_format(&ITEMS(recorded_program, self->programs)[position].shapes, "%.*s\n", SPAN_ARGS(value));
+        buffer_format(&self->programs.items[position].shapes, "%.*s\n", SPAN_ARGS(value));
     }
 }
 
@@ -116,7 +115,7 @@ void summary_read(summary *self)
         if (span_is(event, EVENT_BUILT) || span_is(event, EVENT_LAUNCH))
             read_program_event(self, &seen, event, value);
     }
-    EACH (recorded_program, each, self->programs)
+    EACH (each, self->programs)
         shapes_merge(&each->shapes, span_of("")); /* This drops the repeats. */
     table_free(&seen);
 }
@@ -124,10 +123,10 @@ void summary_read(summary *self)
 void summary_close(summary *self)
 {
     scratch_release(&self->folder);
-    EACH (recorded_program, each, self->programs) {
+    EACH (each, self->programs) {
         buffer_free(&each->recipe);
         buffer_free(&each->shapes);
     }
-    buffer_free(&self->programs);
+    LIST_FREE(self->programs);
     buffer_free(&self->events);
 }

@@ -2,6 +2,7 @@
 #ifndef CLCC_RUN_SUMMARY_H
 #define CLCC_RUN_SUMMARY_H
 
+#include "base/list.h"
 #include "base/scratch.h"
 #include "cache/cache.h"
 
@@ -15,7 +16,7 @@ typedef struct {
 
     /* Set by summary_read(). The spans point into `events`. */
     buffer events;
-    buffer programs; /* of recorded_program */
+    LIST(recorded_program) programs;
     bool was_loaded;
     bool saw_binaries;
     size_t hits;

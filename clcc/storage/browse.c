@@ -37,7 +37,7 @@ static void visit_recorded(const recorded *program, const walk *how)
     recipe_describe(&from, &facts);
     span none = span_of("");
     entry shown = {.name = span_of(recipe_name(&from)),
-                   .options = buffer_span(&ITEMS(recipe_unit, from.units)->options),
+                   .options = buffer_span(&from.units.items[0].options),
                    .ingredients = buffer_span(&facts),
                    .shapes = program->shapes,
                    .device = none,
@@ -54,15 +54,15 @@ static void visit_recorded(const recorded *program, const walk *how)
 static int browse_recording(const char *path, walk how)
 {
     buffer content = {0};
-    buffer programs = {0};
+    recorded_list programs = {0};
     reason why;
     how.origin = path;
     bool sound = recording_read(path, &content, &programs, &why);
     if (sound)
-        EACH (recorded, each, programs)
+        EACH (each, programs)
             visit_recorded(each, &how);
     buffer_free(&content);
-    buffer_free(&programs);
+    LIST_FREE(programs);
     return sound ? EXIT_DONE : complain(EXIT_UNAVAILABLE, "%s", why.text);
 }
 
@@ -102,28 +102,28 @@ reason stored_detail(const stored_entry *each)
     return words;
 }
 
-void stored_kernels(const stored_entry *each, buffer *names)
+void stored_kernels(const stored_entry *each, span_list *names)
 {
     for (span rest = each->entry.kernels, name; entry_next_kernel(&rest, &name);)
-        must(buffer_add(names, &name, sizeof name));
+        must(APPEND(*names, name));
     /* A recording knows only the kernels that were launched. */
     table seen = {0};
     table_set(&seen, span_of("*"), 0);
     span rest = each->is_recorded ? each->entry.shapes : span_of("");
     for (shape launch; shapes_next(&rest, &launch); table_set(&seen, launch.kernel, 0))
         if (!table_get(&seen, launch.kernel, NULL))
-            must(buffer_add(names, &launch.kernel, sizeof(span)));
+            must(APPEND(*names, launch.kernel));
     table_free(&seen);
 }
 
 static json_t *kernels_json(const stored_entry *each)
 {
     json_t *all = json_array();
-    buffer names = {0};
+    span_list names = {0};
     stored_kernels(each, &names);
-    EACH (span, name, names)
+    EACH (name, names)
         json_array_append_new(all, json_text(*name));
-    buffer_free(&names);
+    LIST_FREE(names);
     return all;
 }
 

@@ -29,7 +29,7 @@ const char *stored_state(const stored_entry *each);
 reason stored_detail(const stored_entry *each);
 
 /* Appends the name of each of its kernels that is known, as a span. */
-void stored_kernels(const stored_entry *each, buffer *names);
+void stored_kernels(const stored_entry *each, span_list *names);
 
 /* What `list` and `show` both say of an entry. */
 json_t *entry_json(const stored_entry *each);

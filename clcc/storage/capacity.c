@@ -11,11 +11,11 @@ bool capacity_kept(const clcache *cache, digest key)
     return false;
 }
 
-int capacity_check(const clcache *cache, const buffer *keys, const char *origin)
+int capacity_check(const clcache *cache, const digest_list *keys, const char *origin)
 {
     table seen = {0};
     size_t lost = 0;
-    EACH (digest, key, *keys) {
+    EACH (key, *keys) {
         lost += !table_get(&seen, digest_span(key), NULL) && !capacity_kept(cache, *key);
         table_set(&seen, digest_span(key), 0);
     }

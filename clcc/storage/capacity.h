@@ -8,8 +8,8 @@
 /* Whether the cache or one of the bundles in use has the key. */
 bool capacity_kept(const clcache *cache, digest key);
 
-/* `keys` is a buffer of digest, in which a key may repeat. When some are gone, says so and returns
+/* A key may repeat. When some are gone, says so and returns
  * EXIT_UNAVAILABLE. `origin` completes "the entries that were ...", as "built" does. */
-int capacity_check(const clcache *cache, const buffer *keys, const char *origin);
+int capacity_check(const clcache *cache, const digest_list *keys, const char *origin);
 
 #endif

@@ -20,7 +20,7 @@ importer importer_begin(store *local)
 static bool merge_item(void *user, size_t index, span present, buffer *merged)
 {
     import_batch *batch = user;
-    bool changed = program_merge(present, ITEMS(store_item, batch->items)[index].value, merged);
+    bool changed = program_merge(present, batch->items.items[index].value, merged);
     batch->stored += changed;
     return changed;
 }
@@ -28,15 +28,14 @@ static bool merge_item(void *user, size_t index, span present, buffer *merged)
 static void flush(importer *self, import_batch *batch)
 {
     reader values = {buffer_span(&batch->values), false};
-    EACH (store_item, item, batch->items)
+    EACH (item, batch->items)
         item->value = take_bytes(&values, item->value.size);
-    size_t count = COUNT(store_item, batch->items);
+    size_t count = batch->items.count;
     size_t stored_before = batch->stored;
     if (!self->failed && count > 0)
-        self->failed = !store_update_all(batch->to, ITEMS(store_item, batch->items), count, merge_item, batch,
-                                         &self->why);
+        self->failed = !store_update_all(batch->to, batch->items.items, count, merge_item, batch, &self->why);
     batch->stored = self->failed ? stored_before : batch->stored;
-    buffer_free(&batch->items);
+    LIST_FREE(batch->items);
     buffer_free(&batch->values);
 }
 
@@ -44,7 +43,7 @@ static bool add(importer *self, import_batch *batch, const store_item *item)
 {
     if (batch->values.size + item->value.size > BATCH_SIZE)
         flush(self, batch);
-    must(buffer_add(&batch->items, item, sizeof *item));
+    must(APPEND(batch->items, *item));
     must(buffer_add(&batch->values, item->value.data, item->value.size));
     return !self->failed;
 }

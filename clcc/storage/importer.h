@@ -2,12 +2,13 @@
 #ifndef CLCC_STORAGE_IMPORTER_H
 #define CLCC_STORAGE_IMPORTER_H
 
+#include "base/list.h"
 #include "base/scratch.h"
 #include "store/store.h"
 
 typedef struct {
     store *to;
-    buffer items; /* of store_item, each without its bytes */
+    LIST(store_item) items; /* each without its bytes */
     buffer values;
     size_t stored;
 } import_batch;

@@ -9,14 +9,14 @@
 
 enum { FILES, OPTIONS, DEVICE, PARTS, MIN_COMPARED = 4 };
 
-typedef struct {
+typedef struct candidate {
     digest key;
     buffer name;
     buffer facts;
     size_t last_search; /* that compared it */
 } candidate;
 
-typedef struct {
+typedef struct member {
     size_t candidate;
     size_t previous; /* the 1-based number of another member of the group, or 0 */
 } member;
@@ -47,15 +47,17 @@ static size_t part_of(span label)
 }
 
 /* Appends the name of each group that these facts belong to, as a digest, the narrowest first. */
-static void list_groups(span facts, buffer *groups)
+static void list_groups(span facts, digest_list *groups)
 {
     static const unsigned combinations[] = {7, 6, 5, 3, 4, 2, 1, 0}; /* a bit for each part that agrees */
     buffer parts[PARTS] = {{0}};
-    buffer sources = {0}; /* of span: each source's name and its digest */
+    span_list sources = {0}; /* each source's name and its digest */
     for (span label, value; fact_next(&facts, &label, &value);) {
         put_span(&parts[part_of(label)], essence(label, value));
-        if (is_source(label) && is_file(label))
-            must(buffer_add(&sources, (span[]){label, value}, 2 * sizeof(span)));
+        if (is_source(label) && is_file(label)) {
+            must(APPEND(sources, label));
+            must(APPEND(sources, value));
+        }
     }
     digest sums[PARTS];
     for (size_t part = 0; part < PARTS; part++) {
@@ -63,33 +65,33 @@ static void list_groups(span facts, buffer *groups)
         buffer_free(&parts[part]);
     }
     for (size_t i = 0; i < LENGTH(combinations); i++)
-        EACH (span, source, sources) {
+        EACH (source, sources) {
             digest name[PARTS + 1] = {[PARTS] = digest_of(*source)};
             for (size_t part = 0; part < PARTS; part++)
                 name[part] = combinations[i] >> part & 1 ? sums[part] : name[part];
-            put_digest(groups, digest_of((span){(const char *)name, sizeof name}));
+            APPEND(*groups, digest_of((span){(const char *)name, sizeof name}));
         }
-    buffer_free(&sources);
+    LIST_FREE(sources);
 }
 
 static void add_candidate(void *user, const stored_entry *each)
 {
     nearest_index *self = user;
-    candidate *added = must(PUSH(candidate, self->candidates));
+    candidate *added = must(PUSH(self->candidates));
     added->key = each->key;
     buffer_add_span(&added->name, each->entry.name);
     buffer_add_span(&added->facts, each->entry.ingredients);
     identity_scrub(identity_keyed_part(each->entry.identity), &added->facts);
 
-    buffer groups = {0};
+    digest_list groups = {0};
     list_groups(buffer_span(&added->facts), &groups);
-    EACH (digest, group, groups) {
-        member joined = {COUNT(candidate, self->candidates) - 1, 0};
+    EACH (group, groups) {
+        member joined = {self->candidates.count - 1, 0};
         table_get(&self->groups, digest_span(group), &joined.previous);
-        must(buffer_add(&self->members, &joined, sizeof joined));
-        table_set(&self->groups, digest_span(group), COUNT(member, self->members));
+        must(APPEND(self->members, joined));
+        table_set(&self->groups, digest_span(group), self->members.count);
     }
-    buffer_free(&groups);
+    LIST_FREE(groups);
 }
 
 typedef struct {
@@ -155,19 +157,19 @@ static size_t compare(const fact_index *now, span facts, json_t *found)
 
 static const candidate *search(nearest_index *self, const fact_index *now)
 {
-    const member *members = ITEMS(member, self->members);
-    size_t allowance = MIN_COMPARED + COUNT(candidate, self->candidates) / self->searches;
+    const member *members = self->members.items;
+    size_t allowance = MIN_COMPARED + self->candidates.count / self->searches;
     const candidate *best = NULL;
     size_t fewest = SIZE_MAX;
-    buffer groups = {0};
+    digest_list groups = {0};
     list_groups(now->facts, &groups);
     self->searches_done++;
     /* Only the first group can have an entry with no difference, so one difference ends the search. */
-    EACH (digest, group, groups) {
+    EACH (group, groups) {
         size_t number = 0;
         table_get(&self->groups, digest_span(group), &number);
         for (size_t left = allowance; number > 0 && left > 0 && fewest > 1; left--) {
-            candidate *each = ITEMS(candidate, self->candidates) + members[number - 1].candidate;
+            candidate *each = self->candidates.items + members[number - 1].candidate;
             size_t count = each->last_search == self->searches_done
                                ? SIZE_MAX
                                : compare(now, buffer_span(&each->facts), NULL);
@@ -177,7 +179,7 @@ static const candidate *search(nearest_index *self, const fact_index *now)
             number = members[number - 1].previous;
         }
     }
-    buffer_free(&groups);
+    LIST_FREE(groups);
     return best;
 }
 
@@ -199,11 +201,11 @@ json_t *nearest_find(nearest_index *self, span facts)
 
 void nearest_free(nearest_index *self)
 {
-    EACH (candidate, each, self->candidates) {
+    EACH (each, self->candidates) {
         buffer_free(&each->name);
         buffer_free(&each->facts);
     }
-    buffer_free(&self->candidates);
-    buffer_free(&self->members);
+    LIST_FREE(self->candidates);
+    LIST_FREE(self->members);
     table_free(&self->groups);
 }

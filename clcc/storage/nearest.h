@@ -2,6 +2,7 @@
 #ifndef CLCC_STORAGE_NEAREST_H
 #define CLCC_STORAGE_NEAREST_H
 
+#include "base/list.h"
 #include "base/table.h"
 #include "cli/command.h"
 
@@ -11,8 +12,8 @@ typedef struct {
 
     bool is_loaded;
     size_t searches_done;
-    buffer candidates;
-    buffer members;
+    LIST(struct candidate) candidates;
+    LIST(struct member) members;
     table groups; /* each one's name, to the 1-based number of its last member */
 } nearest_index;
 

@@ -12,7 +12,7 @@
 
 typedef enum { ITEM_ENTRY, ITEM_SETTING, ITEM_SOURCE } item_kind;
 
-typedef struct {
+typedef struct item {
     digest key;
     item_kind kind;
     const target *aim; /* of an entry */
@@ -26,7 +26,7 @@ static item *add_item(package *self, digest key, item_kind kind, const target *a
         return NULL;
     table_set(&self->keys, digest_span(&key), 0);
     must(self->keys.failed ? NULL : self);
-    return must(buffer_add(&self->items, &(item){key, kind, aim, {0}}, sizeof(item)));
+    return must(APPEND(self->items, (item){key, kind, aim, {0}}));
 }
 
 void package_add_entry(package *self, digest key, const planned *program, const target *aim)
@@ -49,8 +49,8 @@ typedef struct {
 } gathered;
 
 typedef struct {
-    buffer sources; /* of gathered */
-    table paths;    /* a source's key, to its place among those */
+    LIST(gathered) sources;
+    table paths; /* a source's key, to its place among those */
     const clcache *cache;
     depfile *read;
     reason why;
@@ -59,29 +59,29 @@ typedef struct {
 static gathered *source_at(gatherer *self, const char *path)
 {
     digest key = embedding_source_key(path);
-    size_t place = COUNT(gathered, self->sources);
+    size_t place = self->sources.count;
     if (!table_get(&self->paths, digest_span(&key), &place)) {
         table_set(&self->paths, digest_span(&key), place);
-        must(PUSH(gathered, self->sources));
+        must(PUSH(self->sources));
     }
-    return ITEMS(gathered, self->sources) + place;
+    return self->sources.items + place;
 }
 
 /* Gives the number that a file of a unit has in the embedded source, and adds the file if it is new. */
 static bool add_file(gathered *to, const recipe_unit *unit, size_t index, size_t *number, reason *why)
 {
-    const recipe_file *file = ITEMS(recipe_file, unit->files) + index;
+    const recipe_file *file = unit->files.items + index;
     const char *path = buffer_text(&file->name);
     struct stat status = {0};
     stat(path, &status);
     file_identity identity = identity_of(&status);
     *number = 0;
-    if (index == 0 ? to->source.files.size > 0 : table_get(&to->numbers, identity_span(&identity), number))
+    if (index == 0 ? to->source.files.count > 0 : table_get(&to->numbers, identity_span(&identity), number))
         return true;
-    *number = COUNT(embedded_file, to->source.files);
+    *number = to->source.files.count;
     if (index > 0)
         table_set(&to->numbers, identity_span(&identity), *number);
-    embedded_file *added = must(PUSH(embedded_file, to->source.files));
+    embedded_file *added = must(PUSH(to->source.files));
     /* A header's place on this machine stays here, unless __FILE__ has put it in the code. */
     bool hides_place = index > 0 && path[0] == '/' && !unit->uses_names;
     buffer_add_span(&added->name, buffer_span(hides_place ? &file->label : &file->name));
@@ -92,40 +92,40 @@ static bool add_file(gathered *to, const recipe_unit *unit, size_t index, size_t
 /* Whether the application will find in the embedded sources the very program that was compiled. */
 static bool replays(gatherer *self, const planned *program, const recipe *original)
 {
-    buffer sources = {0};
-    EACH (clcache_input, input, program->inputs)
-        must(buffer_add(&sources, &source_at(self, input->name)->source, sizeof(embedded_source)));
-    clcache_request request = {ITEMS(clcache_input, program->inputs), COUNT(clcache_input, program->inputs),
-                               .options = program->options, .link_options = program->link_options};
+    LIST(embedded_source) sources = {0};
+    EACH (input, program->inputs)
+        must(APPEND(sources, source_at(self, input->name)->source));
+    clcache_request request = {program->inputs.items, program->inputs.count, .options = program->options,
+                               .link_options = program->link_options};
     recipe_extras extras = {.defines = program->extras.defines};
     recipe copy;
-    bool same = !recipe_resolve_embedded(&request, &extras, ITEMS(embedded_source, sources), &copy, NULL) &&
+    bool same = !recipe_resolve_embedded(&request, &extras, sources.items, &copy, NULL) &&
                 digest_equal(copy.digest, original->digest);
     recipe_free(&copy);
-    buffer_free(&sources);
+    LIST_FREE(sources);
     return same || because(&self->why, "a file changed meanwhile, or is built twice with different headers");
 }
 
 static bool gather(gatherer *self, planned program, const package *built)
 {
-    buffer searches = {0};
+    header_search_note_list searches = {0};
     recipe from;
     program.extras.searches = &searches;
     bool sound = !planned_resolve(&program, &from, &self->why) &&
                  (from.certainty != RECIPE_OPAQUE || because(&self->why, "%s", from.doubt.text));
-    const clcache_input *inputs = ITEMS(clcache_input, program.inputs);
-    const recipe_unit *units = ITEMS(recipe_unit, from.units);
-    for (size_t i = 0; sound && i < COUNT(recipe_unit, from.units); i++)
+    const clcache_input *inputs = program.inputs.items;
+    const recipe_unit *units = from.units.items;
+    for (size_t i = 0; sound && i < from.units.count; i++)
         sound = add_file(source_at(self, inputs[i].name), &units[i], 0, &(size_t){0}, &self->why);
-    for (size_t i = 0; sound && i < COUNT(header_search_note, searches); i++) {
-        header_search_note note = ITEMS(header_search_note, searches)[i];
+    for (size_t i = 0; sound && i < searches.count; i++) {
+        header_search_note note = searches.items[i];
         gathered *to = source_at(self, inputs[note.unit].name);
         sound = add_file(to, &units[note.unit], note.from, &note.from, &self->why) &&
                 add_file(to, &units[note.unit], note.found, &note.found, &self->why);
         must(embedded_add_search(&to->source, note, buffer_span(&note.directive)) ? to : NULL);
     }
     sound = sound && replays(self, &program, &from);
-    EACH (const device *, each, program.devices) {
+    EACH (each, program.devices) {
         digest key = cache_key_for(self->cache, &from, &(*each)->target);
         sound = sound && (table_get(&built->keys, digest_span(&key), NULL) ||
                           because(&self->why, "a file changed while it was compiled"));
@@ -148,16 +148,16 @@ int package_add_sources(package *self, const plan *work, const clcache *cache, d
     gatherer all = {.cache = cache, .read = read};
     int status = EXIT_DONE;
     /* A recording has no paths. Its entries serve an application that builds from strings. */
-    EACH (planned, program, work->programs)
+    EACH (program, work->programs)
         if (!status && program->resolved.size == 0 && !gather(&all, *program, self))
             status = complain(EXIT_FAILED, "cannot embed %s: %s", program->name, all.why.text);
-    EACH (gathered, each, all.sources) {
+    EACH (each, all.sources) {
         if (!status)
             embedding_write_source(&each->source, add_source_item, self);
         embedded_source_free(&each->source);
         table_free(&each->numbers);
     }
-    buffer_free(&all.sources);
+    LIST_FREE(all.sources);
     table_free(&all.paths);
     return status;
 }
@@ -192,11 +192,10 @@ static bool write_item(store_export *bundle, const clcache *cache, const item *e
 int package_write(package *self, const clcache *cache, bool with_sources, const char *path)
 {
     reason why;
-    if (self->items.size > 0)
-        qsort(self->items.data, COUNT(item, self->items), sizeof(item), by_key);
+    SORT(self->items, by_key);
     store_export *bundle = store_export_begin(path, &why);
     bool sound = bundle != NULL;
-    EACH (item, each, self->items)
+    EACH (each, self->items)
         if (sound && (with_sources || each->kind != ITEM_SOURCE))
             sound = write_item(bundle, cache, each, &why);
     sound = sound && store_export_finish(bundle, &why);
@@ -206,8 +205,8 @@ int package_write(package *self, const clcache *cache, bool with_sources, const 
 
 void package_free(package *self)
 {
-    EACH (item, each, self->items)
+    EACH (each, self->items)
         buffer_free(&each->value);
-    buffer_free(&self->items);
+    LIST_FREE(self->items);
     table_free(&self->keys);
 }

@@ -2,13 +2,14 @@
 #ifndef CLCC_STORAGE_PACKAGE_H
 #define CLCC_STORAGE_PACKAGE_H
 
+#include "base/list.h"
 #include "cache/cache.h"
 #include "plan/depfile.h"
 #include "plan/plan.h"
 
 /* All zeros is empty. */
 typedef struct {
-    buffer items;
+    LIST(struct item) items;
     table keys;
     size_t entries;
 } package;

@@ -55,17 +55,4 @@ void buffer_free(buffer *bytes);
 const char *buffer_text(const buffer *bytes); /* Never NULL. */
 span buffer_span(const buffer *bytes);
 
-/* A buffer is also a growing array of structs. An addition moves the items. */
-#define ITEMS(type, bytes) ((type *)(void *)(bytes).data)
-#define COUNT(type, bytes) ((bytes).size / sizeof(type))
-
-/* Appends an item of all zeros and returns it; NULL when memory ran out. */
-#define PUSH(type, bytes) ((type *)buffer_add(&(bytes), &(type){0}, sizeof(type)))
-
-/* A loop in which `item` points at each item in turn. */
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments make a declaration
-#define EACH(type, item, bytes) \
-    for (type *item = ITEMS(type, bytes); item && item < ITEMS(type, bytes) + COUNT(type, bytes); item++)
-// NOLINTEND(bugprone-macro-parentheses)
-
 #endif

@@ -2,12 +2,15 @@
 #ifndef BASE_DIGEST_H
 #define BASE_DIGEST_H
 
+#include "base/list.h"
 #include "base/wire.h"
 
 /* In xxHash's canonical order, as `xxh128sum` prints it. */
 typedef struct {
     unsigned char bytes[16];
 } digest;
+
+typedef LIST(digest) digest_list;
 
 typedef struct {
     char text[33];

@@ -1,4 +1,5 @@
 #include "base/lock.h"
+#include "base/list.h"
 
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -9,7 +10,7 @@
 #include <unistd.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static buffer descriptors; /* of int */
+static LIST(int) descriptors;
 static unsigned forks;
 
 static void before_fork(void)
@@ -25,9 +26,9 @@ static void after_fork(void)
 
 static void in_child(void)
 {
-    for (size_t i = 0; i < COUNT(int, descriptors); i++)
-        close(ITEMS(int, descriptors)[i]);
-    buffer_truncate(&descriptors, 0);
+    for (size_t i = 0; i < descriptors.count; i++)
+        close(descriptors.items[i]);
+    descriptors.count = 0;
     after_fork();
 }
 
@@ -52,7 +53,7 @@ int lock_open(const char *path, int flags, unsigned mode)
 
         pthread_mutex_lock(&mutex);
         bool copied = forks != forks_before;
-        bool listed = !copied && buffer_add(&descriptors, &descriptor, sizeof descriptor);
+        bool listed = !copied && APPEND(descriptors, descriptor);
         descriptors.failed = false;
         pthread_mutex_unlock(&mutex);
         if (listed)
@@ -73,17 +74,17 @@ void lock_close(int descriptor)
     lock_try(descriptor, F_UNLCK, 0, 0);
 
     pthread_mutex_lock(&mutex);
-    int *listed = ITEMS(int, descriptors);
-    size_t count = COUNT(int, descriptors);
+    int *listed = descriptors.items;
+    size_t count = descriptors.count;
     size_t at = 0;
     while (at < count && listed[at] != descriptor)
         at++;
     if (at < count) {
         listed[at] = listed[count - 1];
-        buffer_truncate(&descriptors, (count - 1) * sizeof(int));
+        descriptors.count--;
     }
-    if (descriptors.size == 0)
-        buffer_free(&descriptors);
+    if (descriptors.count == 0)
+        LIST_FREE(descriptors);
     pthread_mutex_unlock(&mutex);
     if (at < count)
         close(descriptor);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/list.h"
 #include "base/lock.h"
 
 #include <errno.h>
@@ -122,8 +123,11 @@ typedef struct {
     struct timespec used;
 } subfolder;
 
-static void add_subfolder(void *list, const char *path, const char *name)
+typedef LIST(subfolder) subfolder_list;
+
+static void add_subfolder(void *user, const char *path, const char *name)
 {
+    subfolder_list *list = user;
     subfolder found = {0};
     struct stat status;
     if (!find_byte(name, &found.byte) || lstat(path, &status) != 0 || !S_ISDIR(status.st_mode))
@@ -131,23 +135,23 @@ static void add_subfolder(void *list, const char *path, const char *name)
     memcpy(found.name, name, NAME_DIGITS);
     found.size = folder_size(path);
     found.used = status.st_mtim;
-    buffer_add(list, &found, sizeof found);
+    APPEND(*list, found);
 }
 
-static uint64_t list_subfolders(const char *root, buffer *list)
+static uint64_t list_subfolders(const char *root, subfolder_list *list)
 {
     uint64_t total = 0;
     folder_each(root, add_subfolder, list);
-    EACH (subfolder, each, *list)
+    EACH (each, *list)
         total += each->size;
     return total;
 }
 
 uint64_t unpacked_measure(const char *root)
 {
-    buffer list = {0};
+    subfolder_list list = {0};
     uint64_t total = list_subfolders(root, &list);
-    buffer_free(&list);
+    LIST_FREE(list);
     return total;
 }
 
@@ -171,14 +175,14 @@ static int open_to_change(const char *root)
 
 uint64_t unpacked_trim(const char *root, uint64_t max_bytes, int64_t used_since)
 {
-    buffer list = {0};
+    subfolder_list list = {0};
     buffer path = {0};
     uint64_t total = list_subfolders(root, &list);
-    int descriptor = list.size > 0 ? open_to_change(root) : -1;
+    int descriptor = list.count > 0 ? open_to_change(root) : -1;
     if (descriptor >= 0)
-        qsort(list.data, COUNT(subfolder, list), sizeof(subfolder), by_use);
+        SORT(list, by_use);
     int64_t safe_since = folder_is_on_network(root) ? time(NULL) - NETWORK_GRACE_SECONDS : INT64_MAX;
-    EACH (subfolder, each, list) {
+    EACH (each, list) {
         bool wanted = max_bytes > 0 && total <= max_bytes && each->used.tv_sec >= used_since;
         if (wanted || each->used.tv_sec >= safe_since || lock_try(descriptor, F_WRLCK, each->byte, 1) != 0)
             continue;
@@ -191,7 +195,7 @@ uint64_t unpacked_trim(const char *root, uint64_t max_bytes, int64_t used_since)
     }
     lock_close(descriptor);
     buffer_free(&path);
-    buffer_free(&list);
+    LIST_FREE(list);
     return total;
 }
 

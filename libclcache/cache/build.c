@@ -20,11 +20,11 @@ typedef struct {
     bool cannot_place; /* the driver has no folder from which it could run stored code */
 } run;
 
-static int list_devices(cl_context context, buffer *ids)
+static int list_devices(cl_context context, device_id_list *ids)
 {
     size_t size = 0;
     int error = clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, NULL, &size);
-    void *room = error ? NULL : buffer_extend(ids, size);
+    void *room = error ? NULL : EXTEND(*ids, size / sizeof(cl_device_id));
     return room ? clGetContextInfo(context, CL_CONTEXT_DEVICES, size, room, NULL) : error;
 }
 
@@ -38,33 +38,33 @@ int build_begin(build *self, cl_context context, cl_uint num_devices, const cl_d
         return fail(why, CL_INVALID_VALUE, "there is a list of devices, but num_devices is 0");
     int error = devices ? 0 : list_devices(context, &self->ids);
     if (devices)
-        buffer_add(&self->ids, devices, num_devices * sizeof *devices);
-    EACH (cl_device_id, id, self->ids) {
-        lookup *added = error ? NULL : PUSH(lookup, self->lookups);
+        APPEND_ARRAY(self->ids, devices, num_devices);
+    EACH (id, self->ids) {
+        lookup *added = error ? NULL : PUSH(self->lookups);
         if (added)
             error = target_identify(*id, &added->target);
     }
-    if (!error && (self->lookups.size == 0 || self->lookups.failed))
+    if (!error && (self->lookups.count == 0 || self->lookups.failed))
         error = CL_OUT_OF_HOST_MEMORY;
     return error ? fail(why, error, "cannot query the devices: %s", clcache_strerror(error)) : 0;
 }
 
 void build_end(build *self)
 {
-    EACH (lookup, each, self->lookups) {
+    EACH (each, self->lookups) {
         target_free(&each->target);
         buffer_free(&each->log);
         buffer_free(&each->held.value);
-        buffer_free(&each->refused);
+        LIST_FREE(each->refused);
     }
-    buffer_free(&self->lookups);
-    buffer_free(&self->ids);
+    LIST_FREE(self->lookups);
+    LIST_FREE(self->ids);
 }
 
 device_set build_devices(const build *self)
 {
-    return (device_set){self->context, (cl_uint)COUNT(cl_device_id, self->ids),
-                        ITEMS(cl_device_id, self->ids), ITEMS(lookup, self->lookups)->target.driver};
+    return (device_set){self->context, (cl_uint)self->ids.count, self->ids.items,
+                        self->lookups.items[0].target.driver};
 }
 
 static void set_log(const run *self, lookup *each, span log)
@@ -75,7 +75,7 @@ static void set_log(const run *self, lookup *each, span log)
 
 static void bypass_all(const run *self, const char *why)
 {
-    EACH (lookup, each, self->build->lookups) {
+    EACH (each, self->build->lookups) {
         each->outcome = CLCACHE_BYPASS;
         reason_set(&each->why, "%s", why);
     }
@@ -85,7 +85,7 @@ static const char *why_bypass(const run *self)
 {
     if (self->cache->mode == CLCACHE_MODE_OFF)
         return "the cache is off";
-    EACH (lookup, each, self->build->lookups) {
+    EACH (each, self->build->lookups) {
         const char *why = entry_why_no_key(self->recipe, &each->target, self->policy.rules);
         if (why)
             return why;
@@ -132,16 +132,15 @@ static int load(const run *self, const lookup *first, cl_uint count, cl_program 
 {
     if (self->policy.links_from_recipes && self->recipe->kind == RECIPE_COMPILE)
         return 0;
-    buffer parts = {0};
+    LIST(load_part) parts = {0};
     for (cl_uint i = 0; i < count; i++)
-        buffer_add(&parts, &(load_part){&first[i].held.entry, first[i].key, &first[i].target},
-                   sizeof(load_part));
+        APPEND(parts, (load_part){&first[i].held.entry, first[i].key, &first[i].target});
     device_set devices =
         count == 1 ? device_alone(self->build->context, &first->target) : build_devices(self->build);
     int error = parts.failed ? fail(why, CL_OUT_OF_HOST_MEMORY, "out of memory")
-                             : cache_load(self->cache, devices, ITEMS(load_part, parts),
+                             : cache_load(self->cache, devices, parts.items,
                                           program_load_options(self->recipe), program, why);
-    buffer_free(&parts);
+    LIST_FREE(parts);
     return error;
 }
 
@@ -154,7 +153,7 @@ static bool refuse(run *self, lookup *each, int error, const reason *why)
     each->key = entry_key(self->recipe, &each->target);
     self->cannot_place |= error == CLCACHE_NOT_STORED;
     set_missed(each);
-    if (!self->cannot_place && buffer_add(&each->refused, &binary, sizeof binary))
+    if (!self->cannot_place && APPEND(each->refused, binary))
         find(self, each);
     if (!was_hit)
         each->outcome = CLCACHE_MISS;
@@ -167,15 +166,15 @@ static bool load_all(run *self)
     build *whole = self->build;
     cl_uint count = build_devices(whole).count;
     for (bool progress = true; progress;) {
-        EACH (lookup, each, whole->lookups)
+        EACH (each, whole->lookups)
             if (!has_entry(each))
                 return false;
         reason why;
-        int error = load(self, ITEMS(lookup, whole->lookups), count, &whole->program, &why);
+        int error = load(self, whole->lookups.items, count, &whole->program, &why);
         if (!error)
             return true;
         progress = false;
-        EACH (lookup, each, whole->lookups) {
+        EACH (each, whole->lookups) {
             cl_program alone = NULL;
             int own_error = count == 1 ? error : load(self, each, 1, &alone, &why);
             if (own_error)
@@ -201,12 +200,12 @@ static int compile_for_all(const run *self)
     if (!built.logs)
         return CL_OUT_OF_HOST_MEMORY;
     recipe fitted = *self->recipe;
-    EACH (lookup, each, self->build->lookups)
+    EACH (each, self->build->lookups)
         fitted = recipe_fit(&fitted, &each->target);
     int error = program_compile(devices, &fitted, &built);
     self->build->program = built.program;
     for (cl_uint i = 0; i < devices.count; i++) {
-        lookup *each = ITEMS(lookup, self->build->lookups) + i;
+        lookup *each = self->build->lookups.items + i;
         if (each->outcome == CLCACHE_HIT)
             reason_set(&each->why, "it is built together with another device, which has no binary");
         if (each->outcome != CLCACHE_BYPASS) {
@@ -218,7 +217,7 @@ static int compile_for_all(const run *self)
         set_log(self, each, buffer_span(&built.logs[i]));
         buffer_free(&built.logs[i]);
     }
-    if (built.uncertain.text[0] && ITEMS(lookup, self->build->lookups)->outcome != CLCACHE_BYPASS &&
+    if (built.uncertain.text[0] && self->build->lookups.items[0].outcome != CLCACHE_BYPASS &&
         (!error || self->policy.makes_plain_builds))
         bypass_all(self, built.uncertain.text);
     free(built.logs);
@@ -275,7 +274,7 @@ static int produce(const run *self, lookup *each)
 /* Identical devices are compiled for once. */
 static bool copy_from_twin(const run *self, lookup *each)
 {
-    for (const lookup *twin = ITEMS(lookup, self->build->lookups); twin < each; twin++)
+    for (const lookup *twin = self->build->lookups.items; twin < each; twin++)
         if (digest_equal(twin->key, each->key) && has_entry(twin) &&
             entry_update(&each->held, twin->held.entry)) {
             each->held.origin = twin->held.origin;
@@ -291,9 +290,9 @@ static bool copy_from_twin(const run *self, lookup *each)
 static int produce_all(const run *self, bool only_unfinished)
 {
     int error = 0;
-    EACH (lookup, each, self->build->lookups) {
+    EACH (each, self->build->lookups) {
         bool is_due = only_unfinished
-                          ? has_entry(each) && each->refused.size == 0 &&
+                          ? has_entry(each) && each->refused.count == 0 &&
                                 entry_can_gain(&each->held.entry, &each->target, (need){0}, 1) &&
                                 workers_for(self, &each->target) && store_writable(self->cache->local, NULL)
                           : !has_entry(each);
@@ -307,7 +306,7 @@ static int produce_all(const run *self, bool only_unfinished)
 static void account(const run *self, bool succeeded, uint64_t nanoseconds)
 {
     clcache *cache = self->cache;
-    EACH (lookup, each, self->build->lookups) {
+    EACH (each, self->build->lookups) {
         const entry *found = &each->held.entry;
         if (each->outcome == CLCACHE_HIT) {
             char saved[24];
@@ -337,11 +336,11 @@ static int compile_missing(run *self)
     reason why = {"the cache is read-only"};
     if (!self->cannot_place && cache_writes(self->cache) && store_writable(self->cache->local, &why)) {
         int error = produce_all(self, false);
-        bool is_bypass = ITEMS(lookup, self->build->lookups)->outcome == CLCACHE_BYPASS;
+        bool is_bypass = self->build->lookups.items[0].outcome == CLCACHE_BYPASS;
         if (error || self->build->program || (!is_bypass && load_all(self)))
             return error;
     } else if (!self->cannot_place) {
-        EACH (lookup, each, self->build->lookups)
+        EACH (each, self->build->lookups)
             if (cache_writes(self->cache))
                 note_unstored(each, why.text);
             else
@@ -359,7 +358,7 @@ static int load_or_compile(run *self)
         return mode == CLCACHE_MODE_STRICT || self->policy.makes_plain_builds ? CLCACHE_NOT_CACHED
                                                                               : compile_for_all(self);
     }
-    EACH (lookup, each, self->build->lookups) {
+    EACH (each, self->build->lookups) {
         each->key = cache_key_for(self->cache, self->recipe, &each->target);
         each->outcome = CLCACHE_MISS;
         reason_set(&each->why, mode == CLCACHE_MODE_REFRESH ? "a refresh was asked for" : "not in the cache");
@@ -380,7 +379,7 @@ int build_run(build *self, clcache *cache, const recipe *from, build_policy poli
     account(&this_run, !error, clock_now() - start);
     if (error)
         reason_set(why, "%s did not build: %s", recipe_name(from), clcache_strerror(error));
-    EACH (lookup, each, self->lookups)
+    EACH (each, self->lookups)
         if (error == CLCACHE_NOT_CACHED && each->outcome != CLCACHE_HIT)
             reason_set(why, "strict mode does not compile %s for %s: %s", recipe_name(from),
                        buffer_text(&each->target.name), each->why.text);

@@ -2,6 +2,7 @@
 #ifndef CACHE_BUILD_H
 #define CACHE_BUILD_H
 
+#include "base/list.h"
 #include "cache/cache.h"
 
 /* One device's part. */
@@ -10,9 +11,9 @@ typedef struct {
     digest key;
     clcache_outcome outcome;
     reason why;
-    buffer log;      /* with real names */
-    held_entry held; /* what was loaded or stored; empty while there is none */
-    buffer refused;  /* of digest: binaries that the driver did not take */
+    buffer log;          /* with real names */
+    held_entry held;     /* what was loaded or stored; empty while there is none */
+    digest_list refused; /* binaries that the driver did not take */
 } lookup;
 
 /* What the caller does for itself. All zeros is the library's. */
@@ -26,9 +27,9 @@ typedef struct {
 
 typedef struct {
     cl_context context;
-    buffer ids;         /* of cl_device_id */
-    buffer lookups;     /* of lookup, in the same order */
-    cl_program program; /* the caller's to release */
+    device_id_list ids;
+    LIST(lookup) lookups; /* in the same order */
+    cl_program program;   /* the caller's to release */
 } build;
 
 /* Identifies the devices: those given, or all of the context's. End the build after an error too. */

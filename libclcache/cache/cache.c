@@ -17,7 +17,7 @@ store *cache_store_at(const clcache *cache, size_t index)
 {
     if (index-- == 0)
         return cache->local;
-    return index < COUNT(store *, cache->bundles) ? ITEMS(store *, cache->bundles)[index] : NULL;
+    return index < cache->bundles.count ? cache->bundles.items[index] : NULL;
 }
 
 const char *cache_read_at(const clcache *cache, size_t index, digest key, bool only_front, buffer *value,
@@ -32,17 +32,17 @@ const char *cache_read_at(const clcache *cache, size_t index, digest key, bool o
     return source ? store_path(source) : EMBEDDED_ORIGIN;
 }
 
-bool cache_was_refused(span binary, const buffer *refused)
+bool cache_was_refused(span binary, const digest_list *refused)
 {
     if (refused)
-        EACH (digest, each, *refused)
+        EACH (each, *refused)
             if (digest_equal(*each, digest_of(binary)))
                 return true;
     return false;
 }
 
 /* False when the driver has refused all that the entry has. */
-static bool pass_over_refused(entry *found, const buffer *refused)
+static bool pass_over_refused(entry *found, const digest_list *refused)
 {
     if (!cache_was_refused(found->binary, refused))
         return true;
@@ -53,13 +53,13 @@ static bool pass_over_refused(entry *found, const buffer *refused)
     return found->binary.size > 0 && !cache_was_refused(found->binary, refused);
 }
 
-bool cache_lookup(const clcache *cache, digest key, const target *device, const buffer *refused,
+bool cache_lookup(const clcache *cache, digest key, const target *device, const digest_list *refused,
                   held_entry *out, reason *why)
 {
     buffer_free(&out->value);
     out->origin = NULL;
     /* A refusal names one store's binary, so after one the stores' entries are tried as they are. */
-    bool unites = !refused || refused->size == 0;
+    bool unites = !refused || refused->count == 0;
     held_entry next = {0};
     for (size_t i = 0; (next.origin = cache_read_at(cache, i, key, refused && unites, &next.value, why));
          i++) {

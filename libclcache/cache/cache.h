@@ -3,6 +3,7 @@
 #ifndef CACHE_CACHE_H
 #define CACHE_CACHE_H
 
+#include "base/list.h"
 #include "cache/coverage.h"
 #include "store/store.h"
 
@@ -13,8 +14,8 @@ struct clcache {
     clcache_mode mode;        /* never CLCACHE_MODE_DEFAULT */
     bool uses_workers;
     bool specializes;
-    store *local;     /* without a folder when the cache is off */
-    buffer bundles;   /* of store * */
+    store *local; /* without a folder when the cache is off */
+    LIST(store *) bundles;
     buffer log;       /* "stderr", a path, or empty */
     reason complaint; /* about a malformed variable */
 };
@@ -42,10 +43,10 @@ const char *cache_read_at(const clcache *cache, size_t index, digest key, bool o
  * `refused` is NULL, or holds the digests of binaries that the driver did not take. An entry whose binary is
  * among them gives its fallback in that place. An empty `refused` says that the fallback is not wanted yet,
  * and the entry may come without it. */
-bool cache_lookup(const clcache *cache, digest key, const target *device, const buffer *refused,
+bool cache_lookup(const clcache *cache, digest key, const target *device, const digest_list *refused,
                   held_entry *out, reason *why);
 
-bool cache_was_refused(span binary, const buffer *refused);
+bool cache_was_refused(span binary, const digest_list *refused);
 
 /* Where a hit came from and what may still be compiled, in the words of entry_judge(). */
 void cache_describe_hit(const held_entry *found, reason *words);

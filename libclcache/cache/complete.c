@@ -15,7 +15,7 @@ typedef struct {
     const entry *entry;
     pool *workers;
     const target *device;
-    buffer units;
+    LIST(unit) units;
     buffer marks; /* shapes to merge into the entry's */
     reason *note;
 } completion;
@@ -107,7 +107,7 @@ static void choose_local_sizes(completion *self, buffer *work, buffer *pairs)
 static void compile_unit(void *user, size_t index)
 {
     const completion *self = user;
-    unit *job = ITEMS(unit, self->units) + index;
+    unit *job = self->units.items + index;
     buffer part = {0};
     buffer line = {0};
     if (!pool_is_cancelled(self->workers))
@@ -150,7 +150,7 @@ static void mark_failure(completion *self, const unit *failed, bool others_compi
 /* An automatic shape is served once the binary has the local size that was picked for it. */
 static void mark_served(completion *self, span binary, span pairs)
 {
-    buffer kernels = {0};
+    code_kernel_list kernels = {0};
     buffer shapes = {0};
     table held = {0};
     if (pairs.size > 0 && code_list(binary, &kernels, &shapes))
@@ -158,24 +158,24 @@ static void mark_served(completion *self, span binary, span pairs)
     for (shape asked, answer; shapes_next(&pairs, &asked) && shapes_next(&pairs, &answer);)
         if (shapes_find(&held, &answer))
             shapes_add(&self->marks, asked);
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     buffer_free(&shapes);
     table_free(&held);
 }
 
 static bool take_results(completion *self, held_entry *held, span pairs)
 {
-    buffer parts = {0};
+    span_list parts = {0};
     buffer binary = {0};
     buffer shapes = {0};
-    EACH (unit, each, self->units)
+    EACH (each, self->units)
         if (!each->result.error)
-            buffer_add(&parts, &(span){each->result.binary.data, each->result.binary.size}, sizeof(span));
-    EACH (unit, each, self->units)
+            APPEND(parts, (span){each->result.binary.data, each->result.binary.size});
+    EACH (each, self->units)
         if (each->result.error)
-            mark_failure(self, each, parts.size > 0);
+            mark_failure(self, each, parts.count > 0);
     entry changed = held->entry;
-    bool gained = code_merge(changed.binary, ITEMS(span, parts), COUNT(span, parts), &binary);
+    bool gained = code_merge(changed.binary, parts.items, parts.count, &binary);
     changed.binary = gained ? buffer_span(&binary) : changed.binary;
     mark_served(self, changed.binary, pairs);
     buffer_add_span(&shapes, changed.shapes);
@@ -183,7 +183,7 @@ static bool take_results(completion *self, held_entry *held, span pairs)
     gained |= !span_equal(buffer_span(&shapes), changed.shapes);
     changed.shapes = buffer_span(&shapes);
     gained = gained && entry_update(held, changed);
-    buffer_free(&parts);
+    LIST_FREE(parts);
     buffer_free(&binary);
     buffer_free(&shapes);
     return gained;
@@ -199,12 +199,12 @@ bool complete_entry(held_entry *self, pool *workers, const target *device, need 
     choose_local_sizes(&state, &work, &pairs);
     span rest = buffer_span(&work);
     for (shape each; shapes_next(&rest, &each);)
-        buffer_add(&state.units, &(unit){.shape = each}, sizeof(unit));
-    pool_each(workers, COUNT(unit, state.units), compile_unit, &state);
+        APPEND(state.units, (unit){.shape = each});
+    pool_each(workers, state.units.count, compile_unit, &state);
     bool changed = take_results(&state, self, buffer_span(&pairs));
-    EACH (unit, each, state.units)
+    EACH (each, state.units)
         compiled_free(&each->result);
-    buffer_free(&state.units);
+    LIST_FREE(state.units);
     buffer_free(&state.marks);
     buffer_free(&work);
     buffer_free(&pairs);

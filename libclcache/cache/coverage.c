@@ -37,13 +37,13 @@ static bool add_lacking(name_list *names, span kernel, const table *marks, bool 
     return generic.mark >= SHAPE_SKIPPED;
 }
 
-static entry_kind judge_kernels(const entry *self, const buffer *kernels, reason *words)
+static entry_kind judge_kernels(const entry *self, const code_kernel_list *kernels, reason *words)
 {
     name_list names = {0};
     table marks = {0};
     bool all_excused = true;
     bool timed_out = false;
-    EACH (code_kernel, kernel, *kernels) {
+    EACH (kernel, *kernels) {
         if (!kernel->has_generic && names.count == 0)
             shapes_index(self->shapes, &marks);
         if (!kernel->has_generic)
@@ -68,14 +68,14 @@ entry_kind entry_judge(const entry *self, reason *words)
                    : "");
     if (entry_is_object(self))
         return ENTRY_COMPLETE;
-    buffer kernels = {0};
+    code_kernel_list kernels = {0};
     entry_kind kind = ENTRY_COMPLETE;
     const char *why = NULL;
     if (code_list(self->binary, &kernels, NULL))
         kind = judge_kernels(self, &kernels, words);
     else if (!(why = drivers_why_compiles(self->binary)) && self->state == BINARY_UNFINISHED)
         why = "the driver compiles it further when it is loaded";
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     if (!why)
         return kind;
     span way_out =
@@ -102,7 +102,7 @@ void need_add_shapes(const target *device, span shapes, buffer *set)
 }
 
 typedef struct {
-    buffer kernels;
+    code_kernel_list kernels;
     table positions; /* of the kernels, by name */
     table held;
     table marks;
@@ -130,10 +130,10 @@ static void want_all(survey *self, span shapes, shape_mark mark)
     size_t position = 0;
     for (shape each; shapes_next(&shapes, &each);) {
         if (each.mark == mark && span_is(each.kernel, "*"))
-            EACH (code_kernel, kernel, self->kernels)
+            EACH (kernel, self->kernels)
                 want(self, kernel, each);
         else if (each.mark == mark && table_get(&self->positions, each.kernel, &position))
-            want(self, ITEMS(code_kernel, self->kernels) + position, each);
+            want(self, self->kernels.items + position, each);
     }
 }
 
@@ -142,14 +142,14 @@ static void list_missing(const entry *self, need wanted, bool with_faster, buffe
     survey found = {0};
     buffer held = {0};
     if (code_list(self->binary, &found.kernels, &held)) {
-        for (size_t i = 0; i < COUNT(code_kernel, found.kernels); i++)
-            table_set(&found.positions, ITEMS(code_kernel, found.kernels)[i].name, i);
+        for (size_t i = 0; i < found.kernels.count; i++)
+            table_set(&found.positions, found.kernels.items[i].name, i);
         shapes_index(buffer_span(&held), &found.held);
         shapes_index(self->shapes, &found.marks);
         shapes_index(wanted.shapes, &found.asked);
         want_all(&found, span_of(wanted.complete ? "*=any\n" : ""), SHAPE_UNMARKED);
         want_all(&found, wanted.shapes, SHAPE_UNMARKED);
-        EACH (code_kernel, kernel, found.kernels)
+        EACH (kernel, found.kernels)
             for (int large = 0; with_faster && kernel->required[0] && large < 2; large++)
                 want(&found, kernel,
                      (shape){.size = {kernel->required[0], kernel->required[1], kernel->required[2]},
@@ -158,7 +158,7 @@ static void list_missing(const entry *self, need wanted, bool with_faster, buffe
         shapes_merge(missing, buffer_span(&found.missing));
     }
     buffer_free(&held);
-    buffer_free(&found.kernels);
+    LIST_FREE(found.kernels);
     buffer_free(&found.missing);
     table_free(&found.positions);
     table_free(&found.held);

@@ -15,7 +15,7 @@ typedef struct {
 
 /* Readers copy what they need while they hold the lock, so a library may be unloaded at any time. */
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
-static buffer embeddings;
+static LIST(embedding) embeddings;
 
 static void take_lock(void)
 {
@@ -46,7 +46,7 @@ int clcache_embed(const void *bundle, size_t size)
     pthread_once(&once, watch_forks);
     embedding added = {bundle, store_open_memory((span){bundle, size}, EMBEDDED_ORIGIN)};
     take_lock();
-    bool kept = added.store && buffer_add(&embeddings, &added, sizeof added);
+    bool kept = added.store && APPEND(embeddings, added);
     drop_lock();
     if (!kept)
         store_close(added.store);
@@ -56,15 +56,14 @@ int clcache_embed(const void *bundle, size_t size)
 void clcache_unembed(const void *bundle)
 {
     take_lock();
-    EACH (embedding, each, embeddings)
+    EACH (each, embeddings)
         if (each->bytes == bundle) {
             store_close(each->store);
-            *each = ITEMS(embedding, embeddings)[COUNT(embedding, embeddings) - 1];
-            buffer_truncate(&embeddings, embeddings.size - sizeof *each);
+            *each = embeddings.items[--embeddings.count];
             break;
         }
-    if (embeddings.size == 0)
-        buffer_free(&embeddings);
+    if (embeddings.count == 0)
+        LIST_FREE(embeddings);
     drop_lock();
 }
 
@@ -72,7 +71,7 @@ bool embedding_get(digest key, bool only_front, buffer *value, reason *why)
 {
     bool found = false;
     pthread_rwlock_rdlock(&lock);
-    EACH (embedding, each, embeddings)
+    EACH (each, embeddings)
         found = found || (only_front ? store_get_front : store_get)(each->store, key, value, why);
     drop_lock();
     return found;
@@ -96,8 +95,8 @@ void embedding_write_source(const embedded_source *source, void (*add)(void *use
 {
     buffer value = {0};
     buffer_add_text(&value, SOURCE_TAG);
-    put_u32(&value, (uint32_t)COUNT(embedded_file, source->files));
-    EACH (embedded_file, file, source->files) {
+    put_u32(&value, (uint32_t)source->files.count);
+    EACH (file, source->files) {
         buffer text = {0};
         buffer_add_text(&text, TEXT_TAG);
         buffer_add_span(&text, buffer_span(&file->text));
@@ -107,13 +106,13 @@ void embedding_write_source(const embedded_source *source, void (*add)(void *use
         add(user, key, &text);
         buffer_free(&text);
     }
-    EACH (header_search_note, note, source->searches) {
+    EACH (note, source->searches) {
         put_u32(&value, (uint32_t)note->from);
         put_u32(&value, (uint32_t)note->found);
         put_u32(&value, (uint32_t)note->found_under);
         put_span(&value, buffer_span(&note->directive));
     }
-    add(user, embedding_source_key(buffer_text(&ITEMS(embedded_file, source->files)->name)), &value);
+    add(user, embedding_source_key(buffer_text(&source->files.items[0].name)), &value);
     buffer_free(&value);
 }
 
@@ -124,7 +123,7 @@ static bool read_source(store *from, span value, embedded_source *out)
     bool sound = span_is(take_bytes(&in, 4), SOURCE_TAG);
     uint32_t count = take_u32(&in);
     for (uint32_t i = 0; sound && i < count; i++) {
-        embedded_file *file = PUSH(embedded_file, out->files);
+        embedded_file *file = PUSH(out->files);
         span name = take_span(&in);
         sound = file && store_get(from, take_digest(&in), &text, NULL) &&
                 span_starts_with(buffer_span(&text), TEXT_TAG) &&
@@ -149,7 +148,7 @@ static int find_source(const char *path, embedded_source *out, reason *why)
     buffer value = {0};
     int error = 0;
     pthread_rwlock_rdlock(&lock);
-    EACH (embedding, each, embeddings) {
+    EACH (each, embeddings) {
         reason fault = {""};
         if (error || !store_get(each->store, embedding_source_key(path), &value, &fault)) {
             if (fault.text[0])
@@ -173,21 +172,21 @@ static int find_source(const char *path, embedded_source *out, reason *why)
 
 int embedding_resolve(const clcache_request *request, recipe *out, reason *why)
 {
-    buffer sources = {0};
+    LIST(embedded_source) sources = {0};
     int error = 0;
     *out = (recipe){0};
     for (size_t i = 0; !error && request && request->inputs && i < request->num_inputs; i++) {
         const clcache_input *input = &request->inputs[i];
-        embedded_source *source = PUSH(embedded_source, sources);
+        embedded_source *source = PUSH(sources);
         if (!source)
             error = fail(why, CL_OUT_OF_HOST_MEMORY, "out of memory while reading the sources");
         else if (input->name && !input->data)
             error = find_source(input->name, source, why);
     }
     if (!error)
-        error = recipe_resolve_embedded(request, NULL, ITEMS(embedded_source, sources), out, why);
-    EACH (embedded_source, source, sources)
+        error = recipe_resolve_embedded(request, NULL, sources.items, out, why);
+    EACH (source, sources)
         embedded_source_free(source);
-    buffer_free(&sources);
+    LIST_FREE(sources);
     return error;
 }

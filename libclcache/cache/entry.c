@@ -68,13 +68,13 @@ bool entry_next_kernel(span *rest, span *name)
 
 bool entry_update(held_entry *self, entry changed)
 {
-    buffer kernels = {0};
+    code_kernel_list kernels = {0};
     buffer held = {0};
     buffer shapes = {0};
     buffer value = {0};
     if (changed.state != BINARY_PLAIN && code_list(changed.binary, &kernels, &held)) {
         changed.state = BINARY_MACHINE_CODE;
-        EACH (code_kernel, kernel, kernels)
+        EACH (kernel, kernels)
             if (!kernel->has_generic)
                 changed.state = BINARY_UNFINISHED;
     }
@@ -86,7 +86,7 @@ bool entry_update(held_entry *self, entry changed)
     buffer_free(whole ? &self->value : &value);
     if (whole)
         *self = (held_entry){changed, value, self->origin};
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     buffer_free(&held);
     buffer_free(&shapes);
     return whole;

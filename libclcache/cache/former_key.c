@@ -9,8 +9,8 @@ digest cache_key_for(const clcache *cache, const recipe *from, const target *dev
         entry_key(from, &(target){.digest = digest_of(buffer_span(&device->former_identity))});
     held_entry former = {0};
     held_entry current = {0};
-    bool is_better = cache_lookup(cache, former_key, device, &(buffer){0}, &former, NULL) &&
-                     (!cache_lookup(cache, key, device, &(buffer){0}, &current, NULL) ||
+    bool is_better = cache_lookup(cache, former_key, device, &(digest_list){0}, &former, NULL) &&
+                     (!cache_lookup(cache, key, device, &(digest_list){0}, &current, NULL) ||
                       entry_judge(&former.entry, NULL) > entry_judge(&current.entry, NULL));
     buffer_free(&former.value);
     buffer_free(&current.value);

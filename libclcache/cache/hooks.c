@@ -140,11 +140,11 @@ static cl_kernel CL_API_CALL clone_kernel(cl_kernel kernel, cl_int *error)
 static cl_int answer_binaries(const loaded_program *self, cl_program_info query, size_t room, void *value,
                               size_t *size)
 {
-    size_t count = COUNT(loaded_part, self->parts);
+    size_t count = self->parts.count;
     size_t needed = count * (query == CL_PROGRAM_BINARIES ? sizeof(char *) : sizeof(size_t));
     cl_int error = value && room < needed ? CL_INVALID_VALUE : CL_SUCCESS;
     for (size_t i = 0; !error && value && i < count; i++) {
-        const loaded_part *part = ITEMS(loaded_part, self->parts) + i;
+        const loaded_part *part = self->parts.items + i;
         buffer binary = {0};
         if (!loaded_hand_out(self->cache, &(load_part){&part->held.entry, part->key, &part->target},
                              &binary) ||
@@ -166,7 +166,7 @@ static void see_launch(const loaded_program *self, span line)
     shape launched;
     if (!self->cache || !shapes_next(&line, &launched))
         return;
-    EACH (loaded_part, part, self->parts)
+    EACH (part, self->parts)
         if (journal_note_launch(part->key, launched) && part->form == CODE_SEALED)
             learn_launch(self->cache, part->key, part->target.id, &part->held.entry, launched);
 }

@@ -15,7 +15,7 @@ digest entry_key(const recipe *from, const target *device)
 
 static bool computes_with_lost_quotes(const recipe *from, const vendor *owner)
 {
-    EACH (recipe_unit, unit, from->units)
+    EACH (unit, from->units)
         for (span rest = buffer_span(&unit->options), word; options_next(&rest, &word);) {
             bool loses = span_contains(word, "\\\"") ? owner->strips_escaped_quotes : owner->strips_quotes;
             if (loses && span_contains(word, "\"") && recipe_computes_with(from, word))

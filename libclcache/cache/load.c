@@ -9,22 +9,22 @@
 
 static int load_whole(device_set devices, const load_part *parts, const char *options, cl_program *program)
 {
-    buffer binaries = {0};
+    span_list binaries = {0};
     for (cl_uint i = 0; i < devices.count; i++)
-        buffer_add(&binaries, &parts[i].entry->binary, sizeof(span));
-    int error = binaries.failed ? CL_OUT_OF_HOST_MEMORY
-                                : program_load(devices, ITEMS(span, binaries), options, program);
-    buffer_free(&binaries);
+        APPEND(binaries, parts[i].entry->binary);
+    int error =
+        binaries.failed ? CL_OUT_OF_HOST_MEMORY : program_load(devices, binaries.items, options, program);
+    LIST_FREE(binaries);
     return error;
 }
 
 static bool is_by_kernel(device_set devices, const load_part *parts)
 {
-    buffer kernels = {0};
+    code_kernel_list kernels = {0};
     bool known = devices.driver->compile_kernel != NULL;
     for (cl_uint i = 0; known && i < devices.count; i++)
         known = !entry_is_object(parts[i].entry) && code_list(parts[i].entry->binary, &kernels, NULL);
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     return known;
 }
 
@@ -61,20 +61,19 @@ int cache_load(clcache *cache, device_set devices, const load_part *parts, const
 
 int entries_load(device_set devices, const entry *entries, cl_program *program, reason *why)
 {
-    buffer copies = {0};
-    buffer parts = {0};
+    LIST(entry) copies = {0};
+    LIST(load_part) parts = {0};
     buffer options = {0};
-    buffer_add(&copies, entries, devices.count * sizeof *entries);
+    APPEND_ARRAY(copies, entries, devices.count);
     buffer_add_span(&options, entries->options);
-    EACH (entry, each, copies)
-        buffer_add(&parts, &(load_part){.entry = each}, sizeof(load_part));
+    EACH (each, copies)
+        APPEND(parts, (load_part){.entry = each});
     int error = fail(why, CL_OUT_OF_HOST_MEMORY, "out of memory");
-    for (bool can_try = COUNT(load_part, parts) == devices.count && parts.data && !options.failed;
-         error && can_try;) {
-        error = cache_load(NULL, devices, ITEMS(load_part, parts),
+    for (bool can_try = parts.count == devices.count && parts.items && !options.failed; error && can_try;) {
+        error = cache_load(NULL, devices, parts.items,
                            entry_is_object(entries) ? NULL : buffer_text(&options), program, why);
         can_try = false;
-        EACH (entry, each, copies) {
+        EACH (each, copies) {
             can_try |= each->fallback.size > 0;
             each->binary = each->fallback.size > 0 ? each->fallback : each->binary;
             each->fallback.size = 0;
@@ -82,8 +81,8 @@ int entries_load(device_set devices, const entry *entries, cl_program *program, 
     }
     if (!error)
         reason_set(why, "%s", "");
-    buffer_free(&copies);
-    buffer_free(&parts);
+    LIST_FREE(copies);
+    LIST_FREE(parts);
     buffer_free(&options);
     return error;
 }

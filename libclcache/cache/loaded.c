@@ -22,27 +22,27 @@ static bool is_strict(const loaded_program *self)
 
 static code_form choose_form(loaded_program *self, span binary, bool opens)
 {
-    buffer kernels = {0};
+    code_kernel_list kernels = {0};
     size_t generic = 0;
     code_list(binary, &kernels, NULL);
-    EACH (code_kernel, kernel, kernels)
+    EACH (kernel, kernels)
         generic += kernel->has_generic;
     code_form form = is_strict(self)                                      ? CODE_STRICT
                      : opens || (self->cache && self->cache->specializes) ? CODE_OPEN
-                     : generic == COUNT(code_kernel, kernels)             ? CODE_SEALED
+                     : generic == kernels.count                           ? CODE_SEALED
                      : generic == 0                                       ? CODE_OPEN
                                                                           : code_mixed_form(binary);
-    EACH (code_kernel, kernel, kernels)
+    EACH (kernel, kernels)
         if (form != CODE_OPEN && !kernel->has_generic)
             table_set(&self->lacking, kernel->name, 0);
     self->lacking.failed |= kernels.failed;
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     return form;
 }
 
 static int add_part(loaded_program *self, cl_device_id device, const load_part *from, bool opens, reason *why)
 {
-    loaded_part *part = PUSH(loaded_part, self->parts);
+    loaded_part *part = PUSH(self->parts);
     if (!part)
         return CL_OUT_OF_HOST_MEMORY;
     *part = (loaded_part){{.id = device}, from->key, .form = choose_form(self, from->entry->binary, opens)};
@@ -68,16 +68,16 @@ int loaded_create(clcache *cache, device_set devices, const load_part *parts, co
         return CL_OUT_OF_HOST_MEMORY;
     *self = (loaded_program){NULL, cache_retain(cache), devices.context, devices.driver, .references = 1};
     int error = 0;
-    buffer binaries = {0};
+    span_list binaries = {0};
     for (cl_uint i = 0; !error && i < devices.count; i++)
         error = add_part(self, devices.ids[i], &parts[i], opens, why);
-    EACH (loaded_part, part, self->parts)
-        buffer_add(&binaries, &(span){part->placed.binary.data, part->placed.binary.size}, sizeof(span));
+    EACH (part, self->parts)
+        APPEND(binaries, (span){part->placed.binary.data, part->placed.binary.size});
     if (!error)
         error = binaries.failed ? CL_OUT_OF_HOST_MEMORY
-                                : program_load(devices, ITEMS(span, binaries), options, &self->handle);
-    buffer_free(&binaries);
-    EACH (loaded_part, part, self->parts)
+                                : program_load(devices, binaries.items, options, &self->handle);
+    LIST_FREE(binaries);
+    EACH (part, self->parts)
         if (!error && cache && part->form == CODE_OPEN)
             watch_begin(cache, part->key, &part->target, &part->held.entry,
                         buffer_text(&part->placed.folder));
@@ -89,7 +89,7 @@ int loaded_create(clcache *cache, device_set devices, const load_part *parts, co
 
 void loaded_free(loaded_program *self)
 {
-    EACH (loaded_part, part, self->parts) {
+    EACH (part, self->parts) {
         if (part->form == CODE_OPEN && part->placed.is_transient)
             watch_end(buffer_text(&part->placed.folder));
         placed_code_free(&part->placed);
@@ -99,39 +99,37 @@ void loaded_free(loaded_program *self)
         clReleaseProgram(self->open_twin);
     clcache_close(self->cache);
     table_free(&self->lacking);
-    buffer_free(&self->parts);
+    LIST_FREE(self->parts);
     free(self);
 }
 
 static cl_program load_open_twin(const loaded_program *self)
 {
-    buffer ids = {0};
-    buffer parts = {0};
+    device_id_list ids = {0};
+    LIST(load_part) parts = {0};
     buffer options = {0};
-    EACH (loaded_part, part, self->parts) {
-        buffer_add(&ids, &part->target.id, sizeof(cl_device_id));
-        buffer_add(&parts, &(load_part){&part->held.entry, part->key, &part->target}, sizeof(load_part));
+    EACH (part, self->parts) {
+        APPEND(ids, part->target.id);
+        APPEND(parts, (load_part){&part->held.entry, part->key, &part->target});
         buffer_truncate(&options, 0);
         buffer_add_span(&options, part->held.entry.options);
     }
-    device_set devices = {self->context, (cl_uint)COUNT(cl_device_id, ids), ITEMS(cl_device_id, ids),
-                          self->driver};
+    device_set devices = {self->context, (cl_uint)ids.count, ids.items, self->driver};
     loaded_program *twin = NULL;
-    if (!ids.failed && !parts.failed && !options.failed && parts.data)
-        loaded_create(self->cache, devices, ITEMS(load_part, parts), buffer_text(&options), true, &twin,
-                      NULL);
+    if (!ids.failed && !parts.failed && !options.failed && parts.items)
+        loaded_create(self->cache, devices, parts.items, buffer_text(&options), true, &twin, NULL);
     cl_program handle = twin ? twin->handle : NULL;
     if (twin)
         loaded_free(twin);
-    buffer_free(&ids);
-    buffer_free(&parts);
+    LIST_FREE(ids);
+    LIST_FREE(parts);
     buffer_free(&options);
     return handle;
 }
 
 static void log_refusal(const loaded_program *self, const char *kernel)
 {
-    EACH (loaded_part, part, self->parts) {
+    EACH (part, self->parts) {
         reason why;
         buffer device = {0};
         buffer_add_span(&device, part->held.entry.device);
@@ -146,7 +144,7 @@ static void log_refusal(const loaded_program *self, const char *kernel)
 
 void loaded_restore(const loaded_program *self, const char *kernel)
 {
-    EACH (loaded_part, part, self->parts)
+    EACH (part, self->parts)
         if (part->form != CODE_OPEN)
             code_restore(&part->placed, kernel);
 }

@@ -2,6 +2,7 @@
 #ifndef CACHE_LOADED_H
 #define CACHE_LOADED_H
 
+#include "base/list.h"
 #include "cache/cache.h"
 #include "driver/code.h"
 
@@ -18,7 +19,7 @@ typedef struct {
     clcache *cache; /* may be NULL */
     cl_context context;
     const driver *driver;
-    buffer parts;
+    LIST(loaded_part) parts;
     table lacking; /* the names of the kernels that a sealed part has no size-independent code for */
 
     /* Under the shared lock. */

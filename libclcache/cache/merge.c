@@ -9,7 +9,7 @@ bool entry_merge(held_entry *ours, const entry *theirs)
     if (checked[0].size > 0 && checked[1].size > 0 && !span_equal(checked[0], checked[1]))
         return entry_update(ours, *theirs);
     buffer binary = {0};
-    buffer kernels = {0};
+    code_kernel_list kernels = {0};
     buffer shapes = {0};
     bool changed = false;
     if (code_list(merged.binary, &kernels, NULL)) {
@@ -33,7 +33,7 @@ bool entry_merge(held_entry *ours, const entry *theirs)
     }
     changed = changed && !shapes.failed && entry_update(ours, merged);
     buffer_free(&binary);
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     buffer_free(&shapes);
     return changed;
 }

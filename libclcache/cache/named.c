@@ -213,13 +213,13 @@ static int find(const request *asked, lookup *each)
 
 static int load(build *work, reason *why)
 {
-    buffer entries = {0};
-    EACH (lookup, each, work->lookups)
-        buffer_add(&entries, &each->held.entry, sizeof(entry));
-    int error = entries.failed || !entries.data
+    LIST(entry) entries = {0};
+    EACH (each, work->lookups)
+        APPEND(entries, each->held.entry);
+    int error = entries.failed || !entries.items
                     ? CL_OUT_OF_HOST_MEMORY
-                    : entries_load(build_devices(work), ITEMS(entry, entries), &work->program, why);
-    buffer_free(&entries);
+                    : entries_load(build_devices(work), entries.items, &work->program, why);
+    LIST_FREE(entries);
     return error;
 }
 
@@ -227,13 +227,13 @@ static int load(build *work, reason *why)
 static bool note_refusals(build *work)
 {
     bool noted = false;
-    EACH (lookup, each, work->lookups) {
+    EACH (each, work->lookups) {
         cl_program alone = NULL;
         digest binary = digest_of(each->held.entry.binary);
         reason why;
         if (isa_of_identity(each->held.entry.identity) &&
             entries_load(device_alone(work->context, &each->target), &each->held.entry, &alone, &why))
-            noted |= buffer_add(&each->refused, &binary, sizeof binary) != NULL;
+            noted |= APPEND(each->refused, binary) != NULL;
         else if (alone)
             clReleaseProgram(alone);
     }
@@ -243,7 +243,7 @@ static bool note_refusals(build *work)
 static int find_all(const request *asked, build *work, reason *why)
 {
     int error = 0;
-    EACH (lookup, each, work->lookups) {
+    EACH (each, work->lookups) {
         int missing = find(asked, each);
         if (missing && !error)
             error = fail(why, missing, "%s", each->why.text);

@@ -85,7 +85,7 @@ static bool open_bundles(clcache *cache, span paths)
         buffer_free(&path);
         if (!bundle)
             return false;
-        if (!buffer_add(&cache->bundles, &bundle, sizeof bundle)) {
+        if (!APPEND(cache->bundles, bundle)) {
             store_close(bundle);
             return false;
         }
@@ -97,7 +97,7 @@ static void cache_free(clcache *cache)
 {
     for (size_t i = 0; cache_store_at(cache, i); i++)
         store_close(cache_store_at(cache, i));
-    buffer_free(&cache->bundles);
+    LIST_FREE(cache->bundles);
     buffer_free(&cache->log);
     free(cache);
 }

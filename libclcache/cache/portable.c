@@ -15,7 +15,7 @@ bool portable_next(portable_walk *self)
     return false;
 }
 
-bool portable_admit(held_entry *found, const target *device, bool is_strict, const buffer *refused,
+bool portable_admit(held_entry *found, const target *device, bool is_strict, const digest_list *refused,
                     reason *why)
 {
     entry fitted = found->entry;
@@ -52,8 +52,8 @@ bool portable_serves(held_entry *found, const target *device)
     return has_key && portable_admit(found, device, true, NULL, NULL);
 }
 
-bool portable_lookup(const clcache *cache, const recipe *from, const target *device, const buffer *refused,
-                     digest *key, held_entry *out, reason *why)
+bool portable_lookup(const clcache *cache, const recipe *from, const target *device,
+                     const digest_list *refused, digest *key, held_entry *out, reason *why)
 {
     bool is_strict = cache->mode == CLCACHE_MODE_STRICT;
     /* Code for new launch sizes is for this very device, and so needs its own entry. */
@@ -62,7 +62,7 @@ bool portable_lookup(const clcache *cache, const recipe *from, const target *dev
     for (portable_walk walk = {.device = device}; portable_next(&walk);) {
         digest wanted = entry_key(from, &walk.stand_in);
         held_entry found = {0};
-        if (cache_lookup(cache, wanted, device, &(buffer){0}, &found, why) &&
+        if (cache_lookup(cache, wanted, device, &(digest_list){0}, &found, why) &&
             portable_admit(&found, device, is_strict, refused, why)) {
             buffer_free(&out->value);
             *out = found;

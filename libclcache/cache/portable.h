@@ -17,14 +17,14 @@ bool portable_next(portable_walk *self);
 
 /* Whether a target's entry serves this device, in which case it gets the form that the driver takes.
  * `refused` is as for cache_lookup(). `why` is set when it does not serve, unless for a refusal. */
-bool portable_admit(held_entry *found, const target *device, bool is_strict, const buffer *refused,
+bool portable_admit(held_entry *found, const target *device, bool is_strict, const digest_list *refused,
                     reason *why);
 
 /* The same for an entry that was not found by its key. */
 bool portable_serves(held_entry *found, const target *device);
 
 /* The best target's entry that serves this device, with its key. Otherwise as cache_lookup(). */
-bool portable_lookup(const clcache *cache, const recipe *from, const target *device, const buffer *refused,
-                     digest *key, held_entry *out, reason *why);
+bool portable_lookup(const clcache *cache, const recipe *from, const target *device,
+                     const digest_list *refused, digest *key, held_entry *out, reason *why);
 
 #endif

@@ -148,7 +148,7 @@ void cache_produce(const production *order, product *out)
     const clcache *cache = order->cache;
     *out = (product){0};
     store_claim claim = order->has_no_key ? (store_claim){0} : store_claim_key(cache->local, order->key);
-    bool has_refusals = order->refused && order->refused->size > 0;
+    bool has_refusals = order->refused && order->refused->count > 0;
     out->is_stored = !order->has_no_key && !order->replaces &&
                      cache_lookup(cache, order->key, order->target, has_refusals ? order->refused : NULL,
                                   &out->held, NULL);

@@ -11,9 +11,9 @@ typedef struct {
     digest key;
     const recipe *recipe; /* NULL: only add to an entry that is there */
     need need;
-    bool replaces;         /* compile from source, whatever the stores have, and replace the local entry */
-    bool has_no_key;       /* so nothing is looked up or stored */
-    const buffer *refused; /* as for cache_lookup() */
+    bool replaces;   /* compile from source, whatever the stores have, and replace the local entry */
+    bool has_no_key; /* so nothing is looked up or stored */
+    const digest_list *refused; /* as for cache_lookup() */
 
     pool *workers;             /* NULL: compile in this process */
     cl_context context;        /* to compile in when the workers fail; NULL in a process that must not */

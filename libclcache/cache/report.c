@@ -17,11 +17,11 @@ struct clcache_report {
 
 clcache_report *report_create(build *from, const char *message)
 {
-    clcache_report *self = calloc(1, sizeof *self + COUNT(lookup, from->lookups) * sizeof(report_row));
+    clcache_report *self = calloc(1, sizeof *self + from->lookups.count * sizeof(report_row));
     if (!self)
         return NULL;
     reason_set(&self->message, "%s", message);
-    EACH (lookup, each, from->lookups) {
+    EACH (each, from->lookups) {
         report_row *row = &self->rows[self->count++];
         if (each->outcome != CLCACHE_BYPASS)
             row->key = digest_to_hex(each->key);

@@ -198,12 +198,12 @@ static void guard_exit(void)
 
 static size_t count_shapes(span binary)
 {
-    buffer kernels = {0};
+    code_kernel_list kernels = {0};
     size_t count = 0;
     code_list(binary, &kernels, NULL);
-    EACH (code_kernel, kernel, kernels)
+    EACH (kernel, kernels)
         count += kernel->num_shapes + kernel->has_generic;
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     return count;
 }
 

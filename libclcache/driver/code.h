@@ -4,6 +4,7 @@
 #ifndef DRIVER_CODE_H
 #define DRIVER_CODE_H
 
+#include "base/list.h"
 #include "base/reason.h"
 #include "driver/shape.h"
 
@@ -17,8 +18,10 @@ typedef struct {
     size_t num_shapes;  /* besides that */
 } code_kernel;
 
-/* Fills a buffer of code_kernel. `shapes`, unless NULL, gains a line for each piece of code. */
-bool code_list(span binary, buffer *kernels, buffer *shapes);
+typedef LIST(code_kernel) code_kernel_list;
+
+/* Fills `kernels`. `shapes`, unless NULL, gains a line for each piece of code. */
+bool code_list(span binary, code_kernel_list *kernels, buffer *shapes);
 
 /* Appends the first binary with the code that only the others have. False when they have none. */
 bool code_merge(span binary, const span *others, size_t count, buffer *out);

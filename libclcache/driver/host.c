@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     const char *wanted; /* a name as another library asks for it, or the start of one */
     buffer *facts;
-    buffer visited; /* of ElfW(Addr): where each library is that has a fact already */
+    LIST(ElfW(Addr)) visited; /* where each library is that has a fact already */
 } compiler_search;
 
 static span segment_of(const struct dl_phdr_info *library, const ElfW(Phdr) * header)
@@ -166,10 +166,10 @@ static int inspect_compiler(struct dl_phdr_info *library, size_t size, void *use
     dynamic_section section = dynamic_section_of(library);
     if (!has_name(section.name, search->wanted) && !has_name(path_name(library->dlpi_name), search->wanted))
         return 0;
-    EACH (ElfW(Addr), place, search->visited)
+    EACH (place, search->visited)
         if (*place == library->dlpi_addr)
             return 1;
-    if (!buffer_add(&search->visited, &library->dlpi_addr, sizeof library->dlpi_addr))
+    if (!APPEND(search->visited, library->dlpi_addr))
         return 1;
     buffer build = {0};
     add_build(library, &build);
@@ -199,7 +199,7 @@ void host_add_compilers(host_library driver, const char *const *also, buffer *fa
         dl_iterate_phdr(inspect_compiler, &search);
     }
     facts->failed |= search.visited.failed;
-    buffer_free(&search.visited);
+    LIST_FREE(search.visited);
 }
 
 /* ---- The process and its CPU ---- */

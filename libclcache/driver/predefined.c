@@ -116,7 +116,7 @@ static void add_spliced(span text, buffer *out)
 
 /* Fills a buffer of span with each name in the text that may be a predefined macro, once. True when the text
  * joins tokens. */
-static bool list_names(const char *text, buffer *names)
+static bool list_names(const char *text, span_list *names)
 {
     table seen = {0};
     bool pastes = false;
@@ -127,7 +127,7 @@ static bool list_names(const char *text, buffer *names)
         if (each.kind == TOKEN_NAME && strchr("_cC", each.text.data[0]) &&
             !table_get(&seen, each.text, NULL)) {
             table_set(&seen, each.text, 0);
-            buffer_add(names, &each.text, sizeof each.text);
+            APPEND(*names, each.text);
         }
     }
     table_free(&seen);
@@ -151,12 +151,12 @@ bool predefined_record(const recipe *from, const target *device, buffer *facts, 
 {
     const isa *set = device->isa;
     buffer text = {0};
-    buffer names = {0};
+    span_list names = {0};
     add_spliced(buffer_span(&device->added_options), &text);
-    EACH (recipe_unit, unit, from->units) {
+    EACH (unit, from->units) {
         add_spliced(buffer_span(&unit->options), &text);
         add_spliced(buffer_span(&unit->prelude), &text);
-        EACH (recipe_file, file, unit->files)
+        EACH (file, unit->files)
             add_spliced(unit->is_spirv ? span_of("") : buffer_span(&file->text), &text);
     }
     bool pastes = list_names(buffer_text(&text), &names);
@@ -164,7 +164,7 @@ bool predefined_record(const recipe *from, const target *device, buffer *facts, 
         !set->family->unknown_macros || from->certainty != RECIPE_OPAQUE ||
         because(why, "what the source needs of a real %s is unknown: %s", set->name, from->doubt.text);
     witness asked = witness_of(device);
-    EACH (span, name, names) {
+    EACH (name, names) {
         if (starts_with_any(*name, set->family->unknown_macros))
             known = because(why, "the source uses %.*s, whose value only a real %s can tell",
                             SPAN_ARGS(*name), set->name);
@@ -172,7 +172,7 @@ bool predefined_record(const recipe *from, const target *device, buffer *facts, 
     }
     facts->failed |= text.failed || names.failed;
     buffer_free(&asked.names);
-    buffer_free(&names);
+    LIST_FREE(names);
     buffer_free(&text);
     return known;
 }

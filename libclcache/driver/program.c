@@ -77,9 +77,9 @@ static cl_program from_spirv(const attempt *self, span module, int *error)
 
 static cl_program create_unit(const attempt *self, size_t index, int *error)
 {
-    const recipe_unit *unit = ITEMS(recipe_unit, self->from->units) + index;
+    const recipe_unit *unit = self->from->units.items + index;
     if (unit->is_spirv)
-        return from_spirv(self, buffer_span(&ITEMS(recipe_file, unit->files)->text), error);
+        return from_spirv(self, buffer_span(&unit->files.items[0].text), error);
     if (!self->files)
         return program_from_text(self->devices.context, buffer_span(&unit->plain_source), error);
     buffer source = {0};
@@ -91,40 +91,39 @@ static cl_program create_unit(const attempt *self, size_t index, int *error)
     return program;
 }
 
-static void release_all(buffer *programs)
+static void release_all(cl_program_list *programs)
 {
-    EACH (cl_program, program, *programs)
+    EACH (program, *programs)
         if (*program)
             clReleaseProgram(*program);
-    buffer_free(programs);
+    LIST_FREE(*programs);
 }
 
 int program_compile_object(device_set devices, cl_program program, const char *options,
                            const clcache_input *headers, size_t num_headers)
 {
-    buffer programs = {0};
-    buffer names = {0};
+    cl_program_list programs = {0};
+    string_list names = {0};
     int error = 0;
     for (size_t i = 0; !error && i < num_headers; i++) {
         const clcache_input *header = &headers[i];
-        cl_program *slot = PUSH(cl_program, programs);
-        if (slot && buffer_add(&names, &header->name, sizeof header->name))
+        cl_program *slot = PUSH(programs);
+        if (slot && APPEND(names, header->name))
             *slot = program_from_text(devices.context, (span){header->data, header->size}, &error);
         else
             error = CL_OUT_OF_HOST_MEMORY;
     }
     if (!error)
-        error = clCompileProgram(program, devices.count, devices.ids, options,
-                                 (cl_uint)COUNT(cl_program, programs), ITEMS(cl_program, programs),
-                                 ITEMS(const char *, names), NULL, NULL);
+        error = clCompileProgram(program, devices.count, devices.ids, options, (cl_uint)programs.count,
+                                 programs.items, names.items, NULL, NULL);
     release_all(&programs);
-    buffer_free(&names);
+    LIST_FREE(names);
     return error;
 }
 
 static int compile_unit(const attempt *self, size_t index, bool whole, cl_program *program)
 {
-    const recipe_unit *unit = ITEMS(recipe_unit, self->from->units) + index;
+    const recipe_unit *unit = self->from->units.items + index;
     const char *options =
         null_if_empty(options_of(self->from, self->files ? &unit->options : &unit->plain_options));
     /* A snapshot has the request's headers in it. A plain build has to hand them over. */
@@ -142,11 +141,11 @@ static int compile_unit(const attempt *self, size_t index, bool whole, cl_progra
 
 static int compile_and_link(const attempt *self, cl_program *program)
 {
-    buffer objects = {0};
+    cl_program_list objects = {0};
     int error = 0;
     /* Goes on after a failure, so that one build shows every file's errors. */
-    for (size_t i = 0; i < COUNT(recipe_unit, self->from->units); i++) {
-        cl_program *object = PUSH(cl_program, objects);
+    for (size_t i = 0; i < self->from->units.count; i++) {
+        cl_program *object = PUSH(objects);
         int failure = CL_OUT_OF_HOST_MEMORY;
         if (object && self->objects && self->objects[i])
             failure = clRetainProgram(*object = self->objects[i]);
@@ -157,8 +156,7 @@ static int compile_and_link(const attempt *self, cl_program *program)
     if (!error) {
         *program = clLinkProgram(self->devices.context, self->devices.count, self->devices.ids,
                                  null_if_empty(options_of(self->from, &self->from->link_options)),
-                                 (cl_uint)COUNT(cl_program, objects), ITEMS(cl_program, objects), NULL, NULL,
-                                 &error);
+                                 (cl_uint)objects.count, objects.items, NULL, NULL, &error);
         add_logs(self, *program, 0);
     }
     release_all(&objects);
@@ -202,7 +200,7 @@ static int compile_snapshot(attempt self, compilation *out)
 
 static bool has_plain_form(const recipe *from)
 {
-    EACH (recipe_unit, unit, from->units)
+    EACH (unit, from->units)
         if (!unit->is_spirv && unit->plain_source.size == 0)
             return false;
     return true;
@@ -245,64 +243,76 @@ const char *program_load_options(const recipe *from)
     /* PoCL takes -cl-denorms-are-zero from this build, not from the binary, and NVIDIA compiles PTX with
      * them. */
     if (from->kind == RECIPE_BUILD)
-        return options_of(from, &ITEMS(recipe_unit, from->units)->options);
+        return options_of(from, &from->units.items[0].options);
     return from->kind == RECIPE_LINK ? options_of(from, &from->link_options) : NULL;
 }
 
 int program_load(device_set devices, const span *binaries, const char *options, cl_program *program)
 {
-    buffer sizes = {0};
-    buffer starts = {0};
+    size_list sizes = {0};
+    LIST(const unsigned char *) starts = {0};
     for (cl_uint i = 0; i < devices.count; i++) {
-        buffer_add(&sizes, &binaries[i].size, sizeof(size_t));
-        buffer_add(&starts, &binaries[i].data, sizeof(char *));
+        APPEND(sizes, binaries[i].size);
+        APPEND(starts, (const unsigned char *)binaries[i].data);
     }
     int error = CL_OUT_OF_HOST_MEMORY;
     *program = NULL;
     if (!sizes.failed && !starts.failed)
-        *program = mark_as_ours(
-            clCreateProgramWithBinary(devices.context, devices.count, devices.ids, ITEMS(size_t, sizes),
-                                      ITEMS(const unsigned char *, starts), NULL, &error));
+        *program = mark_as_ours(clCreateProgramWithBinary(devices.context, devices.count, devices.ids,
+                                                          sizes.items, starts.items, NULL, &error));
     if (!error && options)
         error = clBuildProgram(*program, devices.count, devices.ids, null_if_empty(options), NULL, NULL);
     if (error && *program) {
         clReleaseProgram(*program);
         *program = NULL;
     }
-    buffer_free(&sizes);
-    buffer_free(&starts);
+    LIST_FREE(sizes);
+    LIST_FREE(starts);
     return error;
 }
 
-int program_query(cl_program program, cl_program_info property, buffer *out)
+/* Fills the room that a list was extended by, which is NULL when memory ran out. */
+static int query_into(cl_program program, cl_program_info property, size_t size, void *room)
+{
+    return room ? clGetProgramInfo(program, property, size, room, NULL) : CL_OUT_OF_HOST_MEMORY;
+}
+
+int program_list_devices(cl_program program, device_id_list *out)
 {
     size_t size = 0;
-    int error = clGetProgramInfo(program, property, 0, NULL, &size);
-    void *room = error ? NULL : buffer_extend(out, size);
-    return room    ? clGetProgramInfo(program, property, size, room, NULL)
-           : error ? error
-                   : CL_OUT_OF_HOST_MEMORY;
+    int error = clGetProgramInfo(program, CL_PROGRAM_DEVICES, 0, NULL, &size);
+    return error ? error
+                 : query_into(program, CL_PROGRAM_DEVICES, size, EXTEND(*out, size / sizeof(cl_device_id)));
+}
+
+static int list_binary_sizes(cl_program program, size_list *out)
+{
+    size_t size = 0;
+    int error = clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, 0, NULL, &size);
+    return error ? error
+                 : query_into(program, CL_PROGRAM_BINARY_SIZES, size, EXTEND(*out, size / sizeof(size_t)));
 }
 
 /* NVIDIA 580 crashes on CL_PROGRAM_KERNEL_NAMES when there is no kernel. */
 int program_kernel_names(cl_program program, buffer *names)
 {
     size_t count = 0;
-    buffer kernels = {0};
+    LIST(cl_kernel) kernels = {0};
     int error = clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof count, &count, NULL);
     if (!error && count > 0)
-        error = buffer_extend(&kernels, count * sizeof(cl_kernel))
-                    ? clCreateKernelsInProgram(program, (cl_uint)count, ITEMS(cl_kernel, kernels), NULL)
+        error = EXTEND(kernels, count)
+                    ? clCreateKernelsInProgram(program, (cl_uint)count, kernels.items, NULL)
                     : CL_OUT_OF_HOST_MEMORY;
-    buffer_truncate(&kernels, error ? 0 : kernels.size);
-    EACH (cl_kernel, kernel, kernels) {
+    if (error)
+        kernels.count = 0;
+    EACH (kernel, kernels) {
         buffer name = {0};
         kernel_name(*kernel, &name);
         buffer_format(names, "%s%s", names->size > 0 ? ";" : "", buffer_text(&name));
         buffer_free(&name);
         clReleaseKernel(*kernel);
     }
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     return error;
 }
 
@@ -326,13 +336,14 @@ void kernel_name(cl_kernel kernel, buffer *name)
 
 /* Where a device's binary is among the program's. PoCL 3.1 lists every device, but only the built binaries.
  */
-static size_t binary_slot(const buffer *listed, size_t num_binaries, device_set devices, cl_uint index)
+static size_t binary_slot(const device_id_list *listed, size_t num_binaries, device_set devices,
+                          cl_uint index)
 {
-    if (num_binaries < COUNT(cl_device_id, *listed))
+    if (num_binaries < listed->count)
         return index;
-    EACH (cl_device_id, id, *listed)
+    EACH (id, *listed)
         if (*id == devices.ids[index])
-            return (size_t)(id - ITEMS(cl_device_id, *listed));
+            return (size_t)(id - listed->items);
     /* A sub-device's program is listed under its parent. */
     return num_binaries == 1 ? 0 : num_binaries;
 }
@@ -354,34 +365,35 @@ int program_binary(cl_program program, device_set devices, cl_uint index, buffer
 {
     if (devices.driver && devices.driver->query_room && !memory_has_room(devices.driver->query_room))
         return CL_OUT_OF_HOST_MEMORY;
-    buffer listed = {0};
-    buffer sizes = {0};
+    device_id_list listed = {0};
+    size_list sizes = {0};
     buffer all = {0};
-    buffer starts = {0};
-    int error = program_query(program, CL_PROGRAM_DEVICES, &listed);
+    LIST(char *) starts = {0};
+    int error = program_list_devices(program, &listed);
     if (!error)
-        error = program_query(program, CL_PROGRAM_BINARY_SIZES, &sizes);
-    size_t slot = binary_slot(&listed, COUNT(size_t, sizes), devices, index);
-    if (!error && (slot >= COUNT(size_t, sizes) || ITEMS(size_t, sizes)[slot] == 0))
+        error = list_binary_sizes(program, &sizes);
+    size_t slot = binary_slot(&listed, sizes.count, devices, index);
+    if (!error && (slot >= sizes.count || sizes.items[slot] == 0))
         error = CL_INVALID_BINARY;
 
     /* The specification lets a NULL skip a binary, but PoCL writes through it. */
-    EACH (size_t, size, sizes)
+    EACH (size, sizes)
         buffer_extend(&all, *size);
     char *next = all.data;
-    EACH (size_t, size, sizes) {
-        buffer_add(&starts, &next, sizeof next);
+    EACH (size, sizes) {
+        APPEND(starts, next);
         next += all.failed ? 0 : *size;
     }
     if (!error)
-        error = all.failed || starts.failed
+        error = all.failed || starts.failed || !starts.items
                     ? CL_OUT_OF_HOST_MEMORY
-                    : clGetProgramInfo(program, CL_PROGRAM_BINARIES, starts.size, starts.data, NULL);
-    if (!error && !buffer_add(binary, ITEMS(char *, starts)[slot], ITEMS(size_t, sizes)[slot]))
+                    : clGetProgramInfo(program, CL_PROGRAM_BINARIES, starts.count * sizeof(char *),
+                                       starts.items, NULL);
+    if (!error && !buffer_add(binary, starts.items[slot], sizes.items[slot]))
         error = CL_OUT_OF_HOST_MEMORY;
-    buffer_free(&listed);
-    buffer_free(&sizes);
+    LIST_FREE(listed);
+    LIST_FREE(sizes);
     buffer_free(&all);
-    buffer_free(&starts);
+    LIST_FREE(starts);
     return error;
 }

@@ -5,6 +5,9 @@
 #include "driver/target.h"
 #include "recipe/recipe.h"
 
+typedef LIST(cl_device_id) device_id_list;
+typedef LIST(cl_program) cl_program_list;
+
 /* As the room in a query that asks for no value, this tells our own layer to leave a program alone. */
 #define PROGRAM_IS_OURS 0x636c6363
 
@@ -44,8 +47,8 @@ const char *program_load_options(const recipe *from);
  */
 int program_load(device_set devices, const span *binaries, const char *options, cl_program *program);
 
-/* Appends a property of any size. */
-int program_query(cl_program program, cl_program_info property, buffer *out);
+/* Appends the devices that the program was created for. */
+int program_list_devices(cl_program program, device_id_list *out);
 
 /* Fills an empty buffer with the names, a semicolon apart. It stays empty for a program without kernels. */
 int program_kernel_names(cl_program program, buffer *names);

@@ -19,10 +19,10 @@ typedef struct observation {
     const struct observation *earlier;
     size_t libraries; /* how many were loaded: a driver with a higher number had read nothing yet */
     uint64_t time;
-    bool is_start;    /* made by variables_observe_start() */
-    buffer variables; /* those that count for any driver, sorted, each ended by a NUL */
-    char **array;     /* `environ` itself */
-    buffer entries;   /* of char *: what it pointed to; only the addresses are used */
+    bool is_start;        /* made by variables_observe_start() */
+    buffer variables;     /* those that count for any driver, sorted, each ended by a NUL */
+    char **array;         /* `environ` itself */
+    LIST(char *) entries; /* what it pointed to; only the addresses are used */
 } observation;
 
 static const observation *_Atomic latest;
@@ -53,23 +53,22 @@ static span name_of(span variable)
     return name;
 }
 
-/* Takes over a list of char *. */
-static void add_sorted(buffer list, buffer *out)
+/* Frees the list. */
+static void add_sorted(string_list list, buffer *out)
 {
-    if (list.size > 0)
-        qsort(list.data, COUNT(char *, list), sizeof(char *), by_text);
-    EACH (char *, variable, list)
+    SORT(list, by_text);
+    EACH (variable, list)
         buffer_add(out, *variable, strlen(*variable) + 1);
     out->failed |= list.failed;
-    buffer_free(&list);
+    LIST_FREE(list);
 }
 
 static void add_current(buffer *out)
 {
-    buffer list = {0};
+    string_list list = {0};
     for (char **variable = environ; variable && *variable; variable++)
         if (counts_for_any(*variable))
-            buffer_add(&list, variable, sizeof *variable);
+            APPEND(list, *variable);
     add_sorted(list, out);
 
     /* A settings file in the working directory comes and goes with chdir(), so it is followed here too. */
@@ -84,11 +83,11 @@ static void add_current(buffer *out)
 static bool add_initial(buffer *out)
 {
     buffer all = {0};
-    buffer list = {0};
+    string_list list = {0};
     bool known = file_read("/proc/self/environ", MAX_ENVIRONMENT, &all) == 0;
     for (span rest = buffer_span(&all), variable; known && span_split(&rest, '\0', &variable);)
         if (counts_for_any(variable.data))
-            buffer_add(&list, &variable.data, sizeof variable.data);
+            APPEND(list, variable.data);
     add_sorted(list, out);
     buffer_free(&all);
     return known;
@@ -110,7 +109,7 @@ static const observation *observe(bool is_start)
     *added = (observation){
         last, is_start ? 0 : host_count_libraries(), clock_wall(), is_start, variables, .array = environ};
     for (char **variable = environ; variable && *variable; variable++)
-        buffer_add(&added->entries, variable, sizeof *variable);
+        APPEND(added->entries, *variable);
     while (!atomic_compare_exchange_weak(&latest, &added->earlier, added))
         continue;
     return added;
@@ -183,10 +182,10 @@ static void compare(target *device, span earlier, span now, bool sees_files)
  * added and removed between two observations, and we cannot tell which. */
 static bool lost_a_variable(const observation *start)
 {
-    if (start->is_start || start->array == environ || start->entries.size == 0)
+    if (start->is_start || start->array == environ || start->entries.count == 0)
         return false;
-    char *const *known = ITEMS(char *, start->entries);
-    char *const *end = known + COUNT(char *, start->entries);
+    char *const *known = start->entries.items;
+    char *const *end = known + start->entries.count;
     for (char **variable = environ; variable && *variable; variable++) {
         while (known < end && *known != *variable)
             known++;

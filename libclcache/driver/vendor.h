@@ -4,6 +4,9 @@
 
 #include "driver/driver.h"
 
+/* Makes a list of texts that ends with NULL. */
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* Each list ends with NULL, and may be NULL. An item matches each "NAME=VALUE" that starts with it, so one
  * that ends with "=" is a whole name. */
 typedef struct {

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define ANY_WORKDIR (PLACE_WORKDIR_OF_SOURCE | PLACE_WORKDIR)
 
 /* ---- PoCL ---- */
@@ -29,14 +28,14 @@ static const char *const pocl_harmless[] = {
     /* Set by container images and module systems, and read by no PoCL. */
     "POCL_VERSION=", "POCL_ROOT=", "POCL_HOME=", "POCL_DIR=", "POCL_PREFIX=", NULL};
 
-#define POCL_VARIABLES                                                     \
-    .harmless = pocl_harmless, .options = LIST("POCL_EXTRA_BUILD_FLAGS="), \
-    .unkeyed = LIST("POCL_BITCODE_FINALIZER=", "POCL_PATH_", "POCL_ARGS_", "POCL_BUILDING=1")
+#define POCL_VARIABLES                                                      \
+    .harmless = pocl_harmless, .options = NAMES("POCL_EXTRA_BUILD_FLAGS="), \
+    .unkeyed = NAMES("POCL_BITCODE_FINALIZER=", "POCL_PATH_", "POCL_ARGS_", "POCL_BUILDING=1")
 
-static const variable_rules pocl_cpu_variables = {.counted = LIST("POCL_"), POCL_VARIABLES};
+static const variable_rules pocl_cpu_variables = {.counted = NAMES("POCL_"), POCL_VARIABLES};
 
 /* Its Level Zero back end compiles with Intel's compiler. */
-static const variable_rules pocl_variables = {.counted = LIST("POCL_", "IGC_"), POCL_VARIABLES};
+static const variable_rules pocl_variables = {.counted = NAMES("POCL_", "IGC_"), POCL_VARIABLES};
 
 /* Only a build with kernel libraries for several CPUs honours the variable. */
 static bool pocl_has_fixed_target(span platform_version)
@@ -71,9 +70,10 @@ static const vendor nvidia = {
     "NVIDIA", "NVIDIA", .driver = &nvidia_driver,
     .variables = &(const variable_rules){
         .counted =
-            LIST("CUDA_FORCE_", "CUDA_DISABLE_", "CUDA_PREFER_FAMILY_", "CUDA_TEST_", "NVCL_", "NVVM_"),
-        .harmless = LIST("CUDA_FORCE_PRELOAD_LIBRARIES=", "CUDA_DISABLE_PERF_BOOST=", "CUDA_DISABLE_MEMPOOL_",
-                         "CUDA_DISABLE_PCI_TOPOLOGY_CHECK=", "NVCL_ENABLE_CLOCK_BOOST="),
+            NAMES("CUDA_FORCE_", "CUDA_DISABLE_", "CUDA_PREFER_FAMILY_", "CUDA_TEST_", "NVCL_", "NVVM_"),
+        .harmless =
+            NAMES("CUDA_FORCE_PRELOAD_LIBRARIES=", "CUDA_DISABLE_PERF_BOOST=", "CUDA_DISABLE_MEMPOOL_",
+                  "CUDA_DISABLE_PCI_TOPOLOGY_CHECK=", "NVCL_ENABLE_CLOCK_BOOST="),
     }};
 
 /* ---- Intel ---- */
@@ -85,14 +85,14 @@ static const vendor intel_gpu = {
     .driver = &plain_driver,
     .variables =
         &(const variable_rules){
-            .counted = LIST("IGC_", "NEO_", "NEOReadDebugKeys=", "Override", "ONEAPI_PVC_SEND_WAR_WA=",
-                            "ZET_ENABLE_PROGRAM_", "ZEX_NUMBER_OF_CCS=", "EnableLEO="),
-            .harmless = LIST("NEO_CACHE_"),
-            .unkeyed = LIST("IGC_ShaderOverride"),
+            .counted = NAMES("IGC_", "NEO_", "NEOReadDebugKeys=", "Override", "ONEAPI_PVC_SEND_WAR_WA=",
+                             "ZET_ENABLE_PROGRAM_", "ZEX_NUMBER_OF_CCS=", "EnableLEO="),
+            .harmless = NAMES("NEO_CACHE_"),
+            .unkeyed = NAMES("IGC_ShaderOverride"),
         },
     .examine = intel_examine_debugging,
-    .unkeyed_files = LIST("igdrcl.config", "neo.config", "/tmp/IntelIGC/debugFlags/Options.txt"),
-    .loaded_compilers = LIST("libigc.so", "libigdfcl.so"),
+    .unkeyed_files = NAMES("igdrcl.config", "neo.config", "/tmp/IntelIGC/debugFlags/Options.txt"),
+    .loaded_compilers = NAMES("libigc.so", "libigdfcl.so"),
     .unsearched = ANY_WORKDIR};
 
 /* The runtime for CPUs, which also emulates FPGAs. */
@@ -103,24 +103,24 @@ static const vendor intel_cpu = {
     .variables =
         &(const variable_rules){
             .counted =
-                LIST("CL_CONFIG_", "VOLCANO_", "OPENCL_PROGRAM_COMPILE_OPTIONS=", "OCLBACKEND_PLUGINS=",
-                     "DISABLE_INFER_AS=", "ICX_S2O=", "NO_OVERRIDE_CLANG_VERSION="),
-            .harmless = LIST("CL_CONFIG_CPU_TBB_NUM_WORKERS=", "CL_CONFIG_TBB_",
-                             "CL_CONFIG_USE_TRAPPING=", "CL_CONFIG_CPU_FORCE_GLOBAL_MEM_SIZE=",
-                             "CL_CONFIG_CPU_FORCE_MAX_MEM_ALLOC_SIZE=", "CL_CONFIG_ENABLE_PARALLEL_COPY=",
-                             "CL_CONFIG_LOG_FILE=", "CL_CONFIG_USER_LOGGER=", "CL_CONFIG_USE_ITT_API="),
-            .options = LIST("OPENCL_PROGRAM_COMPILE_OPTIONS="),
+                NAMES("CL_CONFIG_", "VOLCANO_", "OPENCL_PROGRAM_COMPILE_OPTIONS=", "OCLBACKEND_PLUGINS=",
+                      "DISABLE_INFER_AS=", "ICX_S2O=", "NO_OVERRIDE_CLANG_VERSION="),
+            .harmless = NAMES("CL_CONFIG_CPU_TBB_NUM_WORKERS=", "CL_CONFIG_TBB_",
+                              "CL_CONFIG_USE_TRAPPING=", "CL_CONFIG_CPU_FORCE_GLOBAL_MEM_SIZE=",
+                              "CL_CONFIG_CPU_FORCE_MAX_MEM_ALLOC_SIZE=", "CL_CONFIG_ENABLE_PARALLEL_COPY=",
+                              "CL_CONFIG_LOG_FILE=", "CL_CONFIG_USER_LOGGER=", "CL_CONFIG_USE_ITT_API="),
+            .options = NAMES("OPENCL_PROGRAM_COMPILE_OPTIONS="),
             .unkeyed =
-                LIST("CL_CONFIG_REPLACE_IR_", "CL_CONFIG_FORCE_PROFILE_LIB_PATH=", "OCLBACKEND_PLUGINS="),
+                NAMES("CL_CONFIG_REPLACE_IR_", "CL_CONFIG_FORCE_PROFILE_LIB_PATH=", "OCLBACKEND_PLUGINS="),
             .start_decides_results = true,
         },
     .strips_quotes = true,
     .settings_file = "cl.cfg",
-    .default_settings = LIST("CL_CONFIG_DUMP_BIN=False", "CL_CONFIG_DUMP_DISASSEMBLY=False",
-                             "CL_CONFIG_USE_VECTORIZER=True", "CL_CONFIG_USE_VTUNE=False",
-                             "CL_CONFIG_USE_FAST_RELAXED_MATH=False", "CL_CONFIG_CPU_STREAMING_ALWAYS=False",
-                             "CL_CONFIG_CPU_TARGET_ARCH=auto", "CL_CONFIG_CPU_VECTORIZER_MODE=0",
-                             "CL_CONFIG_CPU_RT_LOOP_UNROLL_FACTOR=1", "CL_CONFIG_CPU_EXPENSIVE_MEM_OPT=0")};
+    .default_settings = NAMES("CL_CONFIG_DUMP_BIN=False", "CL_CONFIG_DUMP_DISASSEMBLY=False",
+                              "CL_CONFIG_USE_VECTORIZER=True", "CL_CONFIG_USE_VTUNE=False",
+                              "CL_CONFIG_USE_FAST_RELAXED_MATH=False", "CL_CONFIG_CPU_STREAMING_ALWAYS=False",
+                              "CL_CONFIG_CPU_TARGET_ARCH=auto", "CL_CONFIG_CPU_VECTORIZER_MODE=0",
+                              "CL_CONFIG_CPU_RT_LOOP_UNROLL_FACTOR=1", "CL_CONFIG_CPU_EXPENSIVE_MEM_OPT=0")};
 
 /* ---- AMD ---- */
 
@@ -131,16 +131,16 @@ static const vendor amd = {
     .driver = &plain_driver,
     .variables =
         &(const variable_rules){
-            .counted = LIST("AMD_OCL_", "AMD_COMGR_", "AMD_GPU_", "GPU_ENABLE_", "GPU_MAX_WORKGROUP_SIZE",
-                            "GPU_WAVE", "GPU_FORCE_OCL20_32BIT=", "OCL_STUB_PROGRAMS="),
-            .harmless = LIST("AMD_COMGR_CACHE", "AMD_COMGR_REDIRECT_LOGS=", "AMD_COMGR_TIME_STATISTICS=",
-                             "AMD_OCL_WAIT_COMMAND=", "GPU_ENABLE_HW_P2P="),
+            .counted = NAMES("AMD_OCL_", "AMD_COMGR_", "AMD_GPU_", "GPU_ENABLE_", "GPU_MAX_WORKGROUP_SIZE",
+                             "GPU_WAVE", "GPU_FORCE_OCL20_32BIT=", "OCL_STUB_PROGRAMS="),
+            .harmless = NAMES("AMD_COMGR_CACHE", "AMD_COMGR_REDIRECT_LOGS=", "AMD_COMGR_TIME_STATISTICS=",
+                              "AMD_OCL_WAIT_COMMAND=", "GPU_ENABLE_HW_P2P="),
             .options =
-                LIST("AMD_OCL_BUILD_OPTIONS", "AMD_OCL_LINK_OPTIONS", "AMD_COMGR_DRIVER_OPTIONS_APPEND="),
-            .unkeyed = LIST("AMD_OCL_SUBST_OBJFILE=", "AMD_OCL_SC_LIB="),
+                NAMES("AMD_OCL_BUILD_OPTIONS", "AMD_OCL_LINK_OPTIONS", "AMD_COMGR_DRIVER_OPTIONS_APPEND="),
+            .unkeyed = NAMES("AMD_OCL_SUBST_OBJFILE=", "AMD_OCL_SC_LIB="),
             .reads_options_once = true,
         },
-    .loaded_compilers = LIST("libamd_comgr.so"),
+    .loaded_compilers = NAMES("libamd_comgr.so"),
     .unsearched = ANY_WORKDIR};
 
 /* ---- Mesa and Oclgrind ---- */
@@ -148,9 +148,9 @@ static const vendor amd = {
 /* Its binary is SPIR-V, so the variables of Mesa's back ends act when that is loaded, on a hit too. */
 static const vendor rusticl = {
     "Mesa", "rusticl", .shares_maker = true, .driver = &plain_driver,
-    .variables = &(const variable_rules){.counted = LIST("RUSTICL_"), .harmless = LIST("RUSTICL_ENABLE=")},
+    .variables = &(const variable_rules){.counted = NAMES("RUSTICL_"), .harmless = NAMES("RUSTICL_ENABLE=")},
     /* Release 22.3 takes these from the working directory, ahead of Clang's own. */
-    .unkeyed_files = LIST("opencl-c-base.h", "opencl-c.h"), .strips_quotes = true,
+    .unkeyed_files = NAMES("opencl-c-base.h", "opencl-c.h"), .strips_quotes = true,
     .strips_escaped_quotes = true, .unsearched = PLACE_WORKDIR | PLACE_MEMORY_IN_BRACKETS};
 
 static const vendor clover = {"Mesa",
@@ -159,8 +159,8 @@ static const vendor clover = {"Mesa",
                               .driver = &plain_driver,
                               .variables =
                                   &(const variable_rules){
-                                      .counted = LIST("CLOVER_", "AMD_DEBUG=", "R600_DEBUG="),
-                                      .options = LIST("CLOVER_EXTRA_"),
+                                      .counted = NAMES("CLOVER_", "AMD_DEBUG=", "R600_DEBUG="),
+                                      .options = NAMES("CLOVER_EXTRA_"),
                                       .reads_options_once = true,
                                   },
                               .unsearched = ANY_WORKDIR};
@@ -171,13 +171,13 @@ static const vendor oclgrind = {
     .driver = &oclgrind_driver,
     .variables =
         &(const variable_rules){
-            .counted = LIST("OCLGRIND_"),
-            .harmless = LIST("OCLGRIND_CHECK_API=", "OCLGRIND_COMPUTE_UNITS=", "OCLGRIND_DATA_RACES=",
-                             "OCLGRIND_GLOBAL_MEM_SIZE=", "OCLGRIND_INST_COUNTS=", "OCLGRIND_LOG=",
-                             "OCLGRIND_MAX_ERRORS=", "OCLGRIND_NUM_THREADS=", "OCLGRIND_QUICK=",
-                             "OCLGRIND_UNIFORM_WRITES=", "OCLGRIND_UNINITIALIZED="),
-            .options = LIST("OCLGRIND_BUILD_OPTIONS="),
-            .unkeyed = LIST("OCLGRIND_PCH_DIR="),
+            .counted = NAMES("OCLGRIND_"),
+            .harmless = NAMES("OCLGRIND_CHECK_API=", "OCLGRIND_COMPUTE_UNITS=", "OCLGRIND_DATA_RACES=",
+                              "OCLGRIND_GLOBAL_MEM_SIZE=", "OCLGRIND_INST_COUNTS=", "OCLGRIND_LOG=",
+                              "OCLGRIND_MAX_ERRORS=", "OCLGRIND_NUM_THREADS=", "OCLGRIND_QUICK=",
+                              "OCLGRIND_UNIFORM_WRITES=", "OCLGRIND_UNINITIALIZED="),
+            .options = NAMES("OCLGRIND_BUILD_OPTIONS="),
+            .unkeyed = NAMES("OCLGRIND_PCH_DIR="),
         },
     .reports_failed_calls = true,
     .strips_quotes = true,

@@ -15,10 +15,10 @@ typedef enum { FOREIGN, OURS, REFUSED } binary_verdict;
 
 static bool could_compile(span binary)
 {
-    buffer kernels = {0};
-    bool could = code_list(binary, &kernels, NULL) ? kernels.size > 0 && code_is_open(binary)
+    code_kernel_list kernels = {0};
+    bool could = code_list(binary, &kernels, NULL) ? kernels.count > 0 && code_is_open(binary)
                                                    : drivers_why_compiles(binary) != NULL;
-    buffer_free(&kernels);
+    LIST_FREE(kernels);
     return could;
 }
 
@@ -53,33 +53,33 @@ static cl_program CL_API_CALL create_with_binary(cl_context context, cl_uint cou
                                                  cl_int *statuses, cl_int *error)
 {
     clcache *cache = cache_or_default(NULL);
-    buffer given = {0};
-    buffer parts = {0};
+    LIST(given_binary) given = {0};
+    LIST(load_part) parts = {0};
     bool is_refused = false;
     bool all_ours = cache && context && ids && sizes && binaries && count > 0;
     for (cl_uint i = 0; all_ours && i < count; i++) {
         span binary = {(const char *)binaries[i], binaries[i] ? sizes[i] : 0};
         /* Machine code passes at once, and so does all that the library itself loads in that form. */
-        given_binary *each = could_compile(binary) ? PUSH(given_binary, given) : NULL;
+        given_binary *each = could_compile(binary) ? PUSH(given) : NULL;
         binary_verdict verdict =
             each && !target_identify(ids[i], &each->target) ? judge(cache, binary, each) : FOREIGN;
         is_refused = verdict == REFUSED;
         all_ours = verdict == OURS;
     }
-    EACH (given_binary, each, given)
-        buffer_add(&parts, &(load_part){&each->held.entry, each->key, &each->target}, sizeof(load_part));
+    EACH (each, given)
+        APPEND(parts, (load_part){&each->held.entry, each->key, &each->target});
     cl_program program = NULL;
-    if (all_ours && given.data && !parts.failed) {
-        device_set devices = {context, count, ids, ITEMS(given_binary, given)->target.driver};
-        is_refused = cache_load(cache, devices, ITEMS(load_part, parts), NULL, &program, NULL) &&
+    if (all_ours && given.items && !parts.failed) {
+        device_set devices = {context, count, ids, given.items[0].target.driver};
+        is_refused = cache_load(cache, devices, parts.items, NULL, &program, NULL) &&
                      cache->mode == CLCACHE_MODE_STRICT;
     }
-    EACH (given_binary, each, given) {
+    EACH (each, given) {
         target_free(&each->target);
         buffer_free(&each->held.value);
     }
-    buffer_free(&given);
-    buffer_free(&parts);
+    LIST_FREE(given);
+    LIST_FREE(parts);
 
     static atomic_bool was_noted;
     if (program)

@@ -19,9 +19,11 @@ typedef struct {
     const cl_program *inputs;
     const char **names;
 
-    buffer chosen; /* of cl_device_id: `devices`, or all when that is NULL */
-    reason why;    /* of a refusal */
+    device_id_list chosen; /* `devices`, or all when that is NULL */
+    reason why;            /* of a refusal */
 } call;
+
+typedef LIST(known_program *) known_program_list;
 
 typedef enum { SERVED, LEFT_TO_DRIVER, REFUSED /* in strict mode */, HAS_KERNELS } verdict;
 
@@ -33,27 +35,27 @@ void stand_in_free(stand_in *self)
         below.clReleaseProgram(self->build.program);
     build_end(&self->build);
     recipe_free(&self->recipe);
-    EACH (clcache_input, header, self->headers) {
+    EACH (header, self->headers) {
         free((void *)header->name);
         free((void *)header->data);
     }
-    buffer_free(&self->headers);
+    LIST_FREE(self->headers);
     free(self->options);
     free(self);
 }
 
 const lookup *stand_in_lookup(const stand_in *self, cl_device_id device)
 {
-    EACH (lookup, each, self->build.lookups)
+    EACH (each, self->build.lookups)
         if (each->target.id == device)
             return each;
     return NULL;
 }
 
-static size_t occurrences(const buffer *devices, cl_device_id device)
+static size_t occurrences(const device_id_list *devices, cl_device_id device)
 {
     size_t count = 0;
-    EACH (cl_device_id, each, *devices)
+    EACH (each, *devices)
         count += *each == device;
     return count;
 }
@@ -70,8 +72,8 @@ static verdict bypass(call *asked, const char *why)
 {
     const clcache *cache = cache_or_default(NULL);
     buffer name = {0};
-    if (asked->chosen.size > 0)
-        device_text(*ITEMS(cl_device_id, asked->chosen), CL_DEVICE_NAME, &name);
+    if (asked->chosen.count > 0)
+        device_text(asked->chosen.items[0], CL_DEVICE_NAME, &name);
     if (cache)
         cache_log(cache, outcome_name(CLCACHE_BYPASS), "", "<source>",
                   name.size > 0 ? name.data : "its devices", why);
@@ -81,17 +83,17 @@ static verdict bypass(call *asked, const char *why)
     return cache && cache->mode == CLCACHE_MODE_STRICT ? REFUSED : LEFT_TO_DRIVER;
 }
 
-static bool choose_devices(call *asked, const buffer *possible)
+static bool choose_devices(call *asked, const device_id_list *possible)
 {
     if (asked->devices)
-        buffer_add(&asked->chosen, asked->devices, asked->num_devices * sizeof(cl_device_id));
+        APPEND_ARRAY(asked->chosen, asked->devices, asked->num_devices);
     else
-        buffer_add_span(&asked->chosen, buffer_span(possible));
-    bool sound = asked->chosen.size > 0 && !asked->chosen.failed;
-    EACH (cl_device_id, each, asked->chosen)
+        APPEND_ALL(asked->chosen, *possible);
+    bool sound = asked->chosen.count > 0 && !asked->chosen.failed;
+    EACH (each, asked->chosen)
         sound &= occurrences(possible, *each) == 1 && occurrences(&asked->chosen, *each) == 1;
     if (!sound)
-        buffer_truncate(&asked->chosen, 0);
+        asked->chosen.count = 0;
     return sound;
 }
 
@@ -111,8 +113,7 @@ static verdict serve(stand_in *self, call *asked, cl_context context, const cl_p
     clcache *cache = cache_or_default(NULL);
     self->recipe.has_options = asked->options != NULL;
     if (!cache || !recipe_seal(&self->recipe) ||
-        build_begin(&self->build, context, (cl_uint)COUNT(cl_device_id, asked->chosen),
-                    ITEMS(cl_device_id, asked->chosen), NULL))
+        build_begin(&self->build, context, (cl_uint)asked->chosen.count, asked->chosen.items, NULL))
         return LEFT_TO_DRIVER;
     build_policy policy = {RULES_OF_DRIVER, .makes_plain_builds = true, .answers_queries = true,
                            .links_from_recipes = true, .objects = objects};
@@ -124,14 +125,13 @@ static verdict serve(stand_in *self, call *asked, cl_context context, const cl_p
 
 /* ---- Build and compile ---- */
 
-static bool copy_headers(const call *asked, buffer *headers)
+static bool copy_headers(const call *asked, input_list *headers)
 {
     for (cl_uint i = 0; i < asked->num_inputs; i++) {
         const known_program *header = program_find(asked->inputs[i]);
         const char *text = header ? buffer_text(&header->source) : NULL;
-        clcache_input *copy = text && asked->names[i] && strlen(text) + 1 >= header->source.size
-                                  ? PUSH(clcache_input, *headers)
-                                  : NULL;
+        clcache_input *copy =
+            text && asked->names[i] && strlen(text) + 1 >= header->source.size ? PUSH(*headers) : NULL;
         if (!copy)
             return false;
         *copy = (clcache_input){.name = strdup(asked->names[i]), .data = strdup(text)};
@@ -148,14 +148,14 @@ static verdict serve_source(const known_program *program, call *asked, stand_in 
     if (!copy_headers(asked, &fresh->headers))
         return bypass(asked, "one of its headers is not source text");
     clcache_input input = {.data = program->source.data, .size = program->source.size};
-    clcache_request request = {&input, 1, ITEMS(clcache_input, fresh->headers),
-                               COUNT(clcache_input, fresh->headers), .options = asked->options};
+    clcache_request request = {&input, 1, fresh->headers.items, fresh->headers.count,
+                               .options = asked->options};
     reason why;
     if (recipe_resolve(&request, NULL, &fresh->recipe, &why))
         return bypass(asked, why.text);
     fresh->recipe.kind = asked->kind;
     /* The application's own call is the plain build. */
-    buffer_free(&ITEMS(recipe_unit, fresh->recipe.units)->plain_source);
+    buffer_free(&fresh->recipe.units.items[0].plain_source);
     cl_context context = NULL;
     below.clGetProgramInfo(program->handle, CL_PROGRAM_CONTEXT, sizeof context, &context, NULL);
     verdict result = serve(fresh, asked, context, NULL);
@@ -165,9 +165,9 @@ static verdict serve_source(const known_program *program, call *asked, stand_in 
 }
 
 /* Whether an earlier build must stay, on a device that this call leaves out. */
-static bool leaves_out_built(const known_program *program, const call *asked, const buffer *devices)
+static bool leaves_out_built(const known_program *program, const call *asked, const device_id_list *devices)
 {
-    EACH (cl_device_id, each, *devices) {
+    EACH (each, *devices) {
         if (occurrences(&asked->chosen, *each) > 0)
             continue;
         cl_build_status status = CL_BUILD_NONE;
@@ -188,23 +188,23 @@ static void catch_up(const known_program *program)
     if (served->recipe.kind == RECIPE_BUILD)
         below.clBuildProgram(program->handle, devices.count, devices.ids, served->options, NULL, NULL);
     else if (served->recipe.kind == RECIPE_COMPILE)
-        program_compile_object(devices, program->handle, served->options,
-                               ITEMS(clcache_input, served->headers), COUNT(clcache_input, served->headers));
+        program_compile_object(devices, program->handle, served->options, served->headers.items,
+                               served->headers.count);
 }
 
 static verdict rebuild(known_program *program, call *asked)
 {
-    buffer devices = {0};
+    device_id_list devices = {0};
     stand_in *fresh = NULL;
-    bool is_sound = !program_query(program->handle, CL_PROGRAM_DEVICES, &devices) && is_well_formed(asked) &&
-                    program->source.size > 0;
+    bool is_sound =
+        !program_list_devices(program->handle, &devices) && is_well_formed(asked) && program->source.size > 0;
     verdict result = LEFT_TO_DRIVER;
     if (is_sound && !choose_devices(asked, &devices))
         result = bypass(asked, "its list of devices has a sub-device, a foreign device or one device twice");
     bool adds = leaves_out_built(program, asked, &devices);
-    if (asked->chosen.size > 0 && adds)
+    if (asked->chosen.count > 0 && adds)
         result = bypass(asked, "it is already built for other devices");
-    else if (asked->chosen.size > 0 && (fresh = stand_in_create(asked)))
+    else if (asked->chosen.count > 0 && (fresh = stand_in_create(asked)))
         result = serve_source(program, asked, fresh);
 
     if (result == LEFT_TO_DRIVER && adds && program->served)
@@ -221,7 +221,7 @@ static verdict rebuild(known_program *program, call *asked)
     buffer_free(&program->refusal);
     if (result == REFUSED)
         buffer_format(&program->refusal, "error: %s\n", asked->why.text);
-    buffer_free(&devices);
+    LIST_FREE(devices);
     return result;
 }
 
@@ -239,7 +239,7 @@ static bool answer_build(cl_program handle, call asked, cl_int *error)
                      : program_executable(program) != handle ? HAS_KERNELS
                                                              : LEFT_TO_DRIVER;
     pthread_rwlock_unlock(&program->use);
-    buffer_free(&asked.chosen);
+    LIST_FREE(asked.chosen);
     if (asked.notify && (result == SERVED || result == REFUSED))
         asked.notify(handle, asked.user);
     cl_int failure = asked.kind == RECIPE_BUILD ? CL_BUILD_PROGRAM_FAILURE : CL_COMPILE_PROGRAM_FAILURE;
@@ -278,22 +278,22 @@ static const stand_in *object_of(const known_program *input)
 /* Whether the driver would still compile this object as it did, or as the entry's maker did. */
 static bool is_current(const stand_in *object)
 {
-    EACH (lookup, each, object->build.lookups)
+    EACH (each, object->build.lookups)
         if (!target_still_describes(each->target.id, each->target.digest, NULL))
             return false;
     return true;
 }
 
-static const char *why_no_link(call *asked, cl_context context, const buffer *inputs)
+static const char *why_no_link(call *asked, cl_context context, const known_program_list *inputs)
 {
-    EACH (known_program *, input, *inputs) {
+    EACH (input, *inputs) {
         const stand_in *object = object_of(*input);
         if (!object || object->build.context != context)
             return "one of its inputs is a library, or an object that the cache does not know";
-        if (asked->chosen.size == 0)
+        if (asked->chosen.count == 0)
             choose_devices(asked, &object->build.ids);
-        bool same = asked->chosen.size == object->build.ids.size;
-        EACH (cl_device_id, each, asked->chosen)
+        bool same = asked->chosen.count == object->build.ids.count;
+        EACH (each, asked->chosen)
             same &= stand_in_lookup(object, *each) != NULL;
         if (!same)
             return "its objects were compiled for other devices than it is linked for";
@@ -304,10 +304,10 @@ static const char *why_no_link(call *asked, cl_context context, const buffer *in
 }
 
 /* The log of an entry starts with those of its objects, which the application has seen already. */
-static void drop_object_logs(stand_in *linked, const buffer *inputs)
+static void drop_object_logs(stand_in *linked, const known_program_list *inputs)
 {
-    EACH (lookup, each, linked->build.lookups)
-        EACH (known_program *, input, *inputs) {
+    EACH (each, linked->build.lookups)
+        EACH (input, *inputs) {
             const buffer *seen = &stand_in_lookup((*input)->served, each->target.id)->log;
             if (seen->size == 0 || !span_starts_with(buffer_span(&each->log), seen->data))
                 continue;
@@ -316,7 +316,8 @@ static void drop_object_logs(stand_in *linked, const buffer *inputs)
         }
 }
 
-static verdict serve_link(call *asked, cl_context context, const buffer *inputs, cl_program *handle)
+static verdict serve_link(call *asked, cl_context context, const known_program_list *inputs,
+                          cl_program *handle)
 {
     const char *why = why_no_link(asked, context, inputs);
     if (why)
@@ -324,18 +325,17 @@ static verdict serve_link(call *asked, cl_context context, const buffer *inputs,
     stand_in *fresh = stand_in_create(asked);
     if (!fresh)
         return LEFT_TO_DRIVER;
-    buffer objects = {0};
+    cl_program_list objects = {0};
     recipe *from = &fresh->recipe;
     from->kind = RECIPE_LINK;
     recipe_set_link_options(from, asked->options);
-    EACH (known_program *, input, *inputs) {
-        buffer_add_span(&from->units, buffer_span(&(*input)->served->recipe.units));
-        buffer_add(&objects, &(*input)->served->build.program, sizeof(cl_program));
+    EACH (input, *inputs) {
+        APPEND_ALL(from->units, (*input)->served->recipe.units);
+        APPEND(objects, (*input)->served->build.program);
     }
-    verdict result =
-        objects.failed ? LEFT_TO_DRIVER : serve(fresh, asked, context, ITEMS(cl_program, objects));
-    buffer_free(&from->units); /* They were borrowed. */
-    buffer_free(&objects);
+    verdict result = objects.failed ? LEFT_TO_DRIVER : serve(fresh, asked, context, objects.items);
+    LIST_FREE(from->units); /* They were borrowed. */
+    LIST_FREE(objects);
 
     known_program *program = result == SERVED ? program_track(fresh->build.program, (buffer){0}) : NULL;
     if (!program) {
@@ -351,12 +351,12 @@ static verdict serve_link(call *asked, cl_context context, const buffer *inputs,
 static cl_program load_object(const stand_in *object)
 {
     cl_program program = NULL;
-    buffer binaries = {0};
-    EACH (lookup, each, object->build.lookups)
-        buffer_add(&binaries, &each->held.entry.binary, sizeof(span));
+    span_list binaries = {0};
+    EACH (each, object->build.lookups)
+        APPEND(binaries, each->held.entry.binary);
     if (!binaries.failed)
-        program_load(build_devices(&object->build), ITEMS(span, binaries), NULL, &program);
-    buffer_free(&binaries);
+        program_load(build_devices(&object->build), binaries.items, NULL, &program);
+    LIST_FREE(binaries);
     return program;
 }
 
@@ -382,38 +382,38 @@ static cl_program CL_API_CALL link_program(cl_context context, cl_uint count, co
                                            build_callback notify, void *user, cl_int *error)
 {
     call asked = {RECIPE_LINK, count, ids, options, notify, user, num_inputs, .inputs = given};
-    buffer inputs = {0};
-    buffer real = {0};
+    known_program_list inputs = {0};
+    cl_program_list real = {0};
     bool is_our_business = false;
     for (cl_uint i = 0; given && i < num_inputs; i++) {
         known_program *input = program_find(given[i]);
-        if (buffer_add(&inputs, &input, sizeof input) && input)
+        if (APPEND(inputs, input) && input)
             is_our_business |= pthread_rwlock_rdlock(&input->use) == 0;
     }
     cl_program handle = NULL;
     verdict result = is_our_business && !inputs.failed && is_well_formed(&asked)
                          ? serve_link(&asked, context, &inputs, &handle)
                          : LEFT_TO_DRIVER;
-    for (size_t i = 0; given && i < COUNT(known_program *, inputs); i++) {
-        known_program *input = ITEMS(known_program *, inputs)[i];
+    for (size_t i = 0; given && i < inputs.count; i++) {
+        known_program *input = inputs.items[i];
         cl_program object = result == LEFT_TO_DRIVER && object_of(input) ? real_object(input->served) : NULL;
-        buffer_add(&real, object ? &object : &given[i], sizeof object);
+        APPEND(real, object ? object : given[i]);
         if (input)
             pthread_rwlock_unlock(&input->use);
     }
 
-    bool is_whole = num_inputs > 0 && COUNT(cl_program, real) == num_inputs;
+    bool is_whole = num_inputs > 0 && real.count == num_inputs;
     if (result == LEFT_TO_DRIVER)
-        handle = below.clLinkProgram(context, count, ids, options, num_inputs,
-                                     is_whole ? ITEMS(cl_program, real) : given, notify, user, error);
+        handle = below.clLinkProgram(context, count, ids, options, num_inputs, is_whole ? real.items : given,
+                                     notify, user, error);
     else if (error)
         *error = result == SERVED ? CL_SUCCESS : CL_LINK_PROGRAM_FAILURE;
-    for (size_t i = 0; given && i < COUNT(cl_program, real); i++)
-        if (ITEMS(cl_program, real)[i] != given[i])
-            below.clReleaseProgram(ITEMS(cl_program, real)[i]);
-    buffer_free(&inputs);
-    buffer_free(&real);
-    buffer_free(&asked.chosen);
+    for (size_t i = 0; given && i < real.count; i++)
+        if (real.items[i] != given[i])
+            below.clReleaseProgram(real.items[i]);
+    LIST_FREE(inputs);
+    LIST_FREE(real);
+    LIST_FREE(asked.chosen);
     if (result == SERVED && notify)
         notify(handle, user);
     return handle;

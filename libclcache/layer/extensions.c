@@ -16,12 +16,11 @@ static function resolve(const char *name, cl_program *handle)
         *handle = program_executable(program);
         pthread_rwlock_unlock(&program->use);
     }
-    buffer devices = {0};
+    device_id_list devices = {0};
     cl_platform_id platform = NULL;
-    if (!program_query(*handle, CL_PROGRAM_DEVICES, &devices) && devices.size > 0)
-        below.clGetDeviceInfo(*ITEMS(cl_device_id, devices), CL_DEVICE_PLATFORM, sizeof platform, &platform,
-                              NULL);
-    buffer_free(&devices);
+    if (!program_list_devices(*handle, &devices) && devices.count > 0)
+        below.clGetDeviceInfo(devices.items[0], CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    LIST_FREE(devices);
     void *address = platform ? below.clGetExtensionFunctionAddressForPlatform(platform, name) : NULL;
     function found;
     memcpy(&found, &address, sizeof found);

@@ -16,7 +16,7 @@ static void note_launch(cl_kernel handle, shape launched)
     if (program && hooks_are_on(program))
         hooks_report_launch(program, launched);
     else if (served)
-        EACH (lookup, each, served->build.lookups)
+        EACH (each, served->build.lookups)
             journal_note_launch(each->key, launched);
     buffer_free(&name);
 }

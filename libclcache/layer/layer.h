@@ -21,10 +21,10 @@ void intercept_launches(cl_icd_dispatch *calls);
 
 /* A successful build, compile or link. It does not change while its program has kernels. */
 typedef struct {
-    build build;    /* its program is NULL for an object that came from the cache */
-    recipe recipe;  /* only an object keeps its units, for links to come */
-    char *options;  /* as the application gave them; may be NULL */
-    buffer headers; /* of clcache_input: copies of those given to clCompileProgram */
+    build build;        /* its program is NULL for an object that came from the cache */
+    recipe recipe;      /* only an object keeps its units, for links to come */
+    char *options;      /* as the application gave them; may be NULL */
+    input_list headers; /* copies of those given to clCompileProgram */
 } stand_in;
 
 void stand_in_free(stand_in *self);

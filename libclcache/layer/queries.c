@@ -57,8 +57,8 @@ static cl_int add_binary(const stand_in *served, cl_device_id device, buffer *ou
     const build *whole = &served->build;
     const lookup *each = stand_in_lookup(served, device);
     if (each && each->held.value.size == 0)
-        return program_binary(whole->program, build_devices(whole),
-                              (cl_uint)(each - ITEMS(lookup, whole->lookups)), out);
+        return program_binary(whole->program, build_devices(whole), (cl_uint)(each - whole->lookups.items),
+                              out);
     if (each)
         cache_hand_out(cache_or_default(NULL), &(load_part){&each->held.entry, each->key, &each->target},
                        out);
@@ -67,15 +67,15 @@ static cl_int add_binary(const stand_in *served, cl_device_id device, buffer *ou
 
 static cl_int answer_binaries(const known_program *program, question asked)
 {
-    buffer devices = {0};
-    cl_int error = program_query(program->handle, CL_PROGRAM_DEVICES, &devices);
-    size_t count = COUNT(cl_device_id, devices);
+    device_id_list devices = {0};
+    cl_int error = program_list_devices(program->handle, &devices);
+    size_t count = devices.count;
     size_t size = count * (asked.query == CL_PROGRAM_BINARIES ? sizeof(char *) : sizeof(size_t));
     if (!error && asked.value && asked.room < size)
         error = CL_INVALID_VALUE;
     for (size_t i = 0; !error && asked.value && i < count; i++) {
         buffer binary = {0};
-        error = add_binary(program->served, ITEMS(cl_device_id, devices)[i], &binary);
+        error = add_binary(program->served, devices.items[i], &binary);
         if (asked.query == CL_PROGRAM_BINARY_SIZES)
             ((size_t *)asked.value)[i] = binary.size;
         else
@@ -84,7 +84,7 @@ static cl_int answer_binaries(const known_program *program, question asked)
     }
     if (!error && asked.size)
         *asked.size = size;
-    buffer_free(&devices);
+    LIST_FREE(devices);
     return error;
 }
 
@@ -205,7 +205,7 @@ static bool recall(const known_kernel *kernel, cl_device_id device, cl_uint argu
     asked.program = kernel->program->handle;
     const lookup *wanted = lookup_or_parent(served, device);
     known_answer found;
-    EACH (lookup, each, served->build.lookups) {
+    EACH (each, served->build.lookups) {
         bool fits = each->held.value.size > 0 && (!wanted || digest_equal(each->key, wanted->key));
         if (fits && answers_find(each->held.entry.kernels, buffer_text(&kernel->name), argument, asked.query,
                                  &found)) {

@@ -13,36 +13,35 @@ bool embedded_add_search(embedded_source *self, header_search_note note, span di
     if (embedded_find(self, note.from, directive))
         return true;
     note.directive = (buffer){0};
-    header_search_note *added = buffer_add(&self->searches, &note, sizeof note);
+    header_search_note *added = APPEND(self->searches, note);
     if (!added)
         return false;
     buffer_add_span(&added->directive, directive);
-    table_set(&self->index, SEARCH_KEY(note.from, directive), COUNT(header_search_note, self->searches) - 1);
+    table_set(&self->index, SEARCH_KEY(note.from, directive), self->searches.count - 1);
     return !added->directive.failed && !self->index.failed;
 }
 
 const header_search_note *embedded_find(const embedded_source *self, size_t from, span directive)
 {
     size_t position = 0;
-    return table_get(&self->index, SEARCH_KEY(from, directive), &position)
-               ? ITEMS(header_search_note, self->searches) + position
-               : NULL;
+    return table_get(&self->index, SEARCH_KEY(from, directive), &position) ? self->searches.items + position
+                                                                           : NULL;
 }
 
-void header_search_notes_free(buffer *notes)
+void header_search_notes_free(header_search_note_list *notes)
 {
-    EACH (header_search_note, note, *notes)
+    EACH (note, *notes)
         buffer_free(&note->directive);
-    buffer_free(notes);
+    LIST_FREE(*notes);
 }
 
 void embedded_source_free(embedded_source *self)
 {
-    EACH (embedded_file, file, self->files) {
+    EACH (file, self->files) {
         buffer_free(&file->name);
         buffer_free(&file->text);
     }
-    buffer_free(&self->files);
+    LIST_FREE(self->files);
     header_search_notes_free(&self->searches);
     table_free(&self->index);
 }

@@ -3,6 +3,7 @@
 #ifndef RECIPE_EMBEDDED_H
 #define RECIPE_EMBEDDED_H
 
+#include "base/list.h"
 #include "base/table.h"
 
 typedef struct {
@@ -19,10 +20,12 @@ typedef struct {
     buffer directive;   /* its kind, its style of quotes and the name between them */
 } header_search_note;
 
+typedef LIST(header_search_note) header_search_note_list;
+
 typedef struct {
-    buffer files;    /* of embedded_file; the first is the source. Empty when nothing is embedded. */
-    buffer searches; /* of header_search_note */
-    table index;     /* of those */
+    LIST(embedded_file) files; /* the first is the source. Empty when nothing is embedded. */
+    header_search_note_list searches;
+    table index; /* of those */
 } embedded_source;
 
 /* Adds a copy, unless the same search is there. False when memory ran out. */
@@ -32,6 +35,6 @@ bool embedded_add_search(embedded_source *self, header_search_note note, span di
 const header_search_note *embedded_find(const embedded_source *self, size_t from, span directive);
 
 void embedded_source_free(embedded_source *self);
-void header_search_notes_free(buffer *notes);
+void header_search_notes_free(header_search_note_list *notes);
 
 #endif

@@ -18,8 +18,8 @@ typedef struct {
 
 typedef struct {
     tree *files;
-    buffer rewrites; /* in the order of files, and within a file in the order of its text */
-    buffer computed; /* of size_t: the indexes of those that macros compute */
+    LIST(rewrite) rewrites; /* in the order of files, and within a file in the order of its text */
+    size_list computed;     /* the indexes of those that macros compute */
     macro_set macros;
     size_t followed; /* files whose literal includes are done */
     size_t learnt;   /* files whose macros are in the set */
@@ -76,26 +76,26 @@ static resolved_include resolve(tree *files, size_t from, const mark *include, b
 
 static void follow_literal_includes(follower *self)
 {
-    for (; self->followed < COUNT(node, self->files->nodes); self->followed++) {
+    for (; self->followed < self->files->nodes.count; self->followed++) {
         /* Copied, because the nodes move as headers are found. */
-        buffer marks = ITEMS(node, self->files->nodes)[self->followed].scan.marks;
-        EACH (mark, found, marks) {
-            size_t index = COUNT(rewrite, self->rewrites);
-            rewrite *added = found->kind <= MARK_HAS_INCLUDE ? PUSH(rewrite, self->rewrites) : NULL;
+        mark_list marks = self->files->nodes.items[self->followed].scan.marks;
+        EACH (found, marks) {
+            size_t index = self->rewrites.count;
+            rewrite *added = found->kind <= MARK_HAS_INCLUDE ? PUSH(self->rewrites) : NULL;
             if (!added)
                 continue;
             *added = (rewrite){self->followed, .include = *found};
             if (found->style)
                 added->resolved = resolve(self->files, self->followed, found, &added->replacement);
             else
-                buffer_add(&self->computed, &index, sizeof index);
+                APPEND(self->computed, index);
         }
     }
 }
 
 static void learn_macros(follower *self, const scan *scanned, bool given)
 {
-    EACH (mark, found, scanned->marks) {
+    EACH (found, scanned->marks) {
         if (found->kind == MARK_DEFINE)
             macros_define(&self->macros, found->operand,
                           given               ? MACRO_GIVEN
@@ -133,7 +133,7 @@ static void compute_include(follower *self, rewrite *target)
 static void follow_all(follower *self, const scan *given)
 {
     follow_literal_includes(self);
-    if (self->computed.size == 0)
+    if (self->computed.count == 0)
         return;
     learn_macros(self, given, true);
     for (size_t round = 0; self->learnt < self->followed; round++) {
@@ -143,9 +143,9 @@ static void follow_all(follower *self, const scan *given)
             return;
         }
         for (; self->learnt < self->followed; self->learnt++)
-            learn_macros(self, &ITEMS(node, self->files->nodes)[self->learnt].scan, false);
-        EACH (size_t, index, self->computed)
-            compute_include(self, ITEMS(rewrite, self->rewrites) + *index);
+            learn_macros(self, &self->files->nodes.items[self->learnt].scan, false);
+        EACH (index, self->computed)
+            compute_include(self, self->rewrites.items + *index);
         follow_literal_includes(self);
     }
 }
@@ -153,10 +153,10 @@ static void follow_all(follower *self, const scan *given)
 static void add_guards(follower *self, recipe_unit *unit)
 {
     buffer predefined = {0};
-    EACH (size_t, index, self->computed) {
-        rewrite *target = ITEMS(rewrite, self->rewrites) + *index;
-        size_t number = COUNT(recipe_file, unit->files);
-        recipe_file *guard = target->guard.size > 0 ? PUSH(recipe_file, unit->files) : NULL;
+    EACH (index, self->computed) {
+        rewrite *target = self->rewrites.items + *index;
+        size_t number = unit->files.count;
+        recipe_file *guard = target->guard.size > 0 ? PUSH(unit->files) : NULL;
         if (!guard) {
             add_unknown_include(&target->replacement);
             continue;
@@ -205,13 +205,13 @@ static const rewrite *apply(const rewrite *next, const rewrite *end, buffer *tex
 
 static void check_rivals(const follower *self)
 {
-    buffer includes = {0};
-    EACH (rewrite, each, self->rewrites)
+    resolved_include_list includes = {0};
+    EACH (each, self->rewrites)
         if (each->resolved.name.size > 0)
-            buffer_add(&includes, &each->resolved, sizeof each->resolved);
+            APPEND(includes, each->resolved);
     rivals_check(self->files, &includes);
     self->files->nodes.failed |= includes.failed;
-    buffer_free(&includes);
+    LIST_FREE(includes);
 }
 
 void includes_follow(tree *files, span given, recipe_unit *unit)
@@ -224,26 +224,26 @@ void includes_follow(tree *files, span given, recipe_unit *unit)
     if (!files->embedded) /* No driver searches for the headers of such a source. */
         check_rivals(&self);
 
-    EACH (node, each, files->nodes)
-        if (buffer_add(&unit->files, &each->file, sizeof each->file))
+    EACH (each, files->nodes)
+        if (APPEND(unit->files, each->file))
             each->file = (recipe_file){0};
     add_guards(&self, unit);
     unit->files.failed |= files->nodes.failed || self.rewrites.failed || self.computed.failed ||
                           given_scan.marks.failed || given_scan.spliced.failed;
-    if (self.rewrites.size > 0 && !unit->files.failed) {
-        const rewrite *end = ITEMS(rewrite, self.rewrites) + COUNT(rewrite, self.rewrites);
-        for (const rewrite *next = ITEMS(rewrite, self.rewrites); next < end;)
-            next = apply(next, end, &ITEMS(recipe_file, unit->files)[next->from].text);
+    if (self.rewrites.count > 0 && !unit->files.failed) {
+        const rewrite *end = self.rewrites.items + self.rewrites.count;
+        for (const rewrite *next = self.rewrites.items; next < end;)
+            next = apply(next, end, &unit->files.items[next->from].text);
     }
 
-    EACH (rewrite, each, self.rewrites) {
+    EACH (each, self.rewrites) {
         buffer_free(&each->computed_name);
         buffer_free(&each->replacement);
         buffer_free(&each->guard);
         buffer_free(&each->predefined);
     }
-    buffer_free(&self.rewrites);
-    buffer_free(&self.computed);
+    LIST_FREE(self.rewrites);
+    LIST_FREE(self.computed);
     macros_free(&self.macros);
     scan_free(&given_scan);
 }

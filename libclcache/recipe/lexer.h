@@ -3,6 +3,7 @@
 #define RECIPE_LEXER_H
 
 #include "base/buffer.h"
+#include "base/list.h"
 
 typedef enum { TOKEN_END, TOKEN_NAME, TOKEN_STRING, TOKEN_HASH, TOKEN_PASTE, TOKEN_OTHER } token_kind;
 
@@ -11,6 +12,8 @@ typedef struct {
     span text;
     bool spaced; /* white space or a comment comes before it */
 } token;
+
+typedef LIST(token) token_list;
 
 static inline bool is_name_char(char c)
 {

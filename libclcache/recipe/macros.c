@@ -7,7 +7,7 @@
 /* Far above any real include, and the end of a macro that names itself. */
 enum { MAX_STEPS = 4096, MAX_NESTING = 32, MAX_PARAMETERS = 16, MAX_TOKEN = 4096 };
 
-typedef struct {
+typedef struct macro {
     span definition; /* what follows the name */
     macro_origin origin;
     bool conflicts;
@@ -17,10 +17,10 @@ typedef struct {
 
 static macro *find_or_add(macro_set *self, span name)
 {
-    size_t index = COUNT(macro, self->macros);
+    size_t index = self->macros.count;
     if (table_get(&self->index, name, &index))
-        return ITEMS(macro, self->macros) + index;
-    macro *added = PUSH(macro, self->macros);
+        return self->macros.items + index;
+    macro *added = PUSH(self->macros);
     if (added)
         table_set(&self->index, name, index);
     return added;
@@ -53,32 +53,32 @@ void macros_undefine(macro_set *self, span directive)
 void macros_free(macro_set *self)
 {
     table_free(&self->index);
-    buffer_free(&self->macros);
+    LIST_FREE(self->macros);
 }
 
 typedef struct {
     const macro_set *set;
     expansion *out;
-    buffer made;   /* of buffer: the text of tokens made by # and ## */
-    buffer active; /* of const macro *: those being expanded */
+    LIST(buffer) made;          /* the text of tokens made by # and ## */
+    LIST(const macro *) active; /* those being expanded */
     size_t steps;
 } expander;
 
 typedef struct {
     span names[MAX_PARAMETERS];
-    buffer arguments[MAX_PARAMETERS]; /* of token */
+    token_list arguments[MAX_PARAMETERS];
     size_t count;
 } call;
 
-static bool expand(expander *self, const buffer *tokens, buffer *out);
+static bool expand(expander *self, const token_list *tokens, token_list *out);
 
-static bool emit(expander *self, buffer *tokens, token next)
+static bool emit(expander *self, token_list *tokens, token next)
 {
-    return ++self->steps < MAX_STEPS && buffer_add(tokens, &next, sizeof next);
+    return ++self->steps < MAX_STEPS && APPEND(*tokens, next);
 }
 
 /* Reads a line. Non-ASCII letters, which the lexer passes over as blanks, become tokens of their own. */
-static bool tokenize(expander *self, const char *at, buffer *tokens)
+static bool tokenize(expander *self, const char *at, token_list *tokens)
 {
     for (;;) {
         const char *start = at + strspn(at, " \t");
@@ -98,7 +98,7 @@ static bool tokenize(expander *self, const char *at, buffer *tokens)
 /* Takes over `text`, and reads it as one token. */
 static bool make_token(expander *self, buffer text, token *made)
 {
-    if (text.failed || text.size > MAX_TOKEN || !buffer_add(&self->made, &text, sizeof text)) {
+    if (text.failed || text.size > MAX_TOKEN || !APPEND(self->made, text)) {
         buffer_free(&text);
         return false;
     }
@@ -120,31 +120,31 @@ static bool spell(const token *tokens, size_t count, buffer *text)
     return count > 0;
 }
 
-static bool emit_string(expander *self, const buffer *argument, bool spaced, buffer *out)
+static bool emit_string(expander *self, const token_list *argument, bool spaced, token_list *out)
 {
     buffer text = {0};
     buffer_add_text(&text, "\"");
-    text.failed |= !spell(ITEMS(token, *argument), COUNT(token, *argument), &text);
+    text.failed |= !spell(argument->items, argument->count, &text);
     buffer_add_text(&text, "\"");
     token string = {.spaced = spaced};
     return make_token(self, text, &string) && emit(self, out, string);
 }
 
 /* Joins the token at `index` to the one before it. */
-static bool paste(expander *self, buffer *tokens, size_t index)
+static bool paste(expander *self, token_list *tokens, size_t index)
 {
     if (index == 0)
         return false;
-    token *right = ITEMS(token, *tokens) + index;
+    token *right = tokens->items + index;
     buffer text = {0};
     buffer_add_span(&text, right[-1].text);
     buffer_add_span(&text, right->text);
-    memmove(right, right + 1, tokens->size - (index + 1) * sizeof *right);
-    buffer_truncate(tokens, tokens->size - sizeof *right);
+    memmove(right, right + 1, (tokens->count - (index + 1)) * sizeof *right);
+    tokens->count--;
     return make_token(self, text, right - 1);
 }
 
-static const buffer *argument_for(const call *bound, const token *name, const token *end)
+static const token_list *argument_for(const call *bound, const token *name, const token *end)
 {
     for (size_t i = 0; name < end && i < bound->count; i++)
         if (span_equal(bound->names[i], name->text))
@@ -152,28 +152,28 @@ static const buffer *argument_for(const call *bound, const token *name, const to
     return NULL;
 }
 
-static bool substitute(expander *self, const token *body, const token *end, const call *bound, buffer *out)
+static bool substitute(expander *self, const token *body, const token *end, const call *bound,
+                       token_list *out)
 {
     for (const token *at = body; at < end; at++) {
         bool pasted = at->kind == TOKEN_PASTE;
         if (pasted && ++at == end)
             return false;
-        size_t first = COUNT(token, *out);
+        size_t first = out->count;
         bool spaced = at->spaced;
-        const buffer *argument = argument_for(bound, at, end);
+        const token_list *argument = argument_for(bound, at, end);
         bool done;
         if (at->kind == TOKEN_HASH)
             done = (argument = argument_for(bound, ++at, end)) && emit_string(self, argument, spaced, out);
         else if (!argument)
             done = emit(self, out, *at);
         else if (pasted || (at + 1 < end && at[1].kind == TOKEN_PASTE))
-            done = (self->steps += COUNT(token, *argument)) < MAX_STEPS &&
-                   buffer_add(out, argument->data, argument->size);
+            done = (self->steps += argument->count) < MAX_STEPS && APPEND_ALL(*out, *argument);
         else
             done = expand(self, argument, out);
-        if (!done || COUNT(token, *out) == first)
+        if (!done || out->count == first)
             return false;
-        ITEMS(token, *out)[first].spaced = spaced;
+        out->items[first].spaced = spaced;
         if (pasted && !paste(self, out, first))
             return false;
     }
@@ -208,40 +208,40 @@ static const token *read_arguments(expander *self, const token *at, const token 
     return NULL;
 }
 
-static bool rescan(expander *self, const macro *used, const buffer *tokens, buffer *out)
+static bool rescan(expander *self, const macro *used, const token_list *tokens, token_list *out)
 {
-    EACH (const macro *, outer, self->active)
+    EACH (outer, self->active)
         if (*outer == used)
             return false;
-    size_t size = self->active.size;
-    bool done = COUNT(const macro *, self->active) < MAX_NESTING &&
-                buffer_add(&self->active, &used, sizeof used) && expand(self, tokens, out);
-    buffer_truncate(&self->active, size);
+    size_t depth = self->active.count;
+    bool done = depth < MAX_NESTING && APPEND(self->active, used) && expand(self, tokens, out);
+    self->active.count = depth;
     return done;
 }
 
 /* Replaces the macro whose name is at `at`, and returns what follows its use. */
-static const token *replace(expander *self, const macro *used, const token *at, const token *end, buffer *out)
+static const token *replace(expander *self, const macro *used, const token *at, const token *end,
+                            token_list *out)
 {
-    buffer definition = {0};
-    buffer replaced = {0};
+    token_list definition = {0};
+    token_list replaced = {0};
     call bound = {0};
     bool spaced = at++->spaced;
-    size_t first = COUNT(token, *out);
-    bool done = tokenize(self, used->definition.data, &definition) && definition.size > 0;
-    const token *body = ITEMS(token, definition);
-    const token *body_end = done ? body + COUNT(token, definition) : NULL;
+    size_t first = out->count;
+    bool done = tokenize(self, used->definition.data, &definition) && definition.count > 0;
+    const token *body = definition.items;
+    const token *body_end = done ? body + definition.count : NULL;
     if (done && used->definition.data[0] == '(')
         done = at < end && span_is(at->text, "(") && (body = read_parameters(body, body_end, &bound)) &&
                (at = read_arguments(self, at, end, &bound));
     done = done && substitute(self, body, body_end, &bound, &replaced) &&
-           rescan(self, used, &replaced, out) && COUNT(token, *out) > first;
+           rescan(self, used, &replaced, out) && out->count > first;
     if (done)
-        ITEMS(token, *out)[first].spaced = spaced;
+        out->items[first].spaced = spaced;
     for (size_t i = 0; i < bound.count; i++)
-        buffer_free(&bound.arguments[i]);
-    buffer_free(&replaced);
-    buffer_free(&definition);
+        LIST_FREE(bound.arguments[i]);
+    LIST_FREE(replaced);
+    LIST_FREE(definition);
     return done ? at : NULL;
 }
 
@@ -249,8 +249,7 @@ static const token *replace(expander *self, const macro *used, const token *at, 
 static const macro *consult(expander *self, span name)
 {
     size_t index;
-    const macro *found =
-        table_get(&self->set->index, name, &index) ? ITEMS(macro, self->set->macros) + index : NULL;
+    const macro *found = table_get(&self->set->index, name, &index) ? self->set->macros.items + index : NULL;
     if (found && !found->definition.data)
         found = NULL;
     buffer_format(&self->out->condition, " && %sdefined(%.*s)", found ? "" : "!", SPAN_ARGS(name));
@@ -259,12 +258,12 @@ static const macro *consult(expander *self, span name)
     return found;
 }
 
-static bool expand(expander *self, const buffer *tokens, buffer *out)
+static bool expand(expander *self, const token_list *tokens, token_list *out)
 {
-    if (tokens->size == 0)
+    if (tokens->count == 0)
         return false;
-    const token *end = ITEMS(token, *tokens) + COUNT(token, *tokens);
-    for (const token *at = ITEMS(token, *tokens); at < end;) {
+    const token *end = tokens->items + tokens->count;
+    for (const token *at = tokens->items; at < end;) {
         const macro *used = at->kind == TOKEN_NAME ? consult(self, at->text) : NULL;
         if (!used) {
             if (!emit(self, out, *at++))
@@ -290,19 +289,19 @@ static bool read_header_name(const token *tokens, size_t count, expansion *out)
 bool macros_expand(const macro_set *self, span operand, expansion *out)
 {
     expander state = {self, out, .steps = 0};
-    buffer tokens = {0};
-    buffer result = {0};
+    token_list tokens = {0};
+    token_list result = {0};
     buffer_add_text(&out->condition, "1");
     bool done = !self->index.failed && !self->macros.failed && tokenize(&state, operand.data, &tokens) &&
-                expand(&state, &tokens, &result) && result.size > 0 &&
-                read_header_name(ITEMS(token, result), COUNT(token, result), out) && !out->header.failed &&
+                expand(&state, &tokens, &result) && result.count > 0 &&
+                read_header_name(result.items, result.count, out) && !out->header.failed &&
                 !out->condition.failed && !out->predefined.failed;
-    EACH (buffer, text, state.made)
+    EACH (text, state.made)
         buffer_free(text);
-    buffer_free(&state.made);
-    buffer_free(&state.active);
-    buffer_free(&tokens);
-    buffer_free(&result);
+    LIST_FREE(state.made);
+    LIST_FREE(state.active);
+    LIST_FREE(tokens);
+    LIST_FREE(result);
     return done;
 }
 

@@ -6,6 +6,7 @@
 #ifndef RECIPE_MACROS_H
 #define RECIPE_MACROS_H
 
+#include "base/list.h"
 #include "base/table.h"
 
 typedef enum {
@@ -16,7 +17,7 @@ typedef enum {
 
 typedef struct {
     table index;
-    buffer macros;
+    LIST(struct macro) macros;
 } macro_set;
 
 typedef struct {

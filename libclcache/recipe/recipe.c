@@ -12,9 +12,9 @@ void recipe_file_free(recipe_file *file)
 
 static void unit_free(recipe_unit *unit)
 {
-    EACH (recipe_file, file, unit->files)
+    EACH (file, unit->files)
         recipe_file_free(file);
-    buffer_free(&unit->files);
+    LIST_FREE(unit->files);
     buffer_free(&unit->prelude);
     buffer_free(&unit->options);
     buffer_free(&unit->plain_source);
@@ -23,9 +23,9 @@ static void unit_free(recipe_unit *unit)
 
 void recipe_free(recipe *self)
 {
-    EACH (recipe_unit, unit, self->units)
+    EACH (unit, self->units)
         unit_free(unit);
-    buffer_free(&self->units);
+    LIST_FREE(self->units);
     buffer_free(&self->link_options);
 }
 
@@ -45,13 +45,13 @@ void recipe_set_link_options(recipe *self, const char *text)
 
 static bool put_unit_summary(buffer *out, const recipe_unit *unit)
 {
-    bool failed = unit->files.size == 0 || unit->files.failed || unit->prelude.failed ||
+    bool failed = unit->files.count == 0 || unit->files.failed || unit->prelude.failed ||
                   unit->options.failed || unit->plain_source.failed || unit->plain_options.failed;
     put_u32(out, unit->is_spirv);
     put_span(out, buffer_span(&unit->options));
     put_span(out, buffer_span(&unit->prelude));
-    put_u32(out, (uint32_t)COUNT(recipe_file, unit->files));
-    EACH (recipe_file, file, unit->files) {
+    put_u32(out, (uint32_t)unit->files.count);
+    EACH (file, unit->files) {
         failed |= file->name.failed || file->text.failed;
         put_digest(out, digest_of(buffer_span(&file->text)));
         put_span(out, unit->uses_names ? buffer_span(&file->name) : span_of(""));
@@ -62,11 +62,11 @@ static bool put_unit_summary(buffer *out, const recipe_unit *unit)
 bool recipe_seal(recipe *self)
 {
     buffer summary = {0};
-    bool whole = self->units.size > 0 && !self->units.failed && !self->link_options.failed;
+    bool whole = self->units.count > 0 && !self->units.failed && !self->link_options.failed;
     put_u32(&summary, self->kind);
     put_span(&summary, buffer_span(&self->link_options));
-    put_u32(&summary, (uint32_t)COUNT(recipe_unit, self->units));
-    EACH (recipe_unit, unit, self->units)
+    put_u32(&summary, (uint32_t)self->units.count);
+    EACH (unit, self->units)
         whole &= put_unit_summary(&summary, unit);
     self->digest = digest_of(buffer_span(&summary));
     whole &= !summary.failed;
@@ -93,8 +93,8 @@ bool recipe_computes_with(const recipe *self, span options)
         buffer_truncate(&test, 0);
         buffer_format(&test, " defined(%.*s)", (int)size, name.data);
         /* The files without a name test the macros of computed includes. */
-        EACH (recipe_unit, unit, self->units)
-            EACH (recipe_file, file, unit->files)
+        EACH (unit, self->units)
+            EACH (file, unit->files)
                 found |= file->name.size == 0 && span_contains(buffer_span(&file->text), buffer_text(&test));
     }
     buffer_free(&test);
@@ -103,12 +103,12 @@ bool recipe_computes_with(const recipe *self, span options)
 
 const char *recipe_name(const recipe *self)
 {
-    return buffer_text(&ITEMS(recipe_file, ITEMS(recipe_unit, self->units)->files)->name);
+    return buffer_text(&self->units.items[0].files.items[0].name);
 }
 
 bool recipe_has_option(const recipe *self, const char *option)
 {
-    EACH (recipe_unit, unit, self->units) {
+    EACH (unit, self->units) {
         span rest = buffer_span(&unit->options);
         for (span word; options_next(&rest, &word);)
             if (span_is(word, option))
@@ -119,14 +119,14 @@ bool recipe_has_option(const recipe *self, const char *option)
 
 static void describe_unit(const recipe_unit *unit, bool name_the_unit, buffer *lines)
 {
-    const recipe_file *root = ITEMS(recipe_file, unit->files);
+    const recipe_file *root = unit->files.items;
     buffer label = {0};
     buffer_format(&label, "options%s%s", name_the_unit ? " of " : "",
                   name_the_unit ? buffer_text(&root->label) : "");
     fact_add(lines, buffer_text(&label), buffer_span(&unit->options));
     if (unit->prelude.size > 0)
         fact_add(lines, "definitions", span_of(digest_to_hex(digest_of(buffer_span(&unit->prelude))).text));
-    EACH (recipe_file, file, unit->files) {
+    EACH (file, unit->files) {
         if (file->name.size == 0)
             continue;
         buffer_truncate(&label, 0);
@@ -143,8 +143,8 @@ void recipe_describe(const recipe *self, buffer *lines)
 {
     static const char *const steps[] = {"build", "compile and link", "compile"};
     fact_add(lines, "steps", span_of(steps[self->kind]));
-    EACH (recipe_unit, unit, self->units)
-        describe_unit(unit, COUNT(recipe_unit, self->units) > 1, lines);
+    EACH (unit, self->units)
+        describe_unit(unit, self->units.count > 1, lines);
     if (self->kind == RECIPE_LINK)
         fact_add(lines, "link options", buffer_span(&self->link_options));
 }
@@ -155,16 +155,16 @@ void put_recipe(buffer *out, const recipe *self, bool with_plain)
     put_u32(out, self->certainty);
     put_span(out, span_of(self->doubt.text));
     put_span(out, buffer_span(&self->link_options));
-    put_u32(out, (uint32_t)COUNT(recipe_unit, self->units));
-    EACH (recipe_unit, unit, self->units) {
+    put_u32(out, (uint32_t)self->units.count);
+    EACH (unit, self->units) {
         put_u32(out, unit->is_spirv);
         put_u32(out, unit->uses_names);
         put_span(out, buffer_span(&unit->options));
         put_span(out, buffer_span(&unit->prelude));
         put_span(out, with_plain ? buffer_span(&unit->plain_source) : span_of(""));
         put_span(out, with_plain ? buffer_span(&unit->plain_options) : span_of(""));
-        put_u32(out, (uint32_t)COUNT(recipe_file, unit->files));
-        EACH (recipe_file, file, unit->files) {
+        put_u32(out, (uint32_t)unit->files.count);
+        EACH (file, unit->files) {
             put_span(out, buffer_span(&file->name));
             put_span(out, buffer_span(&file->label));
             put_digest(out, file->as_read);
@@ -182,7 +182,7 @@ static void take_unit(reader *in, recipe_unit *unit)
     buffer_add_span(&unit->plain_source, take_span(in));
     buffer_add_span(&unit->plain_options, take_span(in));
     for (uint32_t count = take_u32(in); count > 0 && !in->overrun; count--) {
-        recipe_file *file = PUSH(recipe_file, unit->files);
+        recipe_file *file = PUSH(unit->files);
         if (!file)
             return;
         buffer_add_span(&file->name, take_span(in));
@@ -206,7 +206,7 @@ bool take_recipe(reader *in, recipe *out)
     buffer_add_span(&out->link_options, take_span(in));
     uint32_t count = take_u32(in);
     for (uint32_t i = 0; i < count && !in->overrun; i++) {
-        recipe_unit *unit = PUSH(recipe_unit, out->units);
+        recipe_unit *unit = PUSH(out->units);
         if (!unit)
             break;
         take_unit(in, unit);

@@ -4,10 +4,13 @@
 #define RECIPE_RECIPE_H
 
 #include "base/digest.h"
+#include "base/list.h"
 #include "base/reason.h"
 #include "clcache.h"
 #include "recipe/embedded.h"
 #include "recipe/options.h"
+
+typedef LIST(clcache_input) input_list;
 
 /* For each source with its headers. Clang stops at the same depth. */
 #define RECIPE_MAX_BYTES ((size_t)256 << 20)
@@ -23,7 +26,7 @@ typedef struct {
 
 /* One source. File 0 is the source itself, and an include names another by its index. */
 typedef struct {
-    buffer files;   /* of recipe_file */
+    LIST(recipe_file) files;
     buffer prelude; /* directives that go before the source */
     buffer options; /* without -I */
     bool is_spirv;
@@ -55,7 +58,7 @@ typedef enum {
 
 typedef struct {
     recipe_kind kind;
-    buffer units; /* of recipe_unit */
+    LIST(recipe_unit) units;
     buffer link_options;
     digest digest;
     recipe_certainty certainty;
@@ -76,10 +79,10 @@ typedef struct {
 
 /* What a command line adds to a request, without going through an options string's quoting. */
 typedef struct {
-    buffer defines;   /* of const char *: NAME or NAME=VALUE, before the request's options */
-    buffer folders;   /* of const char *: searched before those of the request's options */
-    bool in_place;    /* an input with data stands for the file of its name, as an editor's buffer does */
-    buffer *searches; /* unless NULL, gains a header_search_note for each include that was found */
+    string_list defines; /* NAME or NAME=VALUE, before the request's options */
+    string_list folders; /* searched before those of the request's options */
+    bool in_place;       /* an input with data stands for the file of its name, as an editor's buffer does */
+    header_search_note_list *searches; /* unless NULL, gains each include that was found */
 } recipe_extras;
 
 /* Reads the request's files; `extras` may be NULL. Free the recipe after an error too. */

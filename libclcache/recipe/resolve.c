@@ -47,12 +47,12 @@ static void add_option_macros(buffer *out, span options)
 /* A definition that an options string cannot hold on every driver goes before the source. */
 static int add_extras(const recipe_extras *extras, build_options *options, recipe_unit *unit, reason *why)
 {
-    EACH (const char *, folder, extras->folders) {
+    EACH (folder, extras->folders) {
         options_add_folder(options, span_of(*folder));
         buffer_format(&unit->plain_options, options_can_hold(span_of(*folder)) ? "-I%s " : "-I\"%s\" ",
                       *folder);
     }
-    EACH (const char *, define, extras->defines) {
+    EACH (define, extras->defines) {
         span text = span_of(*define);
         if (text.size == 0 || **define == '=' || strpbrk(*define, "\r\n") || text.data[text.size - 1] == '\\')
             return fail(why, CLCACHE_INVALID_ARGUMENT,
@@ -158,7 +158,7 @@ static int follow(tree files, recipe_unit *unit, recipe_file root, const build_o
                             "#pragma clang diagnostic ignored \"-Wpragma-once-outside-header\"\n");
         includes_follow(&files, buffer_span(&given), unit);
     }
-    EACH (node, each, files.nodes)
+    EACH (each, files.nodes)
         self->used_quotes |= options->has_quoted_folder && each->found_under > 0;
     unit->uses_names = files.totals.uses_names || options->has_debug_info;
     unit->files.failed |= given.failed;
@@ -176,7 +176,7 @@ static int follow(tree files, recipe_unit *unit, recipe_file root, const build_o
 static int resolve_unit(recipe *self, const clcache_request *request, const clcache_input *input,
                         const recipe_extras *extras, const embedded_source *embedded, reason *why)
 {
-    recipe_unit *unit = PUSH(recipe_unit, self->units);
+    recipe_unit *unit = PUSH(self->units);
     if (!unit)
         return CL_OUT_OF_HOST_MEMORY;
     build_options options = {0};
@@ -196,7 +196,7 @@ static int resolve_unit(recipe *self, const clcache_request *request, const clca
     if (options.unknown.size > 0)
         recipe_doubt(self, RECIPE_OPAQUE, "the option %.*s might read a file", SPAN_ARGS(options.unknown));
 
-    const embedded_file *copy = embedded ? ITEMS(embedded_file, embedded->files) : NULL;
+    const embedded_file *copy = embedded ? embedded->files.items : NULL;
     clcache_input in_memory = {0};
     if (copy)
         in_memory =
@@ -217,7 +217,7 @@ static int resolve_unit(recipe *self, const clcache_request *request, const clca
         error = follow((tree){self, .is_string = is_string, .embedded = copy ? embedded : NULL,
                               .searches = extras->searches},
                        unit, root, &options, why);
-    else if (!buffer_add(&unit->files, &root, sizeof root))
+    else if (!APPEND(unit->files, root))
         recipe_file_free(&root);
     options_free(&options);
     return error;

@@ -28,11 +28,11 @@ typedef struct {
 
 typedef struct {
     tree *files;
-    buffer pending; /* of includer: rivals that have includes of their own */
-    table visited;  /* those that were ever pending */
-    table uses;     /* a content's digest, to the number of includes that found it */
-    bool imports;   /* #import includes a file once, as #pragma once does */
-    buffer path;    /* of the candidate in hand */
+    LIST(includer) pending; /* rivals that have includes of their own */
+    table visited;          /* those that were ever pending */
+    table uses;             /* a content's digest, to the number of includes that found it */
+    bool imports;           /* #import includes a file once, as #pragma once does */
+    buffer path;            /* of the candidate in hand */
 } checker;
 
 /* One include, as seen from one includer. */
@@ -125,8 +125,7 @@ static void follow_rival(checker *self, size_t chosen, const char *path, bool in
     buffer key = {0};
     buffer_format(&key, "%zu %ju %ju %s", chosen, (uintmax_t)folder.st_dev, (uintmax_t)folder.st_ino,
                   in_memory ? path : "");
-    includer *added =
-        table_get(&self->visited, buffer_span(&key), NULL) ? NULL : PUSH(includer, self->pending);
+    includer *added = table_get(&self->visited, buffer_span(&key), NULL) ? NULL : PUSH(self->pending);
     if (added) {
         *added = (includer){chosen, .in_memory = in_memory, .is_rival = true};
         buffer_add_text(&added->path, path);
@@ -294,10 +293,10 @@ static void check_include(checker *self, const includer *from, const resolved_in
 }
 
 /* The first of the includes of this file, or of a later one. */
-static const resolved_include *first_include_of(const buffer *includes, size_t node_index)
+static const resolved_include *first_include_of(const resolved_include_list *includes, size_t node_index)
 {
-    const resolved_include *low = ITEMS(resolved_include, *includes);
-    for (size_t count = COUNT(resolved_include, *includes); count > 0;) {
+    const resolved_include *low = includes->items;
+    for (size_t count = includes->count; count > 0;) {
         size_t half = count / 2;
         bool is_before = low[half].from < node_index;
         low += is_before ? half + 1 : 0;
@@ -306,10 +305,10 @@ static const resolved_include *first_include_of(const buffer *includes, size_t n
     return low;
 }
 
-void rivals_check(tree *files, const buffer *includes)
+void rivals_check(tree *files, const resolved_include_list *includes)
 {
     checker self = {.files = files};
-    EACH (resolved_include, each, *includes) {
+    EACH (each, *includes) {
         size_t uses = 0;
         self.imports |= each->kind == MARK_IMPORT;
         if (each->found.status != HEADER_FOUND || each->kind == MARK_HAS_INCLUDE)
@@ -318,21 +317,21 @@ void rivals_check(tree *files, const buffer *includes)
         table_get(&self.uses, content, &uses);
         table_set(&self.uses, content, uses + 1);
     }
-    EACH (resolved_include, each, *includes) {
+    EACH (each, *includes) {
         const recipe_file *file = &tree_node(files, each->from)->file;
         check_include(
             &self, &(includer){each->from, file->name, .in_memory = !file->on_disk && each->from > 0}, each);
     }
-    for (size_t i = 0; i < COUNT(includer, self.pending) && !files->owner->dispute.text[0]; i++) {
-        includer from = ITEMS(includer, self.pending)[i]; /* Copied, because the list moves as it grows. */
+    for (size_t i = 0; i < self.pending.count && !files->owner->dispute.text[0]; i++) {
+        includer from = self.pending.items[i]; /* Copied, because the list moves as it grows. */
         const resolved_include *end = first_include_of(includes, from.node + 1);
         for (const resolved_include *each = first_include_of(includes, from.node); each < end; each++)
             check_include(&self, &from, each);
     }
     files->nodes.failed |= self.pending.failed || self.visited.failed || self.uses.failed || self.path.failed;
-    EACH (includer, each, self.pending)
+    EACH (each, self.pending)
         buffer_free(&each->path);
-    buffer_free(&self.pending);
+    LIST_FREE(self.pending);
     buffer_free(&self.path);
     table_free(&self.visited);
     table_free(&self.uses);

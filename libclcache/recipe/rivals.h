@@ -7,6 +7,7 @@
 #ifndef RECIPE_RIVALS_H
 #define RECIPE_RIVALS_H
 
+#include "base/list.h"
 #include "recipe/tree.h"
 
 /* An include, or a test for one, and what our search gave. */
@@ -18,8 +19,10 @@ typedef struct {
     search_result found;
 } resolved_include;
 
+typedef LIST(resolved_include) resolved_include_list;
+
 /* `includes` is in the order of the including files. Sets the recipe's `dispute` and `places`, and lowers its
  * certainty when __has_include found nothing where the driver might. */
-void rivals_check(tree *files, const buffer *includes);
+void rivals_check(tree *files, const resolved_include_list *includes);
 
 #endif

@@ -33,7 +33,7 @@ typedef struct {
     recipe *owner;
     scan_totals *totals;
     scan *out;
-    buffer seams;
+    LIST(seam) seams;
     size_t next_seam;
     span tested; /* the name in the #ifndef just before, if that was the last directive */
 } scanner;
@@ -69,7 +69,7 @@ static void splice(scanner *self, span text)
             buffer_add(spliced, &replaced, *line_end != '\n');
             copied = after = *line_end == '\n' ? line_end + 1 : after;
             seam joint = {spliced->size, (size_t)(copied - text.data) - spliced->size};
-            buffer_add(&self->seams, &joint, sizeof joint);
+            APPEND(self->seams, joint);
         }
         at = after;
     }
@@ -80,8 +80,8 @@ static void splice(scanner *self, span text)
 static size_t original_offset(scanner *self, const char *at)
 {
     size_t offset = (size_t)(at - self->out->spliced.data);
-    const seam *seams = ITEMS(seam, self->seams);
-    while (self->next_seam < COUNT(seam, self->seams) && seams[self->next_seam].offset <= offset)
+    const seam *seams = self->seams.items;
+    while (self->next_seam < self->seams.count && seams[self->next_seam].offset <= offset)
         self->next_seam++;
     return offset + (self->next_seam > 0 ? seams[self->next_seam - 1].shift : 0);
 }
@@ -90,7 +90,7 @@ static void add_mark(scanner *self, mark found, const char *start, const char *e
 {
     found.start = original_offset(self, start);
     found.end = original_offset(self, end);
-    buffer_add(&self->out->marks, &found, sizeof found);
+    APPEND(self->out->marks, found);
 }
 
 static void use_special_name(size_t index, const char *user, recipe *owner, scan_totals *totals)
@@ -332,13 +332,13 @@ void scan_text(span text, const char *name, recipe *owner, scan_totals *totals, 
             at = scan_directive(&self, at);
         at = scan_rest(&self, at);
     }
-    buffer_free(&self.seams);
+    LIST_FREE(self.seams);
 }
 
 void scan_free(scan *self)
 {
     buffer_free(&self->spliced);
-    buffer_free(&self->marks);
+    LIST_FREE(self->marks);
 }
 
 void scan_conclude(recipe *owner, scan_totals *totals)

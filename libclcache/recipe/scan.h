@@ -2,6 +2,7 @@
 #ifndef RECIPE_SCAN_H
 #define RECIPE_SCAN_H
 
+#include "base/list.h"
 #include "recipe/recipe.h"
 
 typedef enum {
@@ -22,6 +23,8 @@ typedef struct {
     size_t end;   /* of __has_include */
 } mark;
 
+typedef LIST(mark) mark_list;
+
 /* A name whose value does not come from the text. A keyed one stands for the file's name. */
 typedef struct {
     const char *name;
@@ -33,7 +36,7 @@ extern const special_name special_names[];
 
 typedef struct {
     buffer spliced;
-    buffer marks;
+    mark_list marks;
     bool has_once; /* #pragma once */
 } scan;
 

@@ -29,8 +29,8 @@ static void add_with_folder(const snapshot *self, size_t unit, span text, buffer
 static bool add_file(const snapshot *self, const recipe *from, size_t unit, size_t index, buffer *out,
                      reason *why)
 {
-    const recipe_unit *owner = ITEMS(recipe_unit, from->units) + unit;
-    const recipe_file *file = ITEMS(recipe_file, owner->files) + index;
+    const recipe_unit *owner = from->units.items + unit;
+    const recipe_file *file = owner->files.items + index;
     buffer_add_text(out, "#line 1 ");
     if (owner->uses_names && file->name.size > 0)
         text_add_literal(out, buffer_span(&file->name));
@@ -64,7 +64,7 @@ static bool write_file(const snapshot *self, const recipe *from, size_t unit, si
 
 static bool has_includes(const recipe_unit *unit)
 {
-    const buffer *text = &ITEMS(recipe_file, unit->files)->text;
+    const buffer *text = &unit->files.items[0].text;
     return strlen(buffer_text(text)) < text->size;
 }
 
@@ -72,7 +72,7 @@ static bool has_includes(const recipe_unit *unit)
 static bool includes_its_source(const recipe_unit *unit)
 {
     static const char path[] = "\0/0\"";
-    EACH (recipe_file, file, unit->files)
+    EACH (file, unit->files)
         if (file->text.size > 0 && memmem(file->text.data, file->text.size, path, sizeof path - 1))
             return true;
     return false;
@@ -80,7 +80,7 @@ static bool includes_its_source(const recipe_unit *unit)
 
 static void add_preamble(const snapshot *self, const recipe *from, size_t unit, buffer *out)
 {
-    const recipe_unit *owner = ITEMS(recipe_unit, from->units) + unit;
+    const recipe_unit *owner = from->units.items + unit;
     traps_add_preamble(from, owner, out);
     add_with_folder(self, unit, buffer_span(&owner->prelude), out);
 }
@@ -101,11 +101,11 @@ static bool make_unit_folder(snapshot *self, size_t unit, reason *why)
 
 static bool write_unit(snapshot *self, const recipe *from, size_t unit, buffer *source, reason *why)
 {
-    const recipe_unit *owner = ITEMS(recipe_unit, from->units) + unit;
+    const recipe_unit *owner = from->units.items + unit;
     bool is_included = includes_its_source(owner);
     if (has_includes(owner) && !make_unit_folder(self, unit, why))
         return false;
-    for (size_t i = is_included ? 0 : 1; has_includes(owner) && i < COUNT(recipe_file, owner->files); i++)
+    for (size_t i = is_included ? 0 : 1; has_includes(owner) && i < owner->files.count; i++)
         if (!write_file(self, from, unit, i, why))
             return false;
     add_preamble(self, from, unit, source);
@@ -117,11 +117,11 @@ static bool write_unit(snapshot *self, const recipe *from, size_t unit, buffer *
 bool snapshot_write(const recipe *from, snapshot *out, reason *why)
 {
     *out = (snapshot){0};
-    for (size_t unit = 0; unit < COUNT(recipe_unit, from->units); unit++) {
-        buffer *source = PUSH(buffer, out->sources);
+    for (size_t unit = 0; unit < from->units.count; unit++) {
+        buffer *source = PUSH(out->sources);
         if (!source)
             return because(why, "out of memory");
-        if (!ITEMS(recipe_unit, from->units)[unit].is_spirv && !write_unit(out, from, unit, source, why))
+        if (!from->units.items[unit].is_spirv && !write_unit(out, from, unit, source, why))
             return false;
     }
     return true;
@@ -129,7 +129,7 @@ bool snapshot_write(const recipe *from, snapshot *out, reason *why)
 
 void snapshot_source(const snapshot *self, size_t unit, buffer *source)
 {
-    const buffer *text = ITEMS(buffer, self->sources) + unit;
+    const buffer *text = self->sources.items + unit;
     buffer_add_span(source, buffer_span(text));
     source->failed |= text->failed;
 }
@@ -137,9 +137,9 @@ void snapshot_source(const snapshot *self, size_t unit, buffer *source)
 void snapshot_remove(snapshot *self)
 {
     scratch_remove(&self->folder);
-    EACH (buffer, source, self->sources)
+    EACH (source, self->sources)
         buffer_free(source);
-    buffer_free(&self->sources);
+    LIST_FREE(self->sources);
 }
 
 /* A log that names a file as the driver read it also counts the lines that we put before its first. */
@@ -176,7 +176,7 @@ void snapshot_clean_log(const snapshot *self, const recipe *from, size_t unit, c
 {
     size_t added_lines = 1;
     buffer preamble = {0};
-    if (source_alias && strstr(log, source_alias) && !ITEMS(recipe_unit, from->units)[unit].is_spirv)
+    if (source_alias && strstr(log, source_alias) && !from->units.items[unit].is_spirv)
         add_preamble(self, from, unit, &preamble);
     for (span rest = buffer_span(&preamble), line; span_split(&rest, '\n', &line);)
         added_lines++;
@@ -202,11 +202,10 @@ void snapshot_clean_log(const snapshot *self, const recipe *from, size_t unit, c
 void snapshot_names(const recipe *from, buffer *names)
 {
     buffer number = {0};
-    EACH (recipe_unit, unit, from->units)
-        EACH (recipe_file, file, unit->files) {
+    EACH (unit, from->units)
+        EACH (file, unit->files) {
             buffer_truncate(&number, 0);
-            buffer_format(&number, "%td-%td", unit - ITEMS(recipe_unit, from->units),
-                          file - ITEMS(recipe_file, unit->files));
+            buffer_format(&number, "%td-%td", unit - from->units.items, file - unit->files.items);
             fact_add(names, buffer_text(&number),
                      file->name.size > 0 ? buffer_span(&file->name) : span_of("<computed include>"));
         }

@@ -2,12 +2,13 @@
 #ifndef RECIPE_SNAPSHOT_H
 #define RECIPE_SNAPSHOT_H
 
+#include "base/list.h"
 #include "base/scratch.h"
 #include "recipe/recipe.h"
 
 typedef struct {
     scratch_folder folder; /* none for a recipe without includes */
-    buffer sources;        /* of buffer: the text to hand the driver for each unit */
+    LIST(buffer) sources;  /* the text to hand the driver for each unit */
 } snapshot;
 
 /* Writes the headers. Remove the snapshot after a failure too. */

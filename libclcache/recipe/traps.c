@@ -139,14 +139,14 @@ static bool unit_contains(const recipe_unit *unit, const char *part)
 {
     bool found =
         span_contains(buffer_span(&unit->options), part) || span_contains(buffer_span(&unit->prelude), part);
-    EACH (recipe_file, file, unit->files)
+    EACH (file, unit->files)
         found = found || span_contains(buffer_span(&file->text), part);
     return found;
 }
 
 void traps_add_preamble(const recipe *from, const recipe_unit *unit, buffer *out)
 {
-    EACH (recipe_file, file, unit->files)
+    EACH (file, unit->files)
         add_header_tests(buffer_span(&file->text), out);
     if (from->certainty != RECIPE_KEYED || (!unit_contains(unit, "##") && !unit_contains(unit, "%:%:")))
         return;

@@ -19,7 +19,7 @@ typedef struct {
 
 node *tree_node(const tree *self, size_t index)
 {
-    return ITEMS(node, self->nodes) + index;
+    return self->nodes.items + index;
 }
 
 bool tree_add(tree *self, recipe_file file, size_t depth)
@@ -29,7 +29,7 @@ bool tree_add(tree *self, recipe_file file, size_t depth)
                      buffer_text(&file.name));
     text_normalize(&file.text);
     file.as_read = digest_of(buffer_span(&file.text));
-    node *added = file.text.failed ? NULL : PUSH(node, self->nodes);
+    node *added = file.text.failed ? NULL : PUSH(self->nodes);
     if (!added) {
         self->nodes.failed = true;
         recipe_file_free(&file);
@@ -38,7 +38,7 @@ bool tree_add(tree *self, recipe_file file, size_t depth)
     *added = (node){file, .depth = depth};
     self->bytes += file.text.size;
     scan_text(buffer_span(&file.text), buffer_text(&file.name), self->owner, &self->totals, &added->scan);
-    EACH (mark, found, added->scan.marks) {
+    EACH (found, added->scan.marks) {
         added->searches |= found->kind <= MARK_HAS_INCLUDE;
         added->continues |= found->kind == MARK_INCLUDE_NEXT;
     }
@@ -92,7 +92,7 @@ static bool has_room(tree *self, const search *wanted, uint64_t size)
     if (wanted->depth >= RECIPE_MAX_DEPTH)
         return because(&self->excess, "includes nest %d deep at %s, which is the limit", RECIPE_MAX_DEPTH,
                        path);
-    if (COUNT(node, self->nodes) >= RECIPE_MAX_FILES)
+    if (self->nodes.count >= RECIPE_MAX_FILES)
         return because(&self->excess, "%s is past the limit of %d files", path, RECIPE_MAX_FILES);
     if (self->bytes + size > RECIPE_MAX_BYTES)
         return because(&self->excess, "%s is past the limit of %zu MiB for a source and its headers", path,
@@ -110,7 +110,7 @@ static header_status admit(tree *self, search *wanted, span identity, recipe_fil
     }
     buffer_add_span(&file.name, buffer_span(&wanted->path));
     buffer_add_span(&file.label, wanted->spelled);
-    wanted->index = COUNT(node, self->nodes);
+    wanted->index = self->nodes.count;
     if (!tree_add(self, file, wanted->depth))
         return HEADER_UNKNOWN;
     tree_node(self, wanted->index)->found_under = wanted->found_under;
@@ -204,7 +204,7 @@ static header_status try_embedded(tree *self, search *wanted, size_t from, span 
         embedded_find(self->embedded, tree_node(self, from)->embedded_as - 1, directive);
     if (!note)
         return HEADER_MISSING;
-    const embedded_file *header = ITEMS(embedded_file, self->embedded->files) + note->found;
+    const embedded_file *header = self->embedded->files.items + note->found;
     const uint32_t number = (uint32_t)note->found; /* No other identity has this size. */
     span identity = {(const char *)&number, sizeof number};
     wanted->index = 0;
@@ -267,9 +267,9 @@ search_result tree_find(tree *self, size_t from, const mark *include, reason *wh
         if (++wanted.found_under > skipped)
             status = try_disk(self, &wanted, folder);
     self->nodes.failed |= wanted.path.failed || self->seen.failed || directive.failed;
-    header_search_note note = {COUNT(recipe_unit, self->owner->units) - 1, from, wanted.index,
-                               wanted.found_under, directive};
-    if (status != HEADER_FOUND || !self->searches || !buffer_add(self->searches, &note, sizeof note))
+    header_search_note note = {self->owner->units.count - 1, from, wanted.index, wanted.found_under,
+                               directive};
+    if (status != HEADER_FOUND || !self->searches || !APPEND(*self->searches, note))
         buffer_free(&directive);
     buffer_free(&wanted.path);
     return (search_result){status, wanted.index, folder, wanted.is_in_workdir};
@@ -277,10 +277,10 @@ search_result tree_find(tree *self, size_t from, const mark *include, reason *wh
 
 void tree_free(tree *self)
 {
-    EACH (node, each, self->nodes) {
+    EACH (each, self->nodes) {
         recipe_file_free(&each->file);
         scan_free(&each->scan);
     }
-    buffer_free(&self->nodes);
+    LIST_FREE(self->nodes);
     table_free(&self->seen);
 }

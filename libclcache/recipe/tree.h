@@ -2,6 +2,7 @@
 #ifndef RECIPE_TREE_H
 #define RECIPE_TREE_H
 
+#include "base/list.h"
 #include "base/table.h"
 #include "recipe/scan.h"
 
@@ -19,7 +20,7 @@ typedef struct {
 
 typedef struct {
     recipe *owner;
-    buffer nodes; /* of node */
+    LIST(node) nodes;
     table seen;   /* a file's identity, to its index */
     span folders; /* each ended by a NUL */
     scan_totals totals;
@@ -27,8 +28,8 @@ typedef struct {
     bool is_string; /* the source has no folder of its own, and may be anything that a driver takes */
     reason excess;  /* the limit that was passed */
 
-    const embedded_source *embedded; /* NULL unless the source is embedded */
-    buffer *searches;                /* as in recipe_extras */
+    const embedded_source *embedded;   /* NULL unless the source is embedded */
+    header_search_note_list *searches; /* as in recipe_extras */
 } tree;
 
 typedef enum {

@@ -12,7 +12,7 @@ int census_add(census *self, const item_head *head)
     if (head->keep == STORE_PINNED)
         self->pinned_cost += store_cost(head->size);
     else
-        buffer_add(&self->heads, &dated, sizeof dated);
+        APPEND(self->heads, dated);
     return self->heads.failed ? ENOMEM : 0;
 }
 
@@ -25,12 +25,11 @@ static int by_time(const void *a, const void *b)
 
 void census_sort(census *self)
 {
-    if (self->heads.size > 0)
-        qsort(self->heads.data, COUNT(item_head, self->heads), sizeof(item_head), by_time);
+    SORT(self->heads, by_time);
 }
 
 void census_free(census *self)
 {
     buffer_free(&self->usage);
-    buffer_free(&self->heads);
+    LIST_FREE(self->heads);
 }

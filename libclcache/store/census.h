@@ -7,7 +7,7 @@
 /* Start with zeros, and usage_load() into `usage`. */
 typedef struct {
     buffer usage;
-    buffer heads; /* of item_head: the evictable ones, with the time of their last use */
+    item_head_list heads; /* the evictable ones, with the time of their last use */
     uint64_t pinned_cost;
 } census;
 

@@ -6,13 +6,18 @@
 
 enum { BATCH_SIZE = 4 << 20, BATCH_ITEMS = DATABASE_MAX_SAFE_CHANGES / 8 };
 
+static size_t batch_size(const draft *self)
+{
+    return self->heads.count * sizeof(item_head) + self->values.size;
+}
+
 static int write_batch(database *db, void *user)
 {
     const draft *self = user;
     reader values = {buffer_span(&self->values), false};
     int error = records_write_format(db);
-    for (size_t i = 0; !error && i < COUNT(item_head, self->heads); i++) {
-        item_head head = ITEMS(item_head, self->heads)[i];
+    for (size_t i = 0; !error && i < self->heads.count; i++) {
+        item_head head = self->heads.items[i];
         error = records_add(db, head, take_bytes(&values, head.size));
     }
     return error;
@@ -22,20 +27,18 @@ int draft_flush(draft *self)
 {
     if (self->heads.failed || self->values.failed)
         return ENOMEM;
-    int error = database_write(self->file, (write_plan){true, .adds = self->values.size + self->heads.size},
-                               write_batch, self);
-    buffer_truncate(&self->heads, 0);
+    int error = database_write(self->file, (write_plan){true, .adds = batch_size(self)}, write_batch, self);
+    self->heads.count = 0;
     buffer_truncate(&self->values, 0);
     return error;
 }
 
 int draft_add(draft *self, const item_head *head, span value)
 {
-    buffer_add(&self->heads, head, sizeof *head);
+    APPEND(self->heads, *head);
     buffer_add_span(&self->values, value);
     self->count++;
-    bool has_room =
-        self->heads.size + self->values.size < BATCH_SIZE && COUNT(item_head, self->heads) < BATCH_ITEMS;
+    bool has_room = batch_size(self) < BATCH_SIZE && self->heads.count < BATCH_ITEMS;
     return has_room ? 0 : draft_flush(self);
 }
 
@@ -47,6 +50,6 @@ int draft_publish(draft *self, const char *path)
 
 void draft_free(draft *self)
 {
-    buffer_free(&self->heads);
+    LIST_FREE(self->heads);
     buffer_free(&self->values);
 }

@@ -9,7 +9,7 @@
 typedef struct {
     database_file file;
     uint64_t count;
-    buffer heads; /* of item_head: the items not written yet */
+    item_head_list heads; /* the items not written yet */
     buffer values;
 } draft;
 

@@ -2,6 +2,7 @@
 #ifndef STORE_RECORDS_H
 #define STORE_RECORDS_H
 
+#include "base/list.h"
 #include "store/database.h"
 #include "store/store.h"
 
@@ -17,6 +18,8 @@ typedef struct {
     uint32_t slot; /* where the usage file notes later uses */
     store_keep keep;
 } item_head;
+
+typedef LIST(item_head) item_head_list;
 
 item_head records_describe(digest key, span value, store_keep keep, uint64_t time);
 

@@ -42,15 +42,15 @@ static int choose_items(rewrite *self)
     int error = salvage_open(&self->old, self->writer->file.descriptor, buffer_span(&self->ages.usage));
     if (error == MDB_VERSION_MISMATCH && policy->repair)
         error = 0;
-    EACH (item_head, head, self->old.heads)
+    EACH (head, self->old.heads)
         if (!error && is_wanted(self, head))
             error = census_add(&self->ages, head);
     census_sort(&self->ages);
 
     self->since = policy->used_since > 0 ? (uint64_t)policy->used_since * 1000000000 : 0;
     uint64_t cost = self->ages.pinned_cost;
-    for (size_t i = COUNT(item_head, self->ages.heads); i-- > 0;) {
-        const item_head *head = &ITEMS(item_head, self->ages.heads)[i];
+    for (size_t i = self->ages.heads.count; i-- > 0;) {
+        const item_head *head = &self->ages.heads.items[i];
         cost += store_cost(head->size);
         if (cost > policy->max_size && head->time >= self->since)
             self->since = head->time + 1;
@@ -84,10 +84,10 @@ static bool punch_out(rewrite *self, const item_head *head)
 /* With `moving`, evictable items leave the old file as they reach the new one. */
 static int copy_kept(rewrite *self, bool moving)
 {
-    const item_head *heads = ITEMS(item_head, self->old.heads);
+    const item_head *heads = self->old.heads.items;
     buffer value = {0};
     int error = 0;
-    for (size_t i = 0, moved = 0; !error && i < COUNT(item_head, self->old.heads); i++) {
+    for (size_t i = 0, moved = 0; !error && i < self->old.heads.count; i++) {
         if (!is_kept(self, &heads[i]))
             continue;
         item_head dated = heads[i];
@@ -116,13 +116,13 @@ static int copy_on_full_disk(rewrite *self, int error)
     if (ftruncate(file.descriptor, 0) != 0)
         return error;
     bool any_kept = false;
-    EACH (item_head, head, self->old.heads)
+    EACH (head, self->old.heads)
         any_kept |= is_kept(self, head);
     /* An empty file is an empty cache, and takes no room. */
     if (!any_kept)
         return 0;
     bool made_room = false;
-    EACH (item_head, head, self->old.heads)
+    EACH (head, self->old.heads)
         made_room |= !is_kept(self, head) && punch_out(self, head);
     made_room |= !scratch_check_place(self->writer->store->path.data,
                                       (scratch_needs){.room = 2 * self->ages.pinned_cost});

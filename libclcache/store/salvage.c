@@ -10,7 +10,7 @@
 
 enum { SMALLEST_NODE = 12, MAX_VERSIONS = 4 };
 
-typedef struct {
+typedef struct found_chunk {
     digest key;
     uint32_t index;
     btree_value value;
@@ -33,7 +33,7 @@ static int by_name_and_place(const void *a, const void *b)
 }
 
 /* Believes nothing of the page's header unless it is plainly that of a value. */
-static int search_page(salvage *self, uint64_t number, span page, buffer *heads)
+static int search_page(salvage *self, uint64_t number, span page, item_head_list *heads)
 {
     page_header header = page_header_of(page);
     if (header.number == number && header.kind == PAGE_OVERFLOW && header.run == 1)
@@ -48,16 +48,16 @@ static int search_page(salvage *self, uint64_t number, span page, buffer *heads)
         if (records_parse_format(node.name, small) == FAULT_NEWER)
             return FAULT_NEWER;
         if (heads && records_parse_head(node.name, small, &head))
-            buffer_add(heads, &head, sizeof head);
+            APPEND(*heads, head);
         if (records_parse_chunk_name(node.name, &chunk.key, &chunk.index)) {
             chunk.value = btree_value_of(&self->tree, number, page, &node);
-            buffer_add(&self->chunks, &chunk, sizeof chunk);
+            APPEND(self->chunks, chunk);
         }
     }
     return self->chunks.failed || (heads && heads->failed) ? ENOMEM : 0;
 }
 
-static int search_file(salvage *self, buffer *heads)
+static int search_file(salvage *self, item_head_list *heads)
 {
     const btree *file = &self->tree;
     char *page = malloc(file->page_size);
@@ -71,8 +71,7 @@ static int search_file(salvage *self, buffer *heads)
             error = search_page(self, at / file->page_size, (span){page, file->page_size}, heads);
     }
     free(page);
-    if (self->chunks.size > 0)
-        qsort(self->chunks.data, COUNT(found_chunk, self->chunks), sizeof(found_chunk), by_name_and_place);
+    SORT(self->chunks, by_name_and_place);
     self->searched = true;
     return error == FAULT_TRUNCATED ? 0 : error;
 }
@@ -86,26 +85,26 @@ static int by_key_and_newest(const void *a, const void *b)
 }
 
 /* Of a key's heads, takes the one in the tree if that can be reached, and else the newest. */
-static int choose_heads(salvage *self, buffer *found, span usage)
+static int choose_heads(salvage *self, item_head_list *found, span usage)
 {
-    if (found->size > 0)
-        qsort(found->data, COUNT(item_head, *found), sizeof(item_head), by_key_and_newest);
+    SORT(*found, by_key_and_newest);
     const item_head *chosen = NULL;
-    EACH (item_head, head, *found) {
+    EACH (head, *found) {
         if (usage_is_retired(usage, head) || (chosen && digest_equal(chosen->key, head->key)))
             continue;
         item_head reached;
         bool in_tree =
             records_find(&self->tree, head->key, &reached) == 0 && !usage_is_retired(usage, &reached);
-        buffer_add(&self->heads, in_tree ? &reached : head, sizeof *head);
+        APPEND(self->heads, in_tree ? reached : *head);
         chosen = head;
     }
     return self->heads.failed ? ENOMEM : 0;
 }
 
-static int add_head(void *heads, const item_head *head, bool sound)
+static int add_head(void *user, const item_head *head, bool sound)
 {
-    return !sound ? FAULT_ITEM : buffer_add(heads, head, sizeof *head) ? 0 : ENOMEM;
+    item_head_list *heads = user;
+    return !sound ? FAULT_ITEM : APPEND(*heads, *head) ? 0 : ENOMEM;
 }
 
 static bool is_damage(int error)
@@ -131,25 +130,25 @@ int salvage_open(salvage *self, int descriptor, span usage)
 
     if (self->tree.page_size == 0)
         self->tree.page_size = btree_new_page_size();
-    buffer found = {0};
-    buffer_free(&self->heads);
+    item_head_list found = {0};
+    LIST_FREE(self->heads);
     error = search_file(self, &found);
     if (!error)
         error = choose_heads(self, &found, usage);
-    buffer_free(&found);
+    LIST_FREE(found);
     return error;
 }
 
 void salvage_close(salvage *self)
 {
     btree_close(&self->tree);
-    buffer_free(&self->heads);
-    buffer_free(&self->chunks);
+    LIST_FREE(self->heads);
+    LIST_FREE(self->chunks);
 }
 
 /* The pages may hold several versions of a chunk, and only the value's checksum tells which are right. */
 typedef struct {
-    const buffer *chunks;
+    const found_chunk_list *chunks;
     unsigned version;
     bool btree_first;
 } guess;
@@ -160,8 +159,8 @@ static int guess_chunk(btree *from, const void *user, digest key, uint32_t index
     if (self->btree_first && records_find_chunk(from, NULL, key, index, value) == 0)
         return 0;
     found_chunk wanted = {.key = key, .index = index};
-    const found_chunk *first = ITEMS(found_chunk, *self->chunks);
-    size_t count = COUNT(found_chunk, *self->chunks);
+    const found_chunk *first = self->chunks->items;
+    size_t count = self->chunks->count;
     const found_chunk *at = count > 0 ? bsearch(&wanted, first, count, sizeof wanted, by_name) : NULL;
     if (!at)
         return FAULT_ITEM;

@@ -5,12 +5,15 @@
 #ifndef STORE_SALVAGE_H
 #define STORE_SALVAGE_H
 
+#include "base/list.h"
 #include "store/records.h"
+
+typedef LIST(struct found_chunk) found_chunk_list;
 
 typedef struct {
     btree tree;
-    buffer heads; /* of item_head: one for each key, in key order */
-    buffer chunks;
+    item_head_list heads; /* one for each key, in key order */
+    found_chunk_list chunks;
     bool searched;
 } salvage;
 

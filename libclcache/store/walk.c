@@ -25,7 +25,7 @@ typedef struct {
     btree *snapshot;
     digest next;
     bool ended;
-    buffer items; /* of copied_item */
+    LIST(copied_item) items;
     buffer values;
 } listing;
 
@@ -41,8 +41,7 @@ static bool advance(digest *key)
 static int copy_item(void *user, const item_head *head, bool sound)
 {
     listing *self = user;
-    copied_item *item =
-        buffer_add(&self->items, &(copied_item){*head, self->values.size, false}, sizeof *item);
+    copied_item *item = APPEND(self->items, (copied_item){*head, self->values.size, false});
     if (!item || !sound)
         return item ? 0 : ENOMEM;
     int error = records_read(self->snapshot, head, &self->values);
@@ -52,7 +51,8 @@ static int copy_item(void *user, const item_head *head, bool sound)
     self->damage = fault_spoils_file(error) ? error : self->damage;
     self->next = head->key;
     self->ended = !advance(&self->next);
-    return self->ended || self->items.size + self->values.size >= BATCH_SIZE ? STOP : 0;
+    size_t copied = self->items.count * sizeof(copied_item) + self->values.size;
+    return self->ended || copied >= BATCH_SIZE ? STOP : 0;
 }
 
 static int copy_batch(btree *snapshot, void *user)
@@ -66,7 +66,7 @@ static int copy_batch(btree *snapshot, void *user)
 
 static int visit_batch(listing *self)
 {
-    EACH (copied_item, each, self->items) {
+    EACH (each, self->items) {
         const item_head *head = &each->head;
         span value = {buffer_text(&self->values) + each->offset, each->sound ? (size_t)head->size : 0};
         int64_t last_used = (int64_t)(usage_last(buffer_span(&self->usage), head) / 1000000000);
@@ -77,7 +77,7 @@ static int visit_batch(listing *self)
         if (each->sound && self->each && !self->each(self->user, &item))
             return STOP;
     }
-    buffer_truncate(&self->items, 0);
+    self->items.count = 0;
     buffer_truncate(&self->values, 0);
     return 0;
 }
@@ -104,7 +104,7 @@ static int list(store *self, listing *all)
             error = visit_batch(all);
     }
     buffer_free(&all->usage);
-    buffer_free(&all->items);
+    LIST_FREE(all->items);
     buffer_free(&all->values);
     return error == STOP ? 0 : error && error != FAULT_ABSENT ? error : all->damage;
 }

@@ -40,9 +40,9 @@ typedef struct {
     uint64_t cap;
     census ages;
     bool crowded;
-    size_t evicted; /* by earlier commits, of the heads in `ages` */
-    size_t reached; /* the same, with the commit in progress */
-    buffer retired; /* of item_head: the pinned values that the items replace */
+    size_t evicted;         /* by earlier commits, of the heads in `ages` */
+    size_t reached;         /* the same, with the commit in progress */
+    item_head_list retired; /* the pinned values that the items replace */
 } batch;
 
 static int count_head(void *ages, const item_head *head, bool sound)
@@ -70,11 +70,11 @@ static int evict(database *db, void *user)
     int error = 0;
     self->reached = self->evicted;
     for (; !error; self->reached++) {
-        self->crowded = self->reached < COUNT(item_head, self->ages.heads) &&
+        self->crowded = self->reached < self->ages.heads.count &&
                         database_size(db) + self->cost > self->cap - self->cap / 32;
         if (!self->crowded || db->changes >= EVICTION_STEP)
             break;
-        const item_head *oldest = &ITEMS(item_head, self->ages.heads)[self->reached];
+        const item_head *oldest = &self->ages.heads.items[self->reached];
         error = records_remove(db, oldest);
     }
     return error;
@@ -85,13 +85,13 @@ static int insert(database *db, void *user)
     batch *self = user;
     int error = 0;
     uint64_t now = clock_wall();
-    buffer_truncate(&self->retired, 0);
+    self->retired.count = 0;
     for (size_t i = 0; !error && i < self->count; i++) {
         const store_item *item = &self->items[i];
         item_head old;
         error = records_find(&db->before, item->key, &old);
         if (!error && old.keep == STORE_PINNED)
-            buffer_add(&self->retired, &old, sizeof old);
+            APPEND(self->retired, old);
         if (!error)
             error = records_remove(db, &old);
         if (!error || error == FAULT_ABSENT)
@@ -120,9 +120,9 @@ static int store_batch(writer *self, batch work)
         error = writer_commit(self, 0, change_nothing, NULL);
     if (!error)
         error = writer_commit(self, work.cost, insert, &work);
-    if (!error && work.retired.size > 0)
-        usage_retire(self->store, ITEMS(item_head, work.retired), COUNT(item_head, work.retired));
-    buffer_free(&work.retired);
+    if (!error && work.retired.count > 0)
+        usage_retire(self->store, work.retired.items, work.retired.count);
+    LIST_FREE(work.retired);
     return error;
 }
 
@@ -176,7 +176,7 @@ bool store_update_all(store *self, const store_item *items, size_t count,
                       bool (*change)(void *user, size_t index, span current, buffer *replacement), void *user,
                       reason *why)
 {
-    buffer changed = {0}; /* of store_item, which own their values */
+    LIST(store_item) changed = {0}; /* These own their values. */
     writer one;
     int error = writer_open(&one, self, FOLDER_MAKE);
     for (size_t i = 0; !error && i < count; i++) {
@@ -189,7 +189,7 @@ bool store_update_all(store *self, const store_item *items, size_t count,
         if (!error && change(user, i, buffer_span(&current), &replacement)) {
             store_keep keep = head.keep == STORE_PINNED ? STORE_PINNED : items[i].keep;
             store_item item = {items[i].key, {replacement.data, replacement.size}, keep, 0};
-            if (!replacement.failed && buffer_add(&changed, &item, sizeof item))
+            if (!replacement.failed && APPEND(changed, item))
                 replacement = (buffer){0};
             else
                 error = ENOMEM;
@@ -197,11 +197,11 @@ bool store_update_all(store *self, const store_item *items, size_t count,
         buffer_free(&current);
         buffer_free(&replacement);
     }
-    if (!error && changed.size > 0)
-        error = put_items(&one, ITEMS(store_item, changed), COUNT(store_item, changed));
-    EACH (store_item, item, changed)
+    if (!error && changed.count > 0)
+        error = put_items(&one, changed.items, changed.count);
+    EACH (item, changed)
         free((void *)item->value.data);
-    buffer_free(&changed);
+    LIST_FREE(changed);
     return writer_close(&one, error, "write", why);
 }
 

@@ -21,7 +21,7 @@ typedef struct member {
 struct pool {
     struct pool *next;
     pool_settings settings;
-    buffer environment; /* of char *, for a background pool */
+    LIST(char *) environment; /* for a background pool */
     atomic_bool is_cancelled;
 
     /* Under the lock. */
@@ -107,8 +107,8 @@ static pool *create_locked(pool_settings settings)
     self->settings = settings;
     self->spare_threads = (long)settings.size - 1;
     for (char **variable = environ; settings.is_background && variable && *variable; variable++)
-        buffer_add(&self->environment, &(char *){strdup(*variable)}, sizeof(char *));
-    PUSH(char *, self->environment);
+        APPEND(self->environment, strdup(*variable));
+    PUSH(self->environment);
     self->next = pools;
     pools = self;
     return self;
@@ -149,9 +149,9 @@ void pool_destroy(pool *self)
         next = each->next;
         free(each);
     }
-    EACH (char *, variable, self->environment)
+    EACH (variable, self->environment)
         free(*variable);
-    buffer_free(&self->environment);
+    LIST_FREE(self->environment);
     free(self);
 }
 
@@ -193,7 +193,7 @@ static member *hire(pool *self, digest device)
 call_status pool_call(pool *self, const target *device, message_kind kind, const buffer *body, compiled *out)
 {
     member *hired = body->failed ? NULL : hire(self, device->digest);
-    call_settings settings = {{self->settings.is_background ? ITEMS(char *, self->environment) : environ,
+    call_settings settings = {{self->settings.is_background ? self->environment.items : environ,
                                self->settings.is_guest, self->settings.is_background},
                               self->settings.seconds,
                               &self->is_cancelled};

@@ -113,17 +113,17 @@ static void a_large_fallback_is_read_only_when_it_is_needed(void **state)
     const span code = {large, sizeof large};
     clcache *cache = cache_or_default(NULL);
     buffer value = {0};
-    buffer refused = {0};
+    digest_list refused = {0};
     held_entry held = {0};
     entry_write(&(entry){.binary = code, .fallback = span_from(code, 1)}, &value);
     assert_true(store_put(cache->local, digest_of(code), buffer_span(&value), STORE_EVICTABLE, NULL));
     assert_true(cache_lookup(cache, digest_of(code), NULL, &refused, &held, NULL));
     assert_true(span_equal(held.entry.binary, code) && held.entry.fallback.size == 0);
-    put_digest(&refused, digest_of(code));
+    APPEND(refused, digest_of(code));
     assert_true(cache_lookup(cache, digest_of(code), NULL, &refused, &held, NULL));
     assert_true(span_equal(held.entry.binary, span_from(code, 1)));
 
-    buffer_free(&refused);
+    LIST_FREE(refused);
     value.data[sizeof large / 2] ^= 1;
     assert_true(store_put(cache->local, digest_of(code), buffer_span(&value), STORE_EVICTABLE, NULL));
     assert_false(cache_lookup(cache, digest_of(code), NULL, &refused, &held, NULL));

@@ -42,6 +42,39 @@ static void a_table_keeps_every_key_as_it_grows(void **state)
     table_free(&map);
 }
 
+static int by_falling_value(const void *a, const void *b)
+{
+    return *(const int *)b - *(const int *)a;
+}
+
+static void a_list_keeps_its_items_as_it_grows(void **state)
+{
+    (void)state;
+    LIST(int) numbers = {0};
+    SORT(numbers, by_falling_value);
+    assert_int_equal(*PUSH(numbers), 0);
+    for (int i = 1; i < 1000; i++)
+        APPEND(numbers, numbers.items[i - 1] + 1);
+    SORT(numbers, by_falling_value);
+    int left = 1000;
+    EACH (number, numbers)
+        assert_int_equal(*number, --left);
+    assert_int_equal(left, 0);
+    LIST_FREE(numbers);
+}
+
+static void a_list_that_ran_out_of_memory_takes_no_more(void **state)
+{
+    (void)state;
+    size_list sizes = {0};
+    assert_non_null(APPEND(sizes, 7));
+    assert_null(EXTEND(sizes, SIZE_MAX / sizeof(size_t) + 2));
+    assert_null(APPEND(sizes, 8));
+    assert_true(sizes.failed && sizes.count == 1 && sizes.items[0] == 7);
+    LIST_FREE(sizes);
+    assert_false(sizes.failed || sizes.items);
+}
+
 static void sizes_take_units(void **state)
 {
     (void)state;
@@ -74,6 +107,8 @@ int main(void)
         cmocka_unit_test(a_reader_stops_at_the_end),
         cmocka_unit_test(digests_read_as_xxh128sum_prints_them),
         cmocka_unit_test(a_table_keeps_every_key_as_it_grows),
+        cmocka_unit_test(a_list_keeps_its_items_as_it_grows),
+        cmocka_unit_test(a_list_that_ran_out_of_memory_takes_no_more),
         cmocka_unit_test(sizes_take_units),
         cmocka_unit_test(only_regular_files_within_the_limit_are_read),
     };

@@ -18,12 +18,12 @@ static size_t steps = 20000;
 /* Pieces of a grammar, which reach further than random bytes. */
 static void babble(buffer *out, const char *pieces)
 {
-    buffer list = {0};
+    span_list list = {0};
     for (span rest = span_of(pieces), piece; span_split(&rest, '|', &piece);)
-        buffer_add(&list, &piece, sizeof piece);
-    for (uint32_t count = random_below(&seed, 40); list.data && count > 0; count--)
-        buffer_add_span(out, ITEMS(span, list)[random_below(&seed, (uint32_t)COUNT(span, list))]);
-    buffer_free(&list);
+        APPEND(list, piece);
+    for (uint32_t count = random_below(&seed, 40); list.items && count > 0; count--)
+        buffer_add_span(out, list.items[random_below(&seed, (uint32_t)list.count)]);
+    LIST_FREE(list);
 }
 
 /* A damaged copy in a block of exactly its size, so that an overrun is seen. */
@@ -84,7 +84,7 @@ static void rewriting_includes_keeps_every_line(void **state)
             recipe_resolve(&(clcache_request){&source, 1, &header, 1, .options = buffer_text(&texts[2])},
                            NULL, &from, NULL),
             0);
-        span rewritten = buffer_span(&ITEMS(recipe_file, ITEMS(recipe_unit, from.units)->files)->text);
+        span rewritten = buffer_span(&from.units.items[0].files.items[0].text);
         assert_int_equal(count_lines(rewritten), count_lines(buffer_span(&texts[0])));
         round_trip(&from);
         recipe_free(&from);
@@ -141,9 +141,8 @@ static void make_pocl_binary(buffer *out)
     memcpy(head + 36, "AB/CD", 6);
     pocl_file file = {span_of("/f/0-0-0/f.so"), span_of("code")};
     static const char metadata[41] = "\0\0\0\0\1\0\0\0f";
-    pocl_kernel kernel = {.metadata = {metadata, sizeof metadata},
-                          .files = {.data = (char *)&file, .size = sizeof file}};
-    pocl_archive binary = {{head, sizeof head}, .kernels = {.data = (char *)&kernel, .size = sizeof kernel}};
+    pocl_kernel kernel = {.metadata = {metadata, sizeof metadata}, .files = {.items = &file, .count = 1}};
+    pocl_archive binary = {{head, sizeof head}, .kernels = {.items = &kernel, .count = 1}};
     pocl_archive_write(&binary, NULL, out);
 }
 

@@ -69,7 +69,7 @@ static const cl_icd_dispatch functions = {.clGetPlatformInfo = ask_platform, .cl
     }
 
 /* As portable_lookup() does, with an entry in place of a store. */
-static bool serves(const char *set, const mock *device, const buffer *refused)
+static bool serves(const char *set, const mock *device, const digest_list *refused)
 {
     target absent;
     target present;

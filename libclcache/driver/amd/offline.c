@@ -2,7 +2,6 @@
  * The one without a feature in its name gives code for every setting of xnack and sramecc. */
 #include "driver/isa.h"
 
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define SET(name, hardware)                   \
     {                                         \
         name, hardware, .family = &amd_family \
@@ -49,8 +48,8 @@ const isa_family amd_family = {
     sets,
     "AMD's ROCm runtime, Debian's rocm-opencl-icd, in a release that knows the target",
     /* An offline device has no images, claims OpenCL 2.1, and has no room for variables. */
-    .unknown_macros = LIST("__IMAGE_SUPPORT__", "__OPENCL_VERSION__", "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE",
-                           "__amdgcn_feature_", "__amdgcn_target_id__"),
+    .unknown_macros = NAMES("__IMAGE_SUPPORT__", "__OPENCL_VERSION__", "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE",
+                            "__amdgcn_feature_", "__amdgcn_target_id__"),
     .is = is,
     .runs = runs,
     .driver = &plain_driver,

@@ -73,7 +73,7 @@ static void read_kernel(reader *in, kernel_report *out)
     }
 }
 
-static bool read_kernels(const elf_file *object, span binary, buffer *kernels)
+static bool read_kernels(const elf_file *object, span binary, kernel_report_list *kernels)
 {
     reader in = {elf_find_note(elf_find(object, ".note", span_of("")), METADATA_NOTE), false};
     for (uint64_t pairs = take_value(&in).children / 2; pairs > 0 && !in.overrun; pairs--) {
@@ -86,9 +86,9 @@ static bool read_kernels(const elf_file *object, span binary, buffer *kernels)
         skip_children(&in, count);
     }
     table sizes = {0};
-    EACH (elf_function, function, object->functions)
+    EACH (function, object->functions)
         table_set(&sizes, function->name, (uint32_t)function->size);
-    EACH (kernel_report, each, *kernels) {
+    EACH (each, *kernels) {
         size_t size = 0;
         if (table_get(&sizes, each->name, &size))
             each->figures[FIGURE_CODE_BYTES] = (int64_t)size;
@@ -99,7 +99,7 @@ static bool read_kernels(const elf_file *object, span binary, buffer *kernels)
     return !in.overrun;
 }
 
-bool inspect_amd(span binary, buffer *kernels)
+bool inspect_amd(span binary, kernel_report_list *kernels)
 {
     elf_file object;
     bool known = elf_open(binary, &object) && object.header.e_machine == EM_AMDGPU &&

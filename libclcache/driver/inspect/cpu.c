@@ -6,13 +6,13 @@
 static const disassembler whole_file = {"objdump", "binutils", {"--disassemble", "--no-show-raw-insn"}, NULL};
 static const disassembler one_function = {"objdump", "binutils", {"--no-show-raw-insn"}, "--disassemble="};
 
-bool inspect_intel_cpu(span binary, buffer *kernels)
+bool inspect_intel_cpu(span binary, kernel_report_list *kernels)
 {
     elf_file outer;
     elf_file object = {0};
     span bytes = elf_open(binary, &outer) ? elf_find(&outer, ".ocl.obj", span_of("")).content : span_of("");
     bool known = elf_open(bytes, &object);
-    EACH (elf_function, function, object.functions) {
+    EACH (function, object.functions) {
         /* The vectorized copies of kernels have mangled names. */
         bool is_kernel = function->is_global && !span_starts_with(function->name, "_Z");
         kernel_report *added = is_kernel ? kernel_report_add(kernels, function->name) : NULL;
@@ -32,7 +32,7 @@ bool inspect_intel_cpu(span binary, buffer *kernels)
 static const pocl_file *choose_variant(const pocl_kernel *kernel)
 {
     const pocl_file *chosen = NULL;
-    EACH (pocl_file, file, kernel->files) {
+    EACH (file, kernel->files) {
         bool is_generic = span_is(pocl_variant_of(file), POCL_GENERIC_VARIANT);
         if (pocl_is_machine_code(*file) && (!chosen || is_generic == (kernel->required[0] == 0)))
             chosen = file;
@@ -55,11 +55,11 @@ static int64_t count_local_bytes(const pocl_kernel *kernel)
     return in.overrun ? FIGURE_UNTOLD : bytes;
 }
 
-bool inspect_pocl(span binary, buffer *kernels)
+bool inspect_pocl(span binary, kernel_report_list *kernels)
 {
     pocl_archive archive;
     bool known = pocl_archive_read(binary, &archive);
-    EACH (pocl_kernel, kernel, archive.kernels) {
+    EACH (kernel, archive.kernels) {
         kernel_report *added = known ? kernel_report_add(kernels, kernel->name) : NULL;
         if (!added)
             continue;
@@ -71,7 +71,7 @@ bool inspect_pocl(span binary, buffer *kernels)
         elf_file object = {0};
         if (code && elf_open(code->content, &object)) {
             added->figures[FIGURE_CODE_BYTES] = 0;
-            EACH (elf_section, section, object.sections)
+            EACH (section, object.sections)
                 added->figures[FIGURE_CODE_BYTES] += section->is_code ? (int64_t)section->content.size : 0;
             added->tool = &whole_file;
             added->file = code->content;

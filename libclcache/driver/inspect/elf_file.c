@@ -23,14 +23,14 @@ static span string_at(span strings, uint32_t offset)
 
 static void read_functions(elf_file *self, const elf_section *symbols)
 {
-    span strings = ITEMS(elf_section, self->sections)[symbols->link].content;
+    span strings = self->sections.items[symbols->link].content;
     for (size_t i = 0; i < symbols->content.size / sizeof(Elf64_Sym); i++) {
         Elf64_Sym symbol;
         memcpy(&symbol, symbols->content.data + i * sizeof symbol, sizeof symbol);
         elf_function found = {string_at(strings, symbol.st_name), symbol.st_size, (uint32_t)i,
                               symbol.st_other, ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL};
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
-            buffer_add(&self->functions, &found, sizeof found);
+            APPEND(self->functions, found);
     }
 }
 
@@ -62,7 +62,7 @@ bool elf_open(span bytes, elf_file *out)
         elf_section section = {
             string_at(names, header.sh_name), content, header.sh_size, header.sh_type, header.sh_link,
             header.sh_flags & SHF_EXECINSTR};
-        sound &= buffer_add(&out->sections, &section, sizeof section) != NULL;
+        sound &= APPEND(out->sections, section) != NULL;
         table_set(&out->by_name, section.name, i);
     }
     elf_section symbols = elf_find(out, ".symtab", span_of(""));
@@ -75,8 +75,8 @@ bool elf_open(span bytes, elf_file *out)
 
 void elf_close(elf_file *self)
 {
-    buffer_free(&self->sections);
-    buffer_free(&self->functions);
+    LIST_FREE(self->sections);
+    LIST_FREE(self->functions);
     table_free(&self->by_name);
 }
 
@@ -86,11 +86,9 @@ elf_section elf_find(const elf_file *self, const char *prefix, span name)
     size_t index = 0;
     buffer_add_text(&whole, prefix);
     buffer_add_span(&whole, name);
-    bool found =
-        table_get(&self->by_name, buffer_span(&whole), &index) && index < COUNT(elf_section, self->sections);
+    bool found = table_get(&self->by_name, buffer_span(&whole), &index) && index < self->sections.count;
     buffer_free(&whole);
-    return found ? ITEMS(elf_section, self->sections)[index]
-                 : (elf_section){span_of(""), .content = span_of("")};
+    return found ? self->sections.items[index] : (elf_section){span_of(""), .content = span_of("")};
 }
 
 span elf_find_note(elf_section notes, uint32_t type)

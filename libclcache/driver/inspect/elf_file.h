@@ -2,6 +2,7 @@
 #ifndef DRIVER_INSPECT_ELF_FILE_H
 #define DRIVER_INSPECT_ELF_FILE_H
 
+#include "base/list.h"
 #include "base/table.h"
 
 #include <elf.h>
@@ -25,9 +26,9 @@ typedef struct {
 
 typedef struct {
     Elf64_Ehdr header;
-    buffer sections;  /* of elf_section */
-    buffer functions; /* of elf_function: those that it defines */
-    table by_name;    /* of the sections */
+    LIST(elf_section) sections;
+    LIST(elf_function) functions; /* those that it defines */
+    table by_name;                /* of the sections */
 } elf_file;
 
 /* Free the file either way. */

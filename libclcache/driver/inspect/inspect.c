@@ -5,20 +5,20 @@
 
 #include <string.h>
 
-kernel_report *kernel_report_add(buffer *kernels, span name)
+kernel_report *kernel_report_add(kernel_report_list *kernels, span name)
 {
     kernel_report added = {.name = name};
     for (size_t i = 0; i < NUM_FIGURES; i++)
         added.figures[i] = FIGURE_UNTOLD;
-    return buffer_add(kernels, &added, sizeof added);
+    return APPEND(*kernels, added);
 }
 
-void inspect_binary(span binary, buffer *kernels)
+void inspect_binary(span binary, kernel_report_list *kernels)
 {
-    static bool (*const readers[])(span, buffer *) = {inspect_nvidia, inspect_amd, inspect_intel_gpu,
-                                                      inspect_intel_cpu, inspect_pocl};
+    static bool (*const readers[])(span, kernel_report_list *) = {
+        inspect_nvidia, inspect_amd, inspect_intel_gpu, inspect_intel_cpu, inspect_pocl};
     for (size_t i = 0; i < LENGTH(readers) && !readers[i](binary, kernels); i++)
-        buffer_truncate(kernels, 0);
+        kernels->count = 0;
 }
 
 static void ask(cl_kernel kernel, const target *device, kernel_report *out)
@@ -44,16 +44,16 @@ static void ask(cl_kernel kernel, const target *device, kernel_report *out)
         out->figures[FIGURE_PRIVATE_BYTES] = (int64_t) private;
 }
 
-void inspect_program(cl_program program, const target *device, buffer *kernels, buffer *names)
+void inspect_program(cl_program program, const target *device, kernel_report_list *kernels, buffer *names)
 {
     table places = {0};
-    for (size_t i = 0; i < COUNT(kernel_report, *kernels); i++)
-        table_set(&places, ITEMS(kernel_report, *kernels)[i].name, i);
+    for (size_t i = 0; i < kernels->count; i++)
+        table_set(&places, kernels->items[i].name, i);
     char *rest = program_kernel_names(program, names) ? NULL : names->data;
     for (const char *name; (name = strsep(&rest, ";")) && *name;) {
         size_t place = 0;
         kernel_report *report = table_get(&places, span_of(name), &place)
-                                    ? ITEMS(kernel_report, *kernels) + place
+                                    ? kernels->items + place
                                     : kernel_report_add(kernels, span_of(name));
         cl_kernel kernel = report ? clCreateKernel(program, name, NULL) : NULL;
         if (kernel) {

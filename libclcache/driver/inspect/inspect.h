@@ -3,6 +3,7 @@
 #ifndef DRIVER_INSPECT_INSPECT_H
 #define DRIVER_INSPECT_INSPECT_H
 
+#include "base/list.h"
 #include "driver/target.h"
 
 typedef enum {
@@ -37,22 +38,24 @@ typedef struct {
     uint32_t symbol; /* the selection, as a number, where that is empty */
 } kernel_report;
 
+typedef LIST(kernel_report) kernel_report_list;
+
 /* Fills a buffer of kernel_report. It stays empty for a binary of an unknown kind, and for a damaged one. */
-void inspect_binary(span binary, buffer *kernels);
+void inspect_binary(span binary, kernel_report_list *kernels);
 
 /* Adds what the driver answers for a program, where the binary told nothing. Kernels that the buffer lacks
  * are added, with their names in `names`. */
-void inspect_program(cl_program program, const target *device, buffer *kernels, buffer *names);
+void inspect_program(cl_program program, const target *device, kernel_report_list *kernels, buffer *names);
 
 /* Appends a kernel of which nothing is known yet. NULL when memory ran out. */
-kernel_report *kernel_report_add(buffer *kernels, span name);
+kernel_report *kernel_report_add(kernel_report_list *kernels, span name);
 
 /* ---- One for each kind of binary. False for any other kind. ---- */
 
-bool inspect_nvidia(span binary, buffer *kernels);
-bool inspect_amd(span binary, buffer *kernels);
-bool inspect_intel_gpu(span binary, buffer *kernels);
-bool inspect_intel_cpu(span binary, buffer *kernels);
-bool inspect_pocl(span binary, buffer *kernels);
+bool inspect_nvidia(span binary, kernel_report_list *kernels);
+bool inspect_amd(span binary, kernel_report_list *kernels);
+bool inspect_intel_gpu(span binary, kernel_report_list *kernels);
+bool inspect_intel_cpu(span binary, kernel_report_list *kernels);
+bool inspect_pocl(span binary, kernel_report_list *kernels);
 
 #endif

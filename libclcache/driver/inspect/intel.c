@@ -49,7 +49,8 @@ typedef struct {
     uint32_t spill; /* of a thread; only newer compilers tell it */
 } usage;
 
-static void add_kernel(buffer *kernels, span name, span code, usage used, const disassembler *tool)
+static void add_kernel(kernel_report_list *kernels, span name, span code, usage used,
+                       const disassembler *tool)
 {
     kernel_report *added = used.width > 0 ? kernel_report_add(kernels, name) : NULL;
     if (!added)
@@ -98,7 +99,7 @@ static usage read_tokens(span tokens)
     return used;
 }
 
-static bool read_patch_program(span program, buffer *kernels)
+static bool read_patch_program(span program, kernel_report_list *kernels)
 {
     reader in = {program, false};
     span header = take_bytes(&in, 28);
@@ -176,7 +177,7 @@ static usage read_kernel_info(span lines)
     return used;
 }
 
-static void read_zebin(const elf_file *file, span info, buffer *kernels)
+static void read_zebin(const elf_file *file, span info, kernel_report_list *kernels)
 {
     enum { PRODUCT_NOTE = 1, CORE_NOTE = 2 };
     static const char start[] = "  - name:";
@@ -200,7 +201,7 @@ static void read_zebin(const elf_file *file, span info, buffer *kernels)
     }
 }
 
-bool inspect_intel_gpu(span binary, buffer *kernels)
+bool inspect_intel_gpu(span binary, kernel_report_list *kernels)
 {
     elf_file file;
     bool known = elf_open(binary, &file);

@@ -93,10 +93,10 @@ static void read_kernel(const elf_file *cubin, unsigned architecture, kernel_rep
         figures[FIGURE_SPILL_BYTES] = spilled;
 }
 
-static void read_kernels(const elf_file *cubin, span binary, buffer *kernels)
+static void read_kernels(const elf_file *cubin, span binary, kernel_report_list *kernels)
 {
     table places = {0};
-    EACH (elf_function, function, cubin->functions) {
+    EACH (function, cubin->functions) {
         kernel_report *added =
             function->other & IS_KERNEL ? kernel_report_add(kernels, function->name) : NULL;
         if (!added)
@@ -104,8 +104,7 @@ static void read_kernels(const elf_file *cubin, span binary, buffer *kernels)
         added->tool = &nvdisasm;
         added->file = binary;
         added->symbol = function->number;
-        table_set(&places, (span){(const char *)&added->symbol, sizeof added->symbol},
-                  COUNT(kernel_report, *kernels) - 1);
+        table_set(&places, (span){(const char *)&added->symbol, sizeof added->symbol}, kernels->count - 1);
     }
     reader in = {elf_find(cubin, ".nv.info", span_of("")).content, false};
     uint32_t kind;
@@ -116,17 +115,17 @@ static void read_kernels(const elf_file *cubin, span binary, buffer *kernels)
         /* All ones is the stack of a kernel that recurses. */
         if ((kind == REGISTER_COUNT || kind == MIN_STACK_SIZE) && number != UINT32_MAX &&
             table_get(&places, (span){(const char *)&symbol, sizeof symbol}, &place))
-            ITEMS(kernel_report, *kernels)
-        [place].figures[kind == REGISTER_COUNT ? FIGURE_REGISTERS : FIGURE_PRIVATE_BYTES] = number;
+            kernels->items[place].figures[kind == REGISTER_COUNT ? FIGURE_REGISTERS : FIGURE_PRIVATE_BYTES] =
+                number;
     }
     table_free(&places);
     unsigned architecture =
         cubin->header.e_flags >> (cubin->header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xFF;
-    EACH (kernel_report, each, *kernels)
+    EACH (each, *kernels)
         read_kernel(cubin, architecture, each);
 }
 
-bool inspect_nvidia(span binary, buffer *kernels)
+bool inspect_nvidia(span binary, kernel_report_list *kernels)
 {
     elf_file cubin;
     bool known = elf_open(binary, &cubin) && cubin.header.e_machine == EM_CUDA;

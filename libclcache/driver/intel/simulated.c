@@ -11,7 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define IP(architecture, release) ((architecture) << 8 | (release))
 
 enum { DEVICE_IP_VERSION = 0x4250, DEVICE_ID = 0x4251 };
@@ -25,14 +24,14 @@ static const isa sets[] = {
     {"bmg", "Arc B570, B580", &intel_family, IP(20, 1), .aliases = NULL},
     {"arl", "Arrow Lake H", &intel_family, IP(12, 74), .aliases = NULL},
     {"mtl", "Meteor Lake U, Arrow Lake S", &intel_family, IP(12, 70), .aliases = NULL},
-    {"pvc", "Data Center GPU Max", &intel_family, IP(12, 60), .aliases = LIST("c0801 0b*")},
+    {"pvc", "Data Center GPU Max", &intel_family, IP(12, 60), .aliases = NAMES("c0801 0b*")},
     {"dg2", "Arc A580 to A770, Flex 170", &intel_family, IP(12, 55), true,
-     LIST("c0701 0000", "c0701 4f8[0-4]", "c0701 56[9a][0-2]", "c0701 56c0")},
-    {"dg1", "Iris Xe Max", &intel_family, IP(12, 10), true, LIST("c0001 49*")},
-    {"adlp", "Alder Lake P, Raptor Lake P", &intel_family, IP(12, 3), true, LIST("c0000 46[2abc]?")},
-    {"adls", "Alder Lake S, Raptor Lake S", &intel_family, IP(12, 2), true, LIST("c0000 46[89]?")},
-    {"rkl", "Rocket Lake", &intel_family, IP(12, 1), true, LIST("c0000 4c*")},
-    {"tgllp", "Tiger Lake", &intel_family, IP(12, 0), true, LIST("c0000 9a*", "c0000 ff20")},
+     NAMES("c0701 0000", "c0701 4f8[0-4]", "c0701 56[9a][0-2]", "c0701 56c0")},
+    {"dg1", "Iris Xe Max", &intel_family, IP(12, 10), true, NAMES("c0001 49*")},
+    {"adlp", "Alder Lake P, Raptor Lake P", &intel_family, IP(12, 3), true, NAMES("c0000 46[2abc]?")},
+    {"adls", "Alder Lake S, Raptor Lake S", &intel_family, IP(12, 2), true, NAMES("c0000 46[89]?")},
+    {"rkl", "Rocket Lake", &intel_family, IP(12, 1), true, NAMES("c0000 4c*")},
+    {"tgllp", "Tiger Lake", &intel_family, IP(12, 0), true, NAMES("c0000 9a*", "c0000 ff20")},
     {0},
 };
 
@@ -104,7 +103,7 @@ const isa_family intel_family = {
     sets,
     "Intel's GPU driver, Debian's intel-opencl-icd, in a release that knows the target",
     .takes_spirv = true,
-    .own_variables = LIST("variable " INTEL_DEBUGGING),
+    .own_variables = NAMES("variable " INTEL_DEBUGGING),
     .is = is,
     .fit_binary = fit_binary,
     .driver = &plain_driver,

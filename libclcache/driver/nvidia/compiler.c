@@ -98,16 +98,19 @@ void nvidia_add_options(unsigned capability, const char *given, buffer *options)
     buffer_add_text(options, " -nv-m64");
 }
 
-static void add_properties(unsigned capability, const buffer *headers, buffer *list)
+typedef LIST(uintptr_t) property_list;
+
+static void add_properties(unsigned capability, const nvidia_header_list *headers, property_list *list)
 {
     const uintptr_t common[] = {WITH_CAPABILITY,  capability,       WITH_LANGUAGE,
                                 DEFAULT_LANGUAGE, WITH_DRIVER_FLAG, 1};
-    buffer_add(list, common, sizeof common);
+    APPEND_ARRAY(*list, common, LENGTH(common));
     if (headers)
-        EACH (nvidia_header, each, *headers)
-            buffer_add(list, (uintptr_t[]){WITH_HEADER, (uintptr_t)each->text, (uintptr_t)each->name},
-                       3 * sizeof(uintptr_t));
-    PUSH(uintptr_t, *list);
+        EACH (each, *headers) {
+            const uintptr_t header[] = {WITH_HEADER, (uintptr_t)each->text, (uintptr_t)each->name};
+            APPEND_ARRAY(*list, header, LENGTH(header));
+        }
+    PUSH(*list);
 }
 
 static void take_buffer(void *handle, bool is_text, buffer *out)
@@ -134,34 +137,33 @@ static bool take_outcome(outcome got, bool is_text, buffer *out, buffer *log)
 }
 
 bool nvidia_compile_source(unsigned capability, const char *source, const char *options,
-                           const buffer *headers, buffer *out, buffer *log)
+                           const nvidia_header_list *headers, buffer *out, buffer *log)
 {
-    buffer with = {0};
+    property_list with = {0};
     outcome got = {.error = 1};
     add_properties(capability, headers, &with);
     if (!with.failed)
-        got.error = calls.compile_source(source, options, ITEMS(uintptr_t, with), &got.result, &got.log);
-    buffer_free(&with);
+        got.error = calls.compile_source(source, options, with.items, &got.result, &got.log);
+    LIST_FREE(with);
     return take_outcome(got, false, out, log);
 }
 
-bool nvidia_link_bitcode(const buffer *modules, buffer *out, buffer *log)
+bool nvidia_link_bitcode(const span_list *modules, buffer *out, buffer *log)
 {
     outcome got = {0};
-    got.error = calls.link_bitcode((unsigned)COUNT(span, *modules), ITEMS(span, *modules), "", NULL,
-                                   &got.result, &got.log);
+    got.error = calls.link_bitcode((unsigned)modules->count, modules->items, "", NULL, &got.result, &got.log);
     return take_outcome(got, false, out, log);
 }
 
 bool nvidia_compile_bitcode(unsigned capability, span bitcode, const char *options, buffer *out, buffer *log)
 {
-    buffer with = {0};
+    property_list with = {0};
     outcome got = {.error = 1};
     add_properties(capability, NULL, &with);
     if (!with.failed)
-        got.error = calls.compile_bitcode(bitcode.data, bitcode.size, options, ITEMS(uintptr_t, with),
-                                          &got.result, &got.log);
-    buffer_free(&with);
+        got.error =
+            calls.compile_bitcode(bitcode.data, bitcode.size, options, with.items, &got.result, &got.log);
+    LIST_FREE(with);
     return take_outcome(got, true, out, log);
 }
 
@@ -200,14 +202,14 @@ bool nvidia_assemble(unsigned capability, span ptx, const char *options, bool is
                      buffer *log)
 {
     buffer words = {0};
-    buffer list = {0};
+    string_list list = {0};
     void *job = NULL;
     add_assembler_options(capability, span_of(options), is_linked, &words);
     for (span rest = buffer_span(&words), word; span_split(&rest, '\0', &word);)
-        buffer_add(&list, &word.data, sizeof word.data);
+        APPEND(list, word.data);
     bool done = !words.failed && !list.failed && calls.create(&job, ptx.size, ptx.data) == 0;
     if (done) {
-        done = calls.assemble(job, (int)COUNT(char *, list), ITEMS(const char *, list)) == 0;
+        done = calls.assemble(job, (int)list.count, list.items) == 0;
         add_text(job, calls.errors_size, calls.errors, true, log);
         add_text(job, calls.remarks_size, calls.remarks, true, log);
         if (done)
@@ -215,6 +217,6 @@ bool nvidia_assemble(unsigned capability, span ptx, const char *options, bool is
         calls.destroy(&job);
     }
     buffer_free(&words);
-    buffer_free(&list);
+    LIST_FREE(list);
     return done && out->size > 0 && !out->failed;
 }

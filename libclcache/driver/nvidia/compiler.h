@@ -6,6 +6,7 @@
 #define DRIVER_NVIDIA_COMPILER_H
 
 #include "base/buffer.h"
+#include "base/list.h"
 #include "base/reason.h"
 
 /* Loads the libraries, once, and asks whether they know this GPU. Call it before the rest. */
@@ -16,15 +17,17 @@ typedef struct {
     const char *text;
 } nvidia_header;
 
+typedef LIST(nvidia_header) nvidia_header_list;
+
 /* Appends the options that the driver gives both steps of a build from source. */
 void nvidia_add_options(unsigned capability, const char *given, buffer *options);
 
 /* `headers` is of nvidia_header. */
 bool nvidia_compile_source(unsigned capability, const char *source, const char *options,
-                           const buffer *headers, buffer *out, buffer *log);
+                           const nvidia_header_list *headers, buffer *out, buffer *log);
 
 /* `modules` is of span. */
-bool nvidia_link_bitcode(const buffer *modules, buffer *out, buffer *log);
+bool nvidia_link_bitcode(const span_list *modules, buffer *out, buffer *log);
 
 /* The PTX has no NUL of its own. `options` may be NULL. */
 bool nvidia_compile_bitcode(unsigned capability, span bitcode, const char *options, buffer *out, buffer *log);

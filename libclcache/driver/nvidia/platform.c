@@ -170,7 +170,8 @@ static bool make_executable(nvidia_program *program, const char *options, bool i
     return done && !program->binary.failed;
 }
 
-static bool compile(nvidia_program *program, const char *given, const buffer *headers, bool is_whole)
+static bool compile(nvidia_program *program, const char *given, const nvidia_header_list *headers,
+                    bool is_whole)
 {
     buffer options = {0};
     nvidia_add_options(self.capability, given, &options);
@@ -194,12 +195,11 @@ static cl_int CL_API_CALL compile_program(cl_program handle, cl_uint count, cons
                                           const char **names, build_callback notify, void *user)
 {
     (void)count, (void)ids, (void)notify, (void)user;
-    buffer headers = {0};
+    nvidia_header_list headers = {0};
     for (cl_uint i = 0; i < num_headers; i++)
-        buffer_add(&headers, &(nvidia_header){names[i], buffer_text(&program_of(texts[i])->source)},
-                   sizeof(nvidia_header));
+        APPEND(headers, (nvidia_header){names[i], buffer_text(&program_of(texts[i])->source)});
     bool done = !headers.failed && compile(program_of(handle), options, &headers, false);
-    buffer_free(&headers);
+    LIST_FREE(headers);
     return done ? CL_SUCCESS : CL_COMPILE_PROGRAM_FAILURE;
 }
 
@@ -210,16 +210,16 @@ static cl_program CL_API_CALL link_program(cl_context context, cl_uint count, co
     (void)count, (void)ids, (void)notify, (void)user;
     cl_program handle = create_program(context, 0, NULL, NULL, error);
     nvidia_program *program = program_of(handle);
-    buffer modules = {0};
+    span_list modules = {0};
     for (cl_uint i = 0; i < num_inputs; i++) {
         span bitcode = buffer_span(&program_of(inputs[i])->binary);
-        buffer_add(&modules, &bitcode, sizeof bitcode);
+        APPEND(modules, bitcode);
     }
     bool is_library = options && strstr(options, "-create-library");
     if (program && (modules.failed || !nvidia_link_bitcode(&modules, &program->binary, &program->log) ||
                     (!is_library && !make_executable(program, options, true))))
         *error = CL_LINK_PROGRAM_FAILURE;
-    buffer_free(&modules);
+    LIST_FREE(modules);
     return handle;
 }
 

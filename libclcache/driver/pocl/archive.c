@@ -13,14 +13,14 @@ static bool is_inside(span path)
            !memchr(path.data, '\0', path.size);
 }
 
-static bool read_files(span bytes, buffer *files)
+static bool read_files(span bytes, pocl_file_list *files)
 {
     reader in = {bytes, false};
     while (in.rest.size > 0) {
         pocl_file file;
         file.path = take_span(&in);
         file.content = take_span(&in);
-        if (in.overrun || !is_inside(file.path) || !buffer_add(files, &file, sizeof file))
+        if (in.overrun || !is_inside(file.path) || !APPEND(*files, file))
             return false;
     }
     return true;
@@ -59,9 +59,9 @@ bool pocl_archive_read(span bytes, pocl_archive *out)
     out->head = (span){bytes.data, bytes.size - in.rest.size};
     for (; sound && roots > 0; roots--)
         sound = read_files(take_bytes(&in, take_u64(&in)), &out->files) && !in.overrun &&
-                buffer_add(&out->groups, &(size_t){COUNT(pocl_file, out->files)}, sizeof(size_t));
+                APPEND(out->groups, (size_t){out->files.count});
     for (; sound && kernels > 0; kernels--) {
-        pocl_kernel *kernel = PUSH(pocl_kernel, out->kernels);
+        pocl_kernel *kernel = PUSH(out->kernels);
         sound = kernel && read_kernel(&in, kernel);
     }
     return sound && reader_finished(&in);
@@ -69,33 +69,33 @@ bool pocl_archive_read(span bytes, pocl_archive *out)
 
 void pocl_archive_free(pocl_archive *self)
 {
-    EACH (pocl_kernel, kernel, self->kernels)
-        buffer_free(&kernel->files);
-    buffer_free(&self->kernels);
-    buffer_free(&self->files);
-    buffer_free(&self->groups);
+    EACH (kernel, self->kernels)
+        LIST_FREE(kernel->files);
+    LIST_FREE(self->kernels);
+    LIST_FREE(self->files);
+    LIST_FREE(self->groups);
 }
 
-static uint64_t size_of_files(const buffer *files, size_t first, size_t end)
+static uint64_t size_of_files(const pocl_file_list *files, size_t first, size_t end)
 {
     uint64_t size = 0;
     for (size_t i = first; i < end; i++)
-        size += 8 + ITEMS(pocl_file, *files)[i].path.size + ITEMS(pocl_file, *files)[i].content.size;
+        size += 8 + files->items[i].path.size + files->items[i].content.size;
     return size;
 }
 
-static void write_files(const buffer *files, size_t first, size_t end, buffer *out)
+static void write_files(const pocl_file_list *files, size_t first, size_t end, buffer *out)
 {
     for (size_t i = first; i < end; i++) {
-        put_span(out, ITEMS(pocl_file, *files)[i].path);
-        put_span(out, ITEMS(pocl_file, *files)[i].content);
+        put_span(out, files->items[i].path);
+        put_span(out, files->items[i].content);
     }
     out->failed |= files->failed;
 }
 
 static void write_kernel(const pocl_kernel *kernel, buffer *out)
 {
-    size_t count = COUNT(pocl_file, kernel->files);
+    size_t count = kernel->files.count;
     uint64_t files_size = size_of_files(&kernel->files, 0, count);
     put_u64(out, SIZES_SIZE + kernel->metadata.size + files_size);
     put_u64(out, files_size);
@@ -107,18 +107,18 @@ void pocl_archive_write(const pocl_archive *self, const digest *name, buffer *ou
 {
     size_t start = out->size;
     uint32_t count = 0;
-    EACH (pocl_kernel, kernel, self->kernels)
+    EACH (kernel, self->kernels)
         count += !kernel->left_out;
     buffer_add(out, self->head.data, KERNEL_COUNT_AT);
     put_u32(out, count);
     buffer_add_span(out, span_from(self->head, KERNEL_COUNT_AT + 4));
     size_t first = 0;
-    EACH (size_t, end, self->groups) {
+    EACH (end, self->groups) {
         put_u64(out, size_of_files(&self->files, first, *end));
         write_files(&self->files, first, *end, out);
         first = *end;
     }
-    EACH (pocl_kernel, kernel, self->kernels)
+    EACH (kernel, self->kernels)
         if (!kernel->left_out)
             write_kernel(kernel, out);
     if (out->failed)
@@ -134,7 +134,7 @@ void pocl_archive_write(const pocl_archive *self, const digest *name, buffer *ou
 
 pocl_file *pocl_archive_bitcode(const pocl_archive *self)
 {
-    pocl_file *first = self->files.size > 0 ? ITEMS(pocl_file, self->files) : NULL;
+    pocl_file *first = self->files.count > 0 ? self->files.items : NULL;
     return first && span_is(first->path, "/program.bc") ? first : NULL;
 }
 
@@ -165,7 +165,7 @@ shape pocl_variant_shape(span kernel, span variant)
 
 const pocl_file *pocl_find_variant(const pocl_kernel *kernel, span variant)
 {
-    EACH (pocl_file, file, kernel->files)
+    EACH (file, kernel->files)
         if (span_equal(pocl_variant_of(file), variant) && pocl_is_machine_code(*file))
             return file;
     return NULL;

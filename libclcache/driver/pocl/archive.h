@@ -4,6 +4,7 @@
 #define DRIVER_POCL_ARCHIVE_H
 
 #include "base/digest.h"
+#include "base/list.h"
 #include "driver/shape.h"
 
 typedef struct {
@@ -11,21 +12,23 @@ typedef struct {
     span content;
 } pocl_file;
 
+typedef LIST(pocl_file) pocl_file_list;
+
 typedef struct {
     span name;
     size_t required[3]; /* reqd_work_group_size, or zeros */
     span metadata;      /* all of the record between its sizes and its files */
-    buffer files;       /* of pocl_file */
-    bool left_out;      /* of what is written */
+    pocl_file_list files;
+    bool left_out; /* of what is written */
 } pocl_kernel;
 
 /* Its spans point into the bytes that it was read from. */
 typedef struct {
-    span head;      /* all before the files */
-    span folder;    /* within PoCL's cache */
-    buffer files;   /* of pocl_file: those of no kernel, such as the bitcode */
-    buffer groups;  /* of size_t: where each group of those files ends */
-    buffer kernels; /* of pocl_kernel */
+    span head;            /* all before the files */
+    span folder;          /* within PoCL's cache */
+    pocl_file_list files; /* those of no kernel, such as the bitcode */
+    size_list groups;     /* where each group of those files ends */
+    LIST(pocl_kernel) kernels;
 } pocl_archive;
 
 /* False for anything but a whole archive of a known version. Free it either way. */

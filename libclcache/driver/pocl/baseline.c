@@ -11,7 +11,6 @@
 
 #define VARIABLE "POCL_KERNELLIB_NAME"
 #define HASH_MARK " HSTR: "
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* All that LLVM may use for the CPU that PoCL names, which is more than PoCL itself asks of the host. */
 enum {
@@ -26,14 +25,14 @@ enum {
 };
 
 static const isa sets[] = {
-    {"avx512", "Skylake-SP, Zen 4 and later", &pocl_family, AVX512, .aliases = LIST("skylake-avx512")},
-    {"avx2", "Haswell, Zen and later", &pocl_family, AVX2, .aliases = LIST("haswell")},
-    {"avx_fma4", "Bulldozer to Excavator", &pocl_family, FMA4, .aliases = LIST("bdver1")},
-    {"avx_f16c", "Ivy Bridge and later", &pocl_family, F16C, .aliases = LIST("ivybridge")},
-    {"avx", "Sandy Bridge and later", &pocl_family, AVX, .aliases = LIST("sandybridge")},
-    {"sse41", "Penryn and later", &pocl_family, SSE41, .aliases = LIST("penryn")},
-    {"ssse3", "Core 2 and later", &pocl_family, SSSE3, .aliases = LIST("core2")},
-    {"sse2", "any x86-64 CPU", &pocl_family, SSE2, .aliases = LIST("x86-64", "athlon64")},
+    {"avx512", "Skylake-SP, Zen 4 and later", &pocl_family, AVX512, .aliases = NAMES("skylake-avx512")},
+    {"avx2", "Haswell, Zen and later", &pocl_family, AVX2, .aliases = NAMES("haswell")},
+    {"avx_fma4", "Bulldozer to Excavator", &pocl_family, FMA4, .aliases = NAMES("bdver1")},
+    {"avx_f16c", "Ivy Bridge and later", &pocl_family, F16C, .aliases = NAMES("ivybridge")},
+    {"avx", "Sandy Bridge and later", &pocl_family, AVX, .aliases = NAMES("sandybridge")},
+    {"sse41", "Penryn and later", &pocl_family, SSE41, .aliases = NAMES("penryn")},
+    {"ssse3", "Core 2 and later", &pocl_family, SSSE3, .aliases = NAMES("core2")},
+    {"sse2", "any x86-64 CPU", &pocl_family, SSE2, .aliases = NAMES("x86-64", "athlon64")},
     {0},
 };
 
@@ -141,13 +140,13 @@ const isa_family pocl_family = {
     sets,
     "a PoCL with kernel libraries for several CPUs, such as Debian's pocl-opencl-icd, on a CPU that runs the "
     "target",
-    .driver_facts = LIST("platform version", "driver version", "driver build"),
-    .own_variables = LIST("variable " VARIABLE),
-    .model_macros =
-        LIST("__SSE", "__SSSE3", "__AVX", "__EVEX", "__FMA", "__F16C", "__XOP", "__BMI", "__POPCNT",
-             "__LZCNT", "__MOVBE", "__PCLMUL", "__AES", "__ADX", "__CRC32", "__RDRND", "__RDSEED", "__XSAVE",
-             "__FSGSBASE", "__PRFCHW", "__3dNOW", "__LAHF", "__CLFLUSH", "__CLWB", "__PKU", "__INVPCID",
-             "__LWP", "__GCC_HAVE_SYNC_COMPARE_AND_SWAP_16", "__tune_", "__k8", "__core", "__bdver", "__skx"),
+    .driver_facts = NAMES("platform version", "driver version", "driver build"),
+    .own_variables = NAMES("variable " VARIABLE),
+    .model_macros = NAMES(
+        "__SSE", "__SSSE3", "__AVX", "__EVEX", "__FMA", "__F16C", "__XOP", "__BMI", "__POPCNT", "__LZCNT",
+        "__MOVBE", "__PCLMUL", "__AES", "__ADX", "__CRC32", "__RDRND", "__RDSEED", "__XSAVE", "__FSGSBASE",
+        "__PRFCHW", "__3dNOW", "__LAHF", "__CLFLUSH", "__CLWB", "__PKU", "__INVPCID", "__LWP",
+        "__GCC_HAVE_SYNC_COMPARE_AND_SWAP_16", "__tune_", "__k8", "__core", "__bdver", "__skx"),
     .is = is,
     .runs = runs,
     .fit_binary = fit_binary,

@@ -10,11 +10,11 @@ static bool has_generic(const pocl_kernel *kernel)
     return pocl_find_variant(kernel, span_of(POCL_GENERIC_VARIANT)) != NULL;
 }
 
-static void list_kernel(const pocl_kernel *kernel, buffer *kernels, buffer *shapes)
+static void list_kernel(const pocl_kernel *kernel, code_kernel_list *kernels, buffer *shapes)
 {
     code_kernel listed = {.name = kernel->name};
     memcpy(listed.required, kernel->required, sizeof listed.required);
-    EACH (pocl_file, file, kernel->files) {
+    EACH (file, kernel->files) {
         if (!pocl_is_machine_code(*file))
             continue;
         shape held = pocl_variant_shape(kernel->name, pocl_variant_of(file));
@@ -23,15 +23,15 @@ static void list_kernel(const pocl_kernel *kernel, buffer *kernels, buffer *shap
         if (shapes && (held.size[0] > 0 || span_is(pocl_variant_of(file), POCL_GENERIC_VARIANT)))
             shapes_add(shapes, held);
     }
-    buffer_add(kernels, &listed, sizeof listed);
+    APPEND(*kernels, listed);
 }
 
-bool code_list(span binary, buffer *kernels, buffer *shapes)
+bool code_list(span binary, code_kernel_list *kernels, buffer *shapes)
 {
     pocl_archive archive;
     bool known = pocl_archive_read(binary, &archive);
     if (known)
-        EACH (pocl_kernel, kernel, archive.kernels)
+        EACH (kernel, archive.kernels)
             list_kernel(kernel, kernels, shapes);
     pocl_archive_free(&archive);
     return known && !kernels->failed;
@@ -40,10 +40,10 @@ bool code_list(span binary, buffer *kernels, buffer *shapes)
 bool pocl_add_variant(pocl_kernel *kernel, pocl_file file)
 {
     span variant = pocl_variant_of(&file);
-    bool has_room = COUNT(pocl_file, kernel->files) - has_generic(kernel) < CODE_MAX_SHAPES ||
-                    span_is(variant, POCL_GENERIC_VARIANT);
+    bool has_room =
+        kernel->files.count - has_generic(kernel) < CODE_MAX_SHAPES || span_is(variant, POCL_GENERIC_VARIANT);
     return has_room && !pocl_find_variant(kernel, variant) && pocl_is_machine_code(file) &&
-           buffer_add(&kernel->files, &file, sizeof file);
+           APPEND(kernel->files, file);
 }
 
 static bool add_code_of(span binary, pocl_archive *to, const table *positions)
@@ -52,10 +52,10 @@ static bool add_code_of(span binary, pocl_archive *to, const table *positions)
     bool gained = false;
     size_t position = 0;
     if (pocl_archive_read(binary, &from))
-        EACH (pocl_kernel, kernel, from.kernels)
+        EACH (kernel, from.kernels)
             if (table_get(positions, kernel->name, &position))
-                EACH (pocl_file, file, kernel->files)
-                    gained |= pocl_add_variant(ITEMS(pocl_kernel, to->kernels) + position, *file);
+                EACH (file, kernel->files)
+                    gained |= pocl_add_variant(to->kernels.items + position, *file);
     pocl_archive_free(&from);
     return gained;
 }
@@ -66,8 +66,8 @@ bool code_merge(span binary, const span *others, size_t count, buffer *out)
     table positions = {0};
     bool gained = false;
     if (pocl_archive_read(binary, &archive)) {
-        for (size_t i = 0; i < COUNT(pocl_kernel, archive.kernels); i++)
-            table_set(&positions, ITEMS(pocl_kernel, archive.kernels)[i].name, i);
+        for (size_t i = 0; i < archive.kernels.count; i++)
+            table_set(&positions, archive.kernels.items[i].name, i);
         for (size_t i = 0; i < count; i++)
             gained |= add_code_of(others[i], &archive, &positions);
     }
@@ -82,9 +82,9 @@ bool code_cut(span binary, span kernel, buffer *out)
 {
     pocl_archive archive;
     bool known = pocl_archive_read(binary, &archive);
-    EACH (pocl_kernel, each, archive.kernels) {
+    EACH (each, archive.kernels) {
         each->left_out = !span_equal(each->name, kernel);
-        buffer_truncate(&each->files, 0);
+        each->files.count = 0;
     }
     if (known)
         pocl_archive_write(&archive, &(digest){{0}}, out);
@@ -104,11 +104,11 @@ digest pocl_folder_name(const pocl_archive *archive, span origin, bool is_open)
 bool code_hand_out(span binary, span origin, digest key, buffer *out)
 {
     pocl_archive archive;
-    bool known = pocl_archive_read(binary, &archive) && archive.groups.size > 0;
+    bool known = pocl_archive_read(binary, &archive) && archive.groups.count > 0;
     pocl_file mark = {span_of(KEY_FILE), digest_span(&key)};
-    if (known && buffer_add(&archive.files, &mark, sizeof mark)) {
+    if (known && APPEND(archive.files, mark)) {
         digest name = pocl_folder_name(&archive, origin, true);
-        ITEMS(size_t, archive.groups)[COUNT(size_t, archive.groups) - 1]++;
+        archive.groups.items[archive.groups.count - 1]++;
         pocl_archive_write(&archive, &name, out);
     }
     out->failed |= archive.files.failed;
@@ -121,7 +121,7 @@ bool code_find_key(span binary, digest *key)
     pocl_archive archive;
     bool found = false;
     if (pocl_archive_read(binary, &archive))
-        EACH (pocl_file, file, archive.files)
+        EACH (file, archive.files)
             if (span_is(file->path, KEY_FILE) && (found = file->content.size == sizeof *key))
                 memcpy(key, file->content.data, sizeof *key);
     pocl_archive_free(&archive);
@@ -141,7 +141,7 @@ code_form code_mixed_form(span binary)
     pocl_archive archive;
     bool shares_variables = false;
     if (pocl_archive_read(binary, &archive))
-        EACH (pocl_file, file, archive.files)
+        EACH (file, archive.files)
             shares_variables |= span_starts_with(file->path, "/" POCL_INITIALIZER "/");
     pocl_archive_free(&archive);
     return shares_variables ? CODE_OPEN : CODE_SEALED;

@@ -109,7 +109,7 @@ static bool is_needed(const void *archive, span name)
     /* PoCL adds calls to its own functions late, and their names are of these kinds. */
     if (span_starts_with(name, "_") || span_contains(name, "pocl") || span_contains(name, "printf"))
         return true;
-    EACH (pocl_kernel, kernel, ((const pocl_archive *)archive)->kernels)
+    EACH (kernel, ((const pocl_archive *)archive)->kernels)
         if (span_equal(kernel->name, name))
             return true;
     return false;
@@ -133,8 +133,8 @@ finish_result pocl_finish(finishing *job)
     buffer pruned = {0};
     finish_result result = is_format_unknown ? FINISH_PLAIN : FINISH_AGAIN;
     if (pocl_archive_read(buffer_span(&job->binary), &archive)) {
-        EACH (pocl_kernel, kernel, archive.kernels)
-            buffer_truncate(&kernel->files, 0);
+        EACH (kernel, archive.kernels)
+            kernel->files.count = 0;
         pocl_file *bitcode = pocl_archive_bitcode(&archive);
         if (bitcode && bitcode->content.size > WORTH_PRUNING &&
             bitcode_prune(job->target, bitcode->content, is_needed, &archive, &pruned))
@@ -198,9 +198,9 @@ static bool keep_variant(finishing *job, span collected, shape wanted)
     pocl_archive archive;
     bool found = false;
     if (pocl_archive_read(collected, &archive))
-        EACH (pocl_kernel, kernel, archive.kernels)
+        EACH (kernel, archive.kernels)
             found |= pocl_find_variant(kernel, span_of(pocl_variant_for(wanted).text)) != NULL;
-    EACH (pocl_file, file, archive.files)
+    EACH (file, archive.files)
         file->content = span_of("");
     found = found && replace_binary(job, &archive);
     pocl_archive_free(&archive);

@@ -74,11 +74,11 @@ static const char *folder_above(const char *folder, int levels, buffer *path)
     return buffer_text(path);
 }
 
-static int unpack_files(const buffer *files, const char *folder)
+static int unpack_files(const pocl_file_list *files, const char *folder)
 {
     int error = 0;
     buffer path = {0};
-    EACH (pocl_file, file, *files) {
+    EACH (file, *files) {
         buffer_truncate(&path, 0);
         buffer_format(&path, "%s%.*s", folder, SPAN_ARGS(file->path));
         error = error ? error : path.failed ? ENOMEM : file_ensure(path.data, file->content);
@@ -90,7 +90,7 @@ static int unpack_files(const buffer *files, const char *folder)
 static int unpack(const pocl_archive *archive, const char *folder)
 {
     int error = unpack_files(&archive->files, folder);
-    EACH (pocl_kernel, kernel, archive->kernels)
+    EACH (kernel, archive->kernels)
         if (!error && !kernel->left_out)
             error = unpack_files(&kernel->files, folder);
     return error;
@@ -103,7 +103,7 @@ void pocl_seal(pocl_archive *archive, code_form form)
     pocl_file *bitcode = pocl_archive_bitcode(archive);
     if (bitcode)
         *bitcode = (pocl_file){span_of("/sealed"), span_of("\n")};
-    EACH (pocl_kernel, kernel, archive->kernels)
+    EACH (kernel, archive->kernels)
         kernel->left_out = form == CODE_STRICT && !pocl_find_variant(kernel, span_of(POCL_GENERIC_VARIANT));
 }
 
@@ -117,8 +117,8 @@ static digest unique_name(void)
 
 static bool has_full_kernel(const pocl_archive *archive)
 {
-    EACH (pocl_kernel, kernel, archive->kernels)
-        if (COUNT(pocl_file, kernel->files) >= CODE_MAX_SHAPES)
+    EACH (kernel, archive->kernels)
+        if (kernel->files.count >= CODE_MAX_SHAPES)
             return true;
     return false;
 }
@@ -257,8 +257,8 @@ typedef struct {
     pocl_archive archive;
     uint64_t disowned;
     size_t folder_size;
-    table paths;  /* those that the archive has */
-    buffer owned; /* of buffer: the paths and contents that were read */
+    table paths;        /* those that the archive has */
+    LIST(buffer) owned; /* the paths and contents that were read */
     uint64_t bytes;
     bool gained;
     void (*found)(void *user, shape each, uint64_t written);
@@ -274,7 +274,7 @@ static pocl_kernel *owner_of(const harvest *self, pocl_file file)
     bool is_clipped = span_contains(folder, ".");
     pocl_kernel *owner = NULL;
     buffer symbol = {0};
-    EACH (pocl_kernel, kernel, self->archive.kernels) {
+    EACH (kernel, self->archive.kernels) {
         buffer_truncate(&symbol, 0);
         if (is_clipped)
             buffer_format(&symbol, "_pocl_kernel_%.*s_workgroup", SPAN_ARGS(kernel->name));
@@ -294,7 +294,7 @@ static void collect_one(void *user, const char *path)
     buffer read[2] = {{0}};
     buffer_add_text(&read[0], path + self->folder_size);
     if (table_get(&self->paths, buffer_span(&read[0]), NULL) || (written = time_of(path)) <= self->disowned ||
-        file_read(path, MAX_VARIANT_SIZE, &read[1]) || !buffer_add(&self->owned, read, sizeof read)) {
+        file_read(path, MAX_VARIANT_SIZE, &read[1]) || !APPEND_ARRAY(self->owned, read, LENGTH(read))) {
         buffer_free(&read[0]);
         buffer_free(&read[1]);
         return;
@@ -322,8 +322,8 @@ bool code_collect(span binary, const char *folder, uint64_t limit, buffer *out,
     state.disowned = time_of(buffer_text(&path));
     buffer_free(&path);
     if (pocl_archive_read(binary, &state.archive)) {
-        EACH (pocl_kernel, kernel, state.archive.kernels)
-            EACH (pocl_file, file, kernel->files)
+        EACH (kernel, state.archive.kernels)
+            EACH (file, kernel->files)
                 table_set(&state.paths, file->path, 0);
         folder_each(folder, walk_item, &(walk){collect_one, &state, 0, ""});
     }
@@ -333,9 +333,9 @@ bool code_collect(span binary, const char *folder, uint64_t limit, buffer *out,
     if (state.bytes > 0)
         unpacked_grew(folder_above(folder, 1, &root), state.bytes, limit);
     buffer_free(&root);
-    EACH (buffer, each, state.owned)
+    EACH (each, state.owned)
         buffer_free(each);
-    buffer_free(&state.owned);
+    LIST_FREE(state.owned);
     table_free(&state.paths);
     pocl_archive_free(&state.archive);
     return state.gained && !out->failed;

@@ -58,12 +58,12 @@ static void adopt(buffer *binary)
     pocl_archive archive;
     buffer adopted = {0};
     if (pocl_archive_read(buffer_span(binary), &archive)) {
-        EACH (pocl_kernel, kernel, archive.kernels) {
-            buffer all = kernel->files;
-            kernel->files = (buffer){0};
-            EACH (pocl_file, file, all)
+        EACH (kernel, archive.kernels) {
+            pocl_file_list all = kernel->files;
+            kernel->files = (pocl_file_list){0};
+            EACH (file, all)
                 pocl_add_variant(kernel, *file);
-            buffer_free(&all);
+            LIST_FREE(all);
         }
         pocl_archive_write(&archive, NULL, &adopted);
         buffer_free(binary);

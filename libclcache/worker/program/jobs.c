@@ -30,12 +30,12 @@ static void keep_object(worker *self, const recipe *from, cl_program program)
     *slot = (kept_object){from->digest, program};
 }
 
-/* Fills a buffer of cl_program with the object of each unit, or NULL. */
-static void find_objects(const worker *self, const recipe *from, buffer *objects)
+/* Fills a list with the object of each unit, or NULL. */
+static void find_objects(const worker *self, const recipe *from, cl_program_list *objects)
 {
-    EACH (recipe_unit, unit, from->units) {
-        recipe alone = {RECIPE_COMPILE, .units = {.data = (char *)unit, .size = sizeof *unit}};
-        cl_program *found = PUSH(cl_program, *objects);
+    EACH (unit, from->units) {
+        recipe alone = {RECIPE_COMPILE, .units = {.items = unit, .count = 1}};
+        cl_program *found = PUSH(*objects);
         bool is_sealed = recipe_seal(&alone);
         for (size_t i = 0; found && is_sealed && i < KEPT_OBJECTS; i++)
             if (digest_equal(self->objects[i].recipe, alone.digest))
@@ -64,12 +64,12 @@ static bool compile(worker *self, const recipe *from, bool wants_binary, compile
     const driver *owner = device->driver;
     if (wants_binary && shortcut_compile(&self->device, from, out))
         return false;
-    buffer objects = {0};
+    cl_program_list objects = {0};
     if (from->kind == RECIPE_LINK)
         find_objects(self, from, &objects);
-    cl_program program = compiled_make(out, self->device.context, device, from,
-                                       objects.failed ? NULL : ITEMS(cl_program, objects));
-    buffer_free(&objects);
+    cl_program program =
+        compiled_make(out, self->device.context, device, from, objects.failed ? NULL : objects.items);
+    LIST_FREE(objects);
     if (!program)
         return false;
     bool is_object = from->kind == RECIPE_COMPILE;

@@ -105,7 +105,7 @@ static cl_platform_id open_route(const worker_device *real)
 static bool has_several_kernels(const recipe *from)
 {
     size_t count = 0;
-    EACH (recipe_file, file, ITEMS(recipe_unit, from->units)->files)
+    EACH (file, from->units.items[0].files)
         for (const char *at = buffer_text(&file->text);
              at < buffer_text(&file->text) + file->text.size && count < FEWEST_KERNELS; at++)
             count += (*at | 0x20) == 'k' && strncasecmp(at, "kernel", strlen("kernel")) == 0;
@@ -117,7 +117,7 @@ bool shortcut_compile(const worker_device *real, const recipe *from, compiled *o
     static bool was_tried;
     static cl_platform_id platform;
     if ((was_tried && !platform) || from->kind != RECIPE_BUILD || from->certainty != RECIPE_KEYED ||
-        ITEMS(recipe_unit, from->units)->is_spirv || !has_several_kernels(from) || thread_count_cores() < 2)
+        from->units.items[0].is_spirv || !has_several_kernels(from) || thread_count_cores() < 2)
         return false;
     platform = was_tried ? platform : open_route(real);
     was_tried = true;
