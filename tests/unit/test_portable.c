@@ -129,7 +129,7 @@ static void a_binary_that_the_driver_refused_is_a_miss(void **state)
     (void)state;
     digest binary = digest_of(span_of("machine code"));
     assert_false(
-        serves("sm_90", &(mock)NVIDIA("580", "", 9, 0), &(buffer){(char *)&binary, .size = sizeof binary}));
+        serves("sm_90", &(mock)NVIDIA("580", "", 9, 0), &(digest_list){.items = &binary, .count = 1}));
 }
 
 int main(void)
