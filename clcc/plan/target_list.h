@@ -11,7 +11,7 @@
             .list = (where)                                                                                \
     }
 
-/* Appends to a buffer of `device` the targets that a list of const char * names. Returns an exit status,
+/* Appends to `devices` the targets that `names` lists. Returns an exit status,
  * having said what is wrong. */
 int target_list_load(const string_list *names, device_list *devices);
 

@@ -114,7 +114,7 @@ static void add_spliced(span text, buffer *out)
     buffer_truncate(out, start + size);
 }
 
-/* Fills a buffer of span with each name in the text that may be a predefined macro, once. True when the text
+/* Lists each name in the text that may be a predefined macro, once. True when the text
  * joins tokens. */
 static bool list_names(const char *text, span_list *names)
 {

@@ -40,7 +40,7 @@ typedef struct {
 
 typedef LIST(kernel_report) kernel_report_list;
 
-/* Fills a buffer of kernel_report. It stays empty for a binary of an unknown kind, and for a damaged one. */
+/* Fills `kernels`, which stays empty for a binary of an unknown kind, and for a damaged one. */
 void inspect_binary(span binary, kernel_report_list *kernels);
 
 /* Adds what the driver answers for a program, where the binary told nothing. Kernels that the buffer lacks
