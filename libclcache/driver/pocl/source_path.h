@@ -1,5 +1,5 @@
-/* PoCL compiles a temporary copy of each source, and the bitcode in its binary keeps that file's path. The path
- * tells the value of POCL_CACHE_DIR, HOME or TMPDIR, and nothing reads it. */
+/* PoCL compiles a temporary copy of each source, and the bitcode in its binary keeps that file's path. The
+ * path tells the value of POCL_CACHE_DIR, HOME or TMPDIR, and nothing reads it. */
 #ifndef DRIVER_POCL_SOURCE_PATH_H
 #define DRIVER_POCL_SOURCE_PATH_H
 
