@@ -13,7 +13,7 @@ from sources import installed, program
 LAUNCH = ("--global", "8,8", "--local", "8,8")
 STRICT = {"CLCACHE_MODE": "strict"}
 POCLCC = {"pocl": "poclcc", "pocl7": EXTRAS / "pocl/bin/poclcc"}
-SOURCE, PLAIN, WARM, FLOOR = "source", "plain binary cache", "driver's cache, warm", "finished binary from a file"
+SOURCE, PLAIN, WARM, FLOOR = "source", "plain binary cache", "driver's cache, warm", "machine code from a file"
 HIT, MISS = "libclcache, a hit", "libclcache, the first run"
 NO_SIZES = "libclcache, a hit with no local size given"
 

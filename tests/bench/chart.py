@@ -1,15 +1,15 @@
-"""Draws the README's chart from the tables of `./dev bench start`: chart.py < docs/benchmarks.md > docs/start.svg"""
+"""Draws the README's chart from the table of first results: chart.py < docs/benchmarks.md > docs/start.svg"""
 
 import math
 import re
 import sys
 from html import escape
 
-PANELS = [
-    ("pocl", "3 kernels", "PoCL 3.1, a file of 3 kernels"),
-    ("pocl", "hashcat", "PoCL 3.1, a program of hashcat's"),
-    ("nvidia", "40 heavy kernels", "NVIDIA H100, 40 heavy kernels"),
-]
+PANELS = {
+    "PoCL 3.1, small": "PoCL 3.1, a file of 3 kernels",
+    "PoCL 3.1, hashcat": "PoCL 3.1, a program of hashcat's",
+    "H100, heavy": "NVIDIA H100, 40 heavy kernels",
+}
 BARS = {
     "source": "from source",
     "plain binary cache": "a plain binary cache",
@@ -19,10 +19,10 @@ BARS = {
 LEFT, DECADE, ROW = 190, 100, 20
 
 
-def first_results(text, driver, program):
-    section = re.search(rf"^#+ Start: {driver} on .*?(\| First result.*?)\n\n", text, re.M | re.S).group(1)
+def first_results(text, column):
+    section = re.search(r"^(\| First result.*?)\n\n", text, re.M | re.S).group(1)
     rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in section.splitlines()]
-    return {row[0]: row[rows[0].index(program)] for row in rows[2:]}
+    return {row[0]: row[rows[0].index(column)] for row in rows[2:]}
 
 
 def label(x, y, text, extra=""):
@@ -33,10 +33,10 @@ def main():
     text = sys.stdin.read()
     parts = [label(10, 22, "From a ready context to the first finished kernel (log scale)", 'font-size="15"')]
     y = 30
-    for driver, program, title in PANELS:
+    for column, title in PANELS.items():
         y += ROW + 4
         parts.append(label(10, y, title, 'font-weight="bold"'))
-        times = first_results(text, driver, program)
+        times = first_results(text, column)
         for way, name in BARS.items():
             y += ROW
             width = DECADE * math.log10(float(times[way].replace(",", "")))
