@@ -91,8 +91,6 @@ def deploy(world, *folders):
 
 
 def test_an_executable_needs_no_file_and_no_cache(world, driver):
-    if SANITIZE and driver == "rusticl":  # LeakSanitizer itself crashes at exit, once this driver has compiled here.
-        world.env["ASAN_OPTIONS"] = world.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     world.write("k/a.cl", kernel("A + B + N", '#include "sub/a.h"\n#include <b.h>\n'))
     world.write("k/sub/a.h", '#include "../../inc/b.h"\nenum { A = 100 }; // "??/" \\0 é\r\n')
     world.write("inc/b.h", "#pragma once\nenum { B = 20 };\n")
