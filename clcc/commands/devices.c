@@ -1,4 +1,4 @@
-#include "cli/facts.h"
+#include "cli/properties.h"
 #include "plan/device_list.h"
 
 #include <stdio.h>
@@ -21,15 +21,16 @@ static int run(const command *self, int argc, char **argv)
         const char *type = device_type_name(each->type);
         span identity = buffer_span(&each->target.identity);
         if (json)
-            json_array_append_new(
-                rows, json_pack("{s:I, s:s, s:o, s:o, s:o}", "index", (json_int_t)each->index, "type", type,
-                                "name", json_text(buffer_span(&each->target.name)), "platform",
-                                json_text(buffer_span(&each->platform)), "identity", facts_json(identity)));
+            json_array_append_new(rows,
+                                  json_pack("{s:I, s:s, s:o, s:o, s:o}", "index", (json_int_t)each->index,
+                                            "type", type, "name", json_text(buffer_span(&each->target.name)),
+                                            "platform", json_text(buffer_span(&each->platform)), "identity",
+                                            properties_json(identity)));
         else
             printf("%zu  %s  %s  (%s)\n", each->index, type, buffer_text(&each->target.name),
                    buffer_text(&each->platform));
         if (verbose && !json)
-            facts_print(identity);
+            properties_print(identity);
     }
     if (json && status == EXIT_DONE)
         json_print(json_pack("{s:O}", "devices", rows));

@@ -1,7 +1,7 @@
 /* Says what goes into each key, and for a miss, how the nearest entry differs. */
 #include "cache/former_key.h"
 #include "cache/portable.h"
-#include "cli/facts.h"
+#include "cli/properties.h"
 #include "driver/identity.h"
 #include "plan/planner.h"
 #include "storage/nearest.h"
@@ -44,17 +44,17 @@ static const char *look_up(const explainer *self, const planned *program, const 
                            const target *aim, digest key, reason *why)
 {
     held_entry held = {0};
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     reason lack;
     reason_set(why, "not in the cache");
     bool found = cache_lookup(self->cache, key, aim, NULL, &held, why) ||
                  portable_lookup(self->cache, from, aim, NULL, &key, &held, why);
-    if (found && entry_meets(&held.entry, planned_need(program, aim, &shapes), &lack))
+    if (found && entry_meets(&held.entry, planned_need(program, aim, &launch_sizes), &lack))
         cache_describe_hit(&held, why);
     else if (found)
         reason_set(why, "served from %s, %s", held.origin, lack.text);
     buffer_free(&held.value);
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
     return found ? "hit" : "miss";
 }
 
@@ -66,13 +66,13 @@ static void explain(explainer *self, const planned *program, const recipe *from,
     reason why;
     reason_set(&why, "%s", no_key ? no_key : "");
     const char *outcome = no_key ? "bypass" : look_up(self, program, from, aim, key, &why);
-    buffer facts = {0};
-    recipe_describe(from, &facts);
-    size_t of_recipe = facts.size;
-    buffer_add_span(&facts, identity_keyed_part(buffer_span(&aim->stored)));
-    json_t *closest = outcome[0] == 'm' ? nearest_find(&self->stored, buffer_span(&facts)) : NULL;
-    buffer_truncate(&facts, of_recipe);
-    buffer_add_span(&facts, buffer_span(&aim->identity));
+    buffer properties = {0};
+    recipe_describe(from, &properties);
+    size_t of_recipe = properties.size;
+    buffer_add_span(&properties, identity_keyed_part(buffer_span(&aim->stored)));
+    json_t *closest = outcome[0] == 'm' ? nearest_find(&self->stored, buffer_span(&properties)) : NULL;
+    buffer_truncate(&properties, of_recipe);
+    buffer_add_span(&properties, buffer_span(&aim->identity));
     self->lookups++;
     self->misses += outcome[0] == 'm';
     self->bypasses += no_key != NULL;
@@ -84,7 +84,7 @@ static void explain(explainer *self, const planned *program, const recipe *from,
                                         json_text(span_of(program->variant)), "device",
                                         json_text(buffer_span(&aim->name)), "key", hex.text, "outcome",
                                         outcome, "reason", json_text(span_of(why.text)), "facts",
-                                        facts_json(buffer_span(&facts)), "nearest", closest));
+                                        properties_json(buffer_span(&properties)), "nearest", closest));
     } else {
         printf("%s%s%s on %s\n  %s: %s\n", program->name, *program->variant ? " " : "", program->variant,
                buffer_text(&aim->name), outcome, why.text);
@@ -94,11 +94,11 @@ static void explain(explainer *self, const planned *program, const recipe *from,
             puts("  no entry has a source of this name or this content");
         if (!no_key) {
             printf("  the key %s holds:\n", hex.text);
-            facts_print(buffer_span(&facts));
+            properties_print(buffer_span(&properties));
         }
     }
     json_decref(closest);
-    buffer_free(&facts);
+    buffer_free(&properties);
 }
 
 static int explain_all(explainer *self, const plan *work)

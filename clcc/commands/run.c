@@ -131,7 +131,7 @@ static bool write_recording(session *self)
     recorded_list programs = {0};
     reason why = {""};
     EACH (each, self->summary.programs) {
-        recorded program = {buffer_span(&each->recipe), .shapes = buffer_span(&each->shapes)};
+        recorded program = {buffer_span(&each->recipe), .launch_sizes = buffer_span(&each->launch_sizes)};
         must(APPEND(programs, program));
         if (program.recipe.size == 0)
             reason_set(&why, "%s is not written: the journal of this run is damaged", self->record);

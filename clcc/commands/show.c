@@ -1,5 +1,5 @@
 #include "base/quantity.h"
-#include "cli/facts.h"
+#include "cli/properties.h"
 #include "driver/identity.h"
 #include "recipe/snapshot.h"
 #include "storage/browse.h"
@@ -24,16 +24,16 @@ static void print_entry(const stored_entry *each, span log)
                SPAN_ARGS(each->named->variant), digest_to_hex(each->named->source).text);
     if (shown->note.size > 0)
         printf("  note: %.*s\n", SPAN_ARGS(shown->note));
-    if (shown->shapes.size > 0)
-        puts("  launch shapes:");
-    for (span rest = shown->shapes, line; span_split(&rest, '\n', &line);)
+    if (shown->launch_sizes.size > 0)
+        puts("  launch sizes:");
+    for (span rest = shown->launch_sizes, line; span_split(&rest, '\n', &line);)
         printf("    %.*s\n", SPAN_ARGS(line));
     puts("  in the key:");
-    facts_print(shown->ingredients);
-    facts_print(identity_keyed_part(shown->identity));
+    properties_print(shown->ingredients);
+    properties_print(identity_keyed_part(shown->identity));
     if (identity_checked_part(shown->identity).size > 0)
         puts("  checked at each lookup:");
-    facts_print(identity_checked_part(shown->identity));
+    properties_print(identity_checked_part(shown->identity));
     printf("  log:%s\n", log.size > 0 ? "" : " empty");
     for (span line; span_split(&log, '\n', &line);)
         printf("    %.*s\n", SPAN_ARGS(line));
@@ -51,10 +51,11 @@ static void visit(void *user, const stored_entry *each)
     if (self->rows) {
         json_t *row = entry_json(each);
         json_object_update_new(
-            row, json_pack("{s:o, s:o, s:o, s:o, s:o}", "ingredients", facts_json(each->entry.ingredients),
-                           "identity", facts_json(identity_keyed_part(each->entry.identity)), "checked",
-                           facts_json(identity_checked_part(each->entry.identity)), "note",
-                           json_text(each->entry.note), "log", json_text(buffer_span(&log))));
+            row,
+            json_pack("{s:o, s:o, s:o, s:o, s:o}", "ingredients", properties_json(each->entry.ingredients),
+                      "identity", properties_json(identity_keyed_part(each->entry.identity)), "checked",
+                      properties_json(identity_checked_part(each->entry.identity)), "note",
+                      json_text(each->entry.note), "log", json_text(buffer_span(&log))));
         json_array_append_new(self->rows, row);
     } else {
         fputs(self->count > 0 ? "\n" : "", stdout);

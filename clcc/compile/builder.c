@@ -179,14 +179,14 @@ static void build_task(run *self, const task *subject, const recipe *from, outco
 {
     const target *aim = &subject->device->target;
     const char *no_key = entry_why_no_key(from, aim, RULES_OF_CLCACHE);
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     got->key =
         self->settings->kind == JOB_STORE ? cache_key_for(self->cache, from, aim) : entry_key(from, aim);
     production order = {self->cache,
                         aim,
                         got->key,
                         from,
-                        planned_need(subject->program, aim, &shapes),
+                        planned_need(subject->program, aim, &launch_sizes),
                         .replaces = self->settings->kind == JOB_FORCE,
                         .has_no_key = no_key != NULL,
                         .workers = self->workers};
@@ -202,7 +202,7 @@ static void build_task(run *self, const task *subject, const recipe *from, outco
     }
     if (!no_key)
         note_what_is_left(got);
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
 }
 
 static void do_task(void *user, size_t index)

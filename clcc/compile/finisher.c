@@ -11,7 +11,7 @@
 typedef struct {
     digest key;
     const target *target;
-    buffer skipped; /* shapes */
+    buffer skipped; /* launch sizes */
 } task;
 
 typedef struct {
@@ -48,12 +48,12 @@ static bool list_item(void *user, const store_item *item)
         return true;
     APPEND(self->chosen, item->key);
     task added = {.key = item->key};
-    span rest = stored.shapes;
+    span rest = stored.launch_sizes;
     bool wants_faster = false;
-    for (shape each; shapes_next(&rest, &each);) {
-        wants_faster |= each.size[0] && (each.mark == SHAPE_WANTED);
-        if (each.mark == SHAPE_SKIPPED)
-            shapes_add(&added.skipped, each);
+    for (launch_size each; launch_sizes_next(&rest, &each);) {
+        wants_faster |= each.size[0] && (each.mark == LAUNCH_SIZE_WANTED);
+        if (each.mark == LAUNCH_SIZE_SKIPPED)
+            launch_sizes_add(&added.skipped, each);
     }
     bool is_complete = entry_meets(&stored, (need){true, buffer_span(&added.skipped)}, NULL);
     if (!is_complete || wants_faster)

@@ -12,7 +12,7 @@ void kernel_review_add(kernel_review *self, const entry *built)
     code_kernel_list kernels = {0};
     code_list(built->binary, &kernels, NULL);
     EACH (kernel, kernels)
-        if (kernel->has_generic && kernel->num_shapes == 0 &&
+        if (kernel->has_generic && kernel->num_launch_sizes == 0 &&
             !table_get(&self->generic, kernel->name, NULL)) {
             table_set(&self->generic, kernel->name, 0);
             name_list_add(&self->generic_names, kernel->name);
@@ -34,8 +34,8 @@ static int check_names(kernel_review *self, const plan *work)
 {
     bool failed = false;
     EACH (program, work->programs) {
-        span rest = program->resolved.size > 0 ? span_of("") : buffer_span(&program->shapes);
-        for (shape each; shapes_next(&rest, &each);)
+        span rest = program->resolved.size > 0 ? span_of("") : buffer_span(&program->launch_sizes);
+        for (launch_size each; launch_sizes_next(&rest, &each);)
             failed |= check_name(self, each.kernel, "a local size") != EXIT_DONE;
         EACH (name, program->skipped_kernels)
             failed |= check_name(self, span_of(*name), "skip_kernels") != EXIT_DONE;

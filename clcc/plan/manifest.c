@@ -1,7 +1,7 @@
 #include "plan/manifest.h"
 
 #include "base/file.h"
-#include "driver/shape.h"
+#include "driver/launch_size.h"
 #include "plan/unmatched_keys.h"
 #include "recipe/options.h"
 #include "recipe/text.h"
@@ -78,15 +78,15 @@ static bool check_folders(checker *self, json_t *value)
 
 static bool check_sizes(checker *self, json_t *value)
 {
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     bool sound = check_strings(self, value);
     for (size_t i = 0; sound && i < json_array_size(value); i++) {
         const char *text = json_string_value(json_array_get(value, i));
-        buffer_truncate(&shapes, 0);
-        if (!shapes_add_local_size(&shapes, span_of(text)))
+        buffer_truncate(&launch_sizes, 0);
+        if (!launch_sizes_add_local(&launch_sizes, span_of(text)))
             sound = because(&self->mistake, "has \"%s\", which is not [KERNEL=]X[,Y[,Z]]", text);
     }
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
     return sound;
 }
 

@@ -21,7 +21,7 @@ void planned_list_free(planned_list *programs)
 {
     EACH (program, *programs) {
         LIST_FREE(program->inputs);
-        buffer_free(&program->shapes);
+        buffer_free(&program->launch_sizes);
         LIST_FREE(program->skipped_kernels);
         LIST_FREE(program->devices);
         extras_free(&program->extras);
@@ -45,12 +45,12 @@ void plan_free(plan *self)
     manifest_tree_free(&self->manifests);
 }
 
-need planned_need(const planned *self, const target *aim, buffer *shapes)
+need planned_need(const planned *self, const target *aim, buffer *launch_sizes)
 {
-    need_add_shapes(aim, buffer_span(&self->shapes), shapes);
+    need_add_launch_sizes(aim, buffer_span(&self->launch_sizes), launch_sizes);
     EACH (name, self->skipped_kernels)
-        shapes_add(shapes, (shape){span_of(*name), .mark = SHAPE_SKIPPED});
-    return (need){true, buffer_span(shapes)};
+        launch_sizes_add(launch_sizes, (launch_size){span_of(*name), .mark = LAUNCH_SIZE_SKIPPED});
+    return (need){true, buffer_span(launch_sizes)};
 }
 
 int planned_resolve(const planned *self, recipe *out, reason *why)

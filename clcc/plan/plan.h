@@ -16,7 +16,7 @@ typedef struct {
     const char *link_options;
     recipe_extras extras;
     span resolved; /* instead of the four above: a recipe as put_recipe() wrote it */
-    buffer shapes;
+    buffer launch_sizes;
     string_list skipped_kernels; /* the kernels that get no machine code */
     device_pointer_list devices;
 } planned;
@@ -73,8 +73,8 @@ void plan_free(plan *self);
 /* A copy of the text that lasts as long as the plan. */
 const char *plan_keep(plan *self, span text);
 
-/* What a complete entry for the program must hold. It points into `shapes`, which the caller frees. */
-need planned_need(const planned *self, const target *aim, buffer *shapes);
+/* What a complete entry for the program must hold. It points into `launch_sizes`, which the caller frees. */
+need planned_need(const planned *self, const target *aim, buffer *launch_sizes);
 
 /* Reads a program's files. Free the recipe after an error too. */
 int planned_resolve(const planned *self, recipe *out, reason *why);

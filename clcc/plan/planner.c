@@ -13,7 +13,7 @@ typedef struct {
     plan *plan;
     clcache *cache;
     operands operands;
-    buffer shapes; /* from the command line */
+    buffer launch_sizes; /* from the command line */
     size_t headers;
     size_t for_other_devices;
     int status;
@@ -61,7 +61,8 @@ static bool is_wanted(const found_file *file)
 static void plan_file(planner *self, const found_file *file)
 {
     plan *whole = self->plan;
-    source from = {whole, self->cache, buffer_span(&self->shapes), file->path, .programs = &whole->programs};
+    source from = {whole, self->cache, buffer_span(&self->launch_sizes), file->path,
+                   .programs = &whole->programs};
     source_open(&from);
     rules_mark_used(&from.rules);
     if (whole->link)
@@ -91,7 +92,7 @@ static void add_recorded(source *from, const recorded *each, size_t number)
     source_choose_devices(from, each->has_spirv);
     planned *program = source_add_bare_program(from, plan_keep(from->plan, buffer_span(&label)));
     program->resolved = each->recipe;
-    shapes_merge(&program->shapes, each->shapes);
+    launch_sizes_merge(&program->launch_sizes, each->launch_sizes);
     buffer_free(&label);
 }
 
@@ -100,7 +101,7 @@ static void plan_recording(planner *self, const char *path)
 {
     static const char *const honoured[] = {"devices", "local_sizes", "skip_kernels", NULL};
     plan *whole = self->plan;
-    source from = {whole, self->cache, buffer_span(&self->shapes), plan_keep(whole, span_of(path)),
+    source from = {whole, self->cache, buffer_span(&self->launch_sizes), plan_keep(whole, span_of(path)),
                    .programs = &whole->programs};
     rules_find(&whole->manifests, path, &from.rules);
     EACH (each, from.rules.rules) {
@@ -178,7 +179,7 @@ int plan_make(plan *self, char **paths, clcache *cache)
     if (self->link && !self->link_options)
         self->link_options = "";
     EACH (text, self->sizes)
-        if (!shapes_add_local_size(&work.shapes, span_of(*text)))
+        if (!launch_sizes_add_local(&work.launch_sizes, span_of(*text)))
             work.status = complain(EXIT_USAGE, "--local-size wants [KERNEL=]X[,Y[,Z]], not \"%s\"", *text);
     for (; !work.status && *paths; paths++)
         work.status = operands_add(&work.operands, *paths);
@@ -194,6 +195,6 @@ int plan_make(plan *self, char **paths, clcache *cache)
     if (!work.status)
         sum_up(&work);
     operands_free(&work.operands);
-    buffer_free(&work.shapes);
+    buffer_free(&work.launch_sizes);
     return work.status;
 }

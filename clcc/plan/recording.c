@@ -22,7 +22,7 @@ bool recording_write(const char *path, const recorded_list *programs, reason *wh
     put_u32(&out, (uint32_t)programs->count);
     EACH (each, *programs) {
         put_span(&out, each->recipe);
-        put_span(&out, each->shapes);
+        put_span(&out, each->launch_sizes);
     }
     put_digest(&out, digest_of(buffer_span(&out)));
     int error = out.failed            ? ENOMEM
@@ -64,7 +64,7 @@ static bool read_programs(const char *path, reader in, recorded_list *programs, 
     uint32_t count = take_u32(&in);
     for (uint32_t i = 0; i < count; i++) {
         recorded program = {.recipe = take_span(&in)};
-        program.shapes = take_span(&in);
+        program.launch_sizes = take_span(&in);
         const char *problem = in.overrun ? "is cut short" : problem_of(&program);
         if (problem)
             return because(why, "%s is damaged: its program %u %s; record it again", path, i + 1, problem);

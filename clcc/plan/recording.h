@@ -9,7 +9,7 @@
 
 typedef struct {
     span recipe; /* as put_recipe() wrote it */
-    span shapes;
+    span launch_sizes;
 
     /* Set by reading. */
     bool is_object;

@@ -1,7 +1,7 @@
 #include "plan/settings.h"
 
 #include "base/file.h"
-#include "driver/shape.h"
+#include "driver/launch_size.h"
 #include "plan/identity.h"
 
 #include <stdlib.h>
@@ -262,7 +262,7 @@ void settings_add(file_settings *self, const rule *added)
     add_paths(&self->folders, added, "include");
     add_paths(&self->links, added, "link");
     for (size_t i = 0; i < json_array_size(sizes); i++)
-        shapes_add_local_size(&self->shapes, span_of(json_string_value(json_array_get(sizes, i))));
+        launch_sizes_add_local(&self->launch_sizes, span_of(json_string_value(json_array_get(sizes, i))));
     for (size_t i = 0; i < json_array_size(kernels); i++)
         must(APPEND(self->skipped_kernels, json_string_value(json_array_get(kernels, i))));
 }
@@ -272,6 +272,6 @@ void settings_free(file_settings *self)
     buffer_free(&self->options);
     buffer_free(&self->folders);
     buffer_free(&self->links);
-    buffer_free(&self->shapes);
+    buffer_free(&self->launch_sizes);
     LIST_FREE(self->skipped_kernels);
 }

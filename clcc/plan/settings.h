@@ -44,7 +44,7 @@ typedef struct {
     buffer options;
     buffer folders; /* each ended by a NUL */
     buffer links;   /* the same */
-    buffer shapes;
+    buffer launch_sizes;
     string_list skipped_kernels;
     const char *link_options; /* or NULL */
     json_t *devices;          /* an array of --device values, or NULL */

@@ -48,7 +48,7 @@ void source_link(source *self, const char *path)
         rules_mark_used(&rules);
     add_input(self, span_of(path), buffer_span(&own.options));
     add_folders(self, &own);
-    shapes_merge(&self->settings.shapes, buffer_span(&own.shapes));
+    launch_sizes_merge(&self->settings.launch_sizes, buffer_span(&own.launch_sizes));
     APPEND_ALL(self->settings.skipped_kernels, own.skipped_kernels);
     settings_free(&own);
     rules_free(&rules);
@@ -80,8 +80,8 @@ planned *source_add_bare_program(const source *from, const char *variant)
 {
     planned *program = must(PUSH(*from->programs));
     *program = (planned){from->path, variant, .extras.in_place = true};
-    buffer_add_span(&program->shapes, buffer_span(&from->settings.shapes));
-    shapes_merge(&program->shapes, from->shapes);
+    buffer_add_span(&program->launch_sizes, buffer_span(&from->settings.launch_sizes));
+    launch_sizes_merge(&program->launch_sizes, from->launch_sizes);
     APPEND_ALL(program->skipped_kernels, from->settings.skipped_kernels);
     APPEND_ALL(program->devices, from->devices);
     return program;

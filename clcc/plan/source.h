@@ -8,7 +8,7 @@
 typedef struct {
     plan *plan;
     clcache *cache;
-    span shapes; /* from the command line */
+    span launch_sizes; /* from the command line */
     const char *path;
     planned_list *programs; /* where its programs go */
     bool is_trial;          /* it is read only to learn what it includes, so nothing is said about it */
@@ -31,7 +31,7 @@ void source_link(source *self, const char *path);
 void source_choose_devices(source *self, bool is_spirv);
 void source_add_programs(source *from);
 
-/* Adds a program that has shapes and devices, but no inputs or options yet. */
+/* Adds a program that has launch sizes and devices, but no inputs or options yet. */
 planned *source_add_bare_program(const source *from, const char *variant);
 
 #endif

@@ -20,7 +20,7 @@ static void add_target(const isa *set, const target *host, device_list *devices)
 
 bool target_list_add(const isa *set, device_list *devices)
 {
-    if (!set->family->driver_facts) {
+    if (!set->family->driver_properties) {
         add_target(set, NULL, devices);
         return true;
     }

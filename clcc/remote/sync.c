@@ -39,15 +39,15 @@ static void note_if_missing(void *user, const planned *program, const recipe *fr
     shortage *self = user;
     digest key = entry_key(from, aim);
     held_entry held = {0};
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     bool finished = cache_lookup(self->cache, key, aim, NULL, &held, NULL) &&
-                    entry_meets(&held.entry, planned_need(program, aim, &shapes), NULL);
+                    entry_meets(&held.entry, planned_need(program, aim, &launch_sizes), NULL);
     if (!finished && !entry_why_no_key(from, aim, RULES_OF_CLCACHE) && remember(&self->seen, key))
         APPEND(self->keys, key);
     if (finished)
         APPEND(self->present, key);
     buffer_free(&held.value);
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
 }
 
 typedef struct {

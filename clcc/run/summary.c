@@ -1,7 +1,7 @@
 #include "run/summary.h"
 
-#include "base/fact.h"
 #include "base/file.h"
+#include "base/property.h"
 #include "cache/journal.h"
 #include "cache/watch.h"
 #include "cli/command.h"
@@ -57,7 +57,7 @@ static span read_events(summary *self)
 
 static void resume_watches(summary *self)
 {
-    for (span rest = read_events(self), event, value; fact_next(&rest, &event, &value);) {
+    for (span rest = read_events(self), event, value; property_next(&rest, &event, &value);) {
         buffer noted = {0};
         if (span_is(event, EVENT_WATCH))
             load_file(self, value, &noted);
@@ -79,11 +79,11 @@ static void read_program_event(summary *self, table *positions, span event, span
         table_set(positions, value, position);
         table_set(positions, key, position);
     } else if (table_get(positions, key, &position)) {
-        buffer_format(&self->programs.items[position].shapes, "%.*s\n", SPAN_ARGS(value));
+        buffer_format(&self->programs.items[position].launch_sizes, "%.*s\n", SPAN_ARGS(value));
     }
 }
 
-/* Several processes may note one shape. */
+/* Several processes may note one launch size. */
 static size_t count_once(table *seen, span event, span value)
 {
     span line = {event.data, (size_t)(value.data + value.size - event.data)};
@@ -96,7 +96,7 @@ void summary_read(summary *self)
 {
     resume_watches(self);
     table seen = {0};
-    for (span rest = read_events(self), event, value; fact_next(&rest, &event, &value);) {
+    for (span rest = read_events(self), event, value; property_next(&rest, &event, &value);) {
         self->was_loaded |= span_is(event, EVENT_LOADED);
         self->saw_binaries |= span_is(event, EVENT_BINARY);
         self->reloaded += span_is(event, EVENT_RELOADED);
@@ -116,7 +116,7 @@ void summary_read(summary *self)
             read_program_event(self, &seen, event, value);
     }
     EACH (each, self->programs)
-        shapes_merge(&each->shapes, span_of("")); /* This drops the repeats. */
+        launch_sizes_merge(&each->launch_sizes, span_of("")); /* This drops the repeats. */
     table_free(&seen);
 }
 
@@ -125,7 +125,7 @@ void summary_close(summary *self)
     scratch_release(&self->folder);
     EACH (each, self->programs) {
         buffer_free(&each->recipe);
-        buffer_free(&each->shapes);
+        buffer_free(&each->launch_sizes);
     }
     LIST_FREE(self->programs);
     buffer_free(&self->events);

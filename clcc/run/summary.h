@@ -8,7 +8,7 @@
 
 typedef struct {
     buffer recipe; /* empty when its file is missing or damaged */
-    buffer shapes;
+    buffer launch_sizes;
 } recorded_program;
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     size_t bypasses;
     size_t reloaded;     /* binaries that the application kept for itself */
     size_t compiled;     /* at launches */
-    size_t wanted;       /* shapes that ran size-independent code */
+    size_t wanted;       /* launch sizes that ran size-independent code */
     size_t learnt;       /* those of them that got faster code */
     span first_bypass;   /* its reason */
     span first_unstored; /* its reason */

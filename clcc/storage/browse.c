@@ -2,7 +2,7 @@
 
 #include "cache/cache.h"
 #include "cli/command.h"
-#include "driver/shape.h"
+#include "driver/launch_size.h"
 #include "plan/recording.h"
 
 typedef struct {
@@ -32,14 +32,14 @@ static int browse_store(store *source, walk how)
 static void visit_recorded(const recorded *program, const walk *how)
 {
     recipe from;
-    buffer facts = {0};
+    buffer properties = {0};
     take_recipe(&(reader){program->recipe, false}, &from);
-    recipe_describe(&from, &facts);
+    recipe_describe(&from, &properties);
     span none = span_of("");
     entry shown = {.name = span_of(recipe_name(&from)),
                    .options = buffer_span(&from.units.items[0].options),
-                   .ingredients = buffer_span(&facts),
-                   .shapes = program->shapes,
+                   .ingredients = buffer_span(&properties),
+                   .launch_sizes = program->launch_sizes,
                    .device = none,
                    .identity = none,
                    .names = none,
@@ -47,7 +47,7 @@ static void visit_recorded(const recorded *program, const walk *how)
                    .note = none,
                    .kernels = none};
     how->visit(how->user, &(stored_entry){from.digest, shown, program->recipe.size, how->origin, NULL, true});
-    buffer_free(&facts);
+    buffer_free(&properties);
     recipe_free(&from);
 }
 
@@ -109,8 +109,8 @@ void stored_kernels(const stored_entry *each, span_list *names)
     /* A recording knows only the kernels that were launched. */
     table seen = {0};
     table_set(&seen, span_of("*"), 0);
-    span rest = each->is_recorded ? each->entry.shapes : span_of("");
-    for (shape launch; shapes_next(&rest, &launch); table_set(&seen, launch.kernel, 0))
+    span rest = each->is_recorded ? each->entry.launch_sizes : span_of("");
+    for (launch_size launch; launch_sizes_next(&rest, &launch); table_set(&seen, launch.kernel, 0))
         if (!table_get(&seen, launch.kernel, NULL))
             must(APPEND(*names, launch.kernel));
     table_free(&seen);
@@ -129,15 +129,15 @@ static json_t *kernels_json(const stored_entry *each)
 
 json_t *entry_json(const stored_entry *each)
 {
-    json_t *shapes = json_array();
-    for (span rest = each->entry.shapes, line; span_split(&rest, '\n', &line);)
-        json_array_append_new(shapes, json_text(line));
+    json_t *launch_sizes = json_array();
+    for (span rest = each->entry.launch_sizes, line; span_split(&rest, '\n', &line);)
+        json_array_append_new(launch_sizes, json_text(line));
     json_t *row =
         json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:I, s:f, s:o}", "key", digest_to_hex(each->key).text,
                   "file", json_text(each->entry.name), "device", json_text(each->entry.device), "options",
-                  json_text(each->entry.options), "state", stored_state(each), "shapes", shapes, "bytes",
-                  (json_int_t)each->size, "compile_seconds", (double)each->entry.compile_nanoseconds / 1e9,
-                  "origin", json_text(span_of(each->origin)));
+                  json_text(each->entry.options), "state", stored_state(each), "shapes", launch_sizes,
+                  "bytes", (json_int_t)each->size, "compile_seconds",
+                  (double)each->entry.compile_nanoseconds / 1e9, "origin", json_text(span_of(each->origin)));
     json_object_set_new(row, "detail", json_text(span_of(stored_detail(each).text)));
     json_object_set_new(row, "kernels", kernels_json(each));
     if (each->named)

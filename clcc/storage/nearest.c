@@ -3,7 +3,7 @@
  * these. A search compares a bounded number from each of its groups, the narrowest group first. */
 #include "storage/nearest.h"
 
-#include "base/fact.h"
+#include "base/property.h"
 #include "driver/identity.h"
 #include "storage/browse.h"
 
@@ -12,7 +12,7 @@ enum { FILES, OPTIONS, DEVICE, PARTS, MIN_COMPARED = 4 };
 typedef struct candidate {
     digest key;
     buffer name;
-    buffer facts;
+    buffer properties;
     size_t last_search; /* that compared it */
 } candidate;
 
@@ -46,13 +46,13 @@ static size_t part_of(span label)
     return span_contains(label, "options") || span_is(label, "definitions") ? OPTIONS : DEVICE;
 }
 
-/* Appends the name of each group that these facts belong to, as a digest, the narrowest first. */
-static void list_groups(span facts, digest_list *groups)
+/* Appends the name of each group that these properties belong to, as a digest, the narrowest first. */
+static void list_groups(span properties, digest_list *groups)
 {
     static const unsigned combinations[] = {7, 6, 5, 3, 4, 2, 1, 0}; /* a bit for each part that agrees */
     buffer parts[PARTS] = {{0}};
     span_list sources = {0}; /* each source's name and its digest */
-    for (span label, value; fact_next(&facts, &label, &value);) {
+    for (span label, value; property_next(&properties, &label, &value);) {
         put_span(&parts[part_of(label)], essence(label, value));
         if (is_source(label) && is_file(label)) {
             must(APPEND(sources, label));
@@ -80,11 +80,11 @@ static void add_candidate(void *user, const stored_entry *each)
     candidate *added = must(PUSH(self->candidates));
     added->key = each->key;
     buffer_add_span(&added->name, each->entry.name);
-    buffer_add_span(&added->facts, each->entry.ingredients);
-    identity_scrub(identity_keyed_part(each->entry.identity), &added->facts);
+    buffer_add_span(&added->properties, each->entry.ingredients);
+    identity_scrub(identity_keyed_part(each->entry.identity), &added->properties);
 
     digest_list groups = {0};
-    list_groups(buffer_span(&added->facts), &groups);
+    list_groups(buffer_span(&added->properties), &groups);
     EACH (group, groups) {
         member joined = {self->candidates.count - 1, 0};
         table_get(&self->groups, digest_span(group), &joined.previous);
@@ -97,54 +97,54 @@ static void add_candidate(void *user, const stored_entry *each)
 typedef struct {
     table essences;
     table places; /* each label, to where its line starts */
-    span facts;
-} fact_index;
+    span properties;
+} property_index;
 
-static fact_index index_facts(span facts)
+static property_index index_properties(span properties)
 {
-    fact_index index = {.facts = facts};
-    for (span rest = facts, label, value; fact_next(&rest, &label, &value);) {
+    property_index index = {.properties = properties};
+    for (span rest = properties, label, value; property_next(&rest, &label, &value);) {
         table_set(&index.essences, essence(label, value), 0);
-        table_set(&index.places, label, (size_t)(label.data - facts.data));
+        table_set(&index.places, label, (size_t)(label.data - properties.data));
     }
     return index;
 }
 
-static bool shares(const fact_index *index, span label, span value)
+static bool shares(const property_index *index, span label, span value)
 {
     return table_get(&index->essences, essence(label, value), NULL);
 }
 
-static json_t *value_in(const fact_index *index, span label)
+static json_t *value_in(const property_index *index, span label)
 {
     size_t place;
     span value;
     if (!table_get(&index->places, label, &place))
         return json_null();
-    span line = span_from(index->facts, place);
-    fact_next(&line, &label, &value);
+    span line = span_from(index->properties, place);
+    property_next(&line, &label, &value);
     return json_text(value);
 }
 
-static void index_free(fact_index *index)
+static void index_free(property_index *index)
 {
     table_free(&index->essences);
     table_free(&index->places);
 }
 
 /* Counts the differences, and appends them to `found` unless that is NULL. */
-static size_t compare(const fact_index *now, span facts, json_t *found)
+static size_t compare(const property_index *now, span properties, json_t *found)
 {
     size_t count = 0;
-    fact_index then = index_facts(facts);
-    for (span rest = now->facts, label, value; fact_next(&rest, &label, &value);) {
+    property_index then = index_properties(properties);
+    for (span rest = now->properties, label, value; property_next(&rest, &label, &value);) {
         bool differs = !shares(&then, label, value);
         count += differs;
         if (differs && found)
             json_array_append_new(found, json_pack("{s:o, s:o, s:o}", "label", json_text(label), "now",
                                                    json_text(value), "then", value_in(&then, label)));
     }
-    for (span rest = facts, label, value; fact_next(&rest, &label, &value);) {
+    for (span rest = properties, label, value; property_next(&rest, &label, &value);) {
         bool is_gone = !shares(now, label, value) && !table_get(&now->places, label, NULL);
         count += is_gone;
         if (is_gone && found)
@@ -155,14 +155,14 @@ static size_t compare(const fact_index *now, span facts, json_t *found)
     return count;
 }
 
-static const candidate *search(nearest_index *self, const fact_index *now)
+static const candidate *search(nearest_index *self, const property_index *now)
 {
     const member *members = self->members.items;
     size_t allowance = MIN_COMPARED + self->candidates.count / self->searches;
     const candidate *best = NULL;
     size_t fewest = SIZE_MAX;
     digest_list groups = {0};
-    list_groups(now->facts, &groups);
+    list_groups(now->properties, &groups);
     self->searches_done++;
     /* Only the first group can have an entry with no difference, so one difference ends the search. */
     EACH (group, groups) {
@@ -172,7 +172,7 @@ static const candidate *search(nearest_index *self, const fact_index *now)
             candidate *each = self->candidates.items + members[number - 1].candidate;
             size_t count = each->last_search == self->searches_done
                                ? SIZE_MAX
-                               : compare(now, buffer_span(&each->facts), NULL);
+                               : compare(now, buffer_span(&each->properties), NULL);
             each->last_search = self->searches_done;
             best = count < fewest ? each : best;
             fewest = count < fewest ? count : fewest;
@@ -183,16 +183,16 @@ static const candidate *search(nearest_index *self, const fact_index *now)
     return best;
 }
 
-json_t *nearest_find(nearest_index *self, span facts)
+json_t *nearest_find(nearest_index *self, span properties)
 {
     if (!self->is_loaded)
         browse(NULL, add_candidate, self);
     self->is_loaded = true;
-    fact_index now = index_facts(facts);
+    property_index now = index_properties(properties);
     const candidate *best = search(self, &now);
     json_t *found = best ? json_array() : NULL;
     if (best)
-        compare(&now, buffer_span(&best->facts), found);
+        compare(&now, buffer_span(&best->properties), found);
     index_free(&now);
     return best ? json_pack("{s:s, s:o, s:o}", "key", digest_to_hex(best->key).text, "file",
                             json_text(buffer_span(&best->name)), "differences", found)
@@ -203,7 +203,7 @@ void nearest_free(nearest_index *self)
 {
     EACH (each, self->candidates) {
         buffer_free(&each->name);
-        buffer_free(&each->facts);
+        buffer_free(&each->properties);
     }
     LIST_FREE(self->candidates);
     LIST_FREE(self->members);

@@ -1,4 +1,4 @@
-/* For a lookup that missed, finds the stored entry whose facts differ least. */
+/* For a lookup that missed, finds the stored entry whose properties differ least. */
 #ifndef CLCC_STORAGE_NEAREST_H
 #define CLCC_STORAGE_NEAREST_H
 
@@ -17,10 +17,10 @@ typedef struct {
     table groups; /* each one's name, to the 1-based number of its last member */
 } nearest_index;
 
-/* `facts` are a recipe's and then a device's, as an entry would store them. Gives {"key", "file",
- * "differences"}, where each difference is {"label", "now", "then"} with null for a side that lacks the fact.
- * NULL when no entry has a source of the same name or the same content. */
-json_t *nearest_find(nearest_index *self, span facts);
+/* `properties` are a recipe's and then a device's, as an entry would store them. Gives {"key", "file",
+ * "differences"}, where each difference is {"label", "now", "then"} with null for a side that lacks the
+ * property. NULL when no entry has a source of the same name or the same content. */
+json_t *nearest_find(nearest_index *self, span properties);
 void nearest_free(nearest_index *self);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-/* One kernel for one shape, which is what one worker does at a time. */
+/* One kernel for one launch size, which is what one worker does at a time. */
 typedef struct {
-    shape shape;
+    launch_size launch_size;
     call_status status;
     compiled result;
 } unit;
@@ -16,7 +16,7 @@ typedef struct {
     pool *workers;
     const target *device;
     LIST(unit) units;
-    buffer marks; /* shapes to merge into the entry's */
+    buffer marks; /* launch sizes to merge into the entry's */
     reason *note;
 } completion;
 
@@ -26,12 +26,12 @@ static void list_work(const entry *self, need wanted, size_t seconds, buffer *wo
     buffer missing = {0};
     entry_list_missing(self, wanted, &missing);
     span rest = buffer_span(&missing);
-    for (shape each; shapes_next(&rest, &each);) {
+    for (launch_size each; launch_sizes_next(&rest, &each);) {
         bool is_hopeless = each.seconds >= seconds;
-        each.mark = SHAPE_UNMARKED;
+        each.mark = LAUNCH_SIZE_UNMARKED;
         each.seconds = 0;
         if (!is_hopeless)
-            shapes_add(work, each);
+            launch_sizes_add(work, each);
     }
     buffer_free(&missing);
 }
@@ -41,14 +41,14 @@ static void list_skipped(const entry *self, need wanted, buffer *marks)
 {
     table asked = {0};
     table known = {0};
-    shapes_index(wanted.shapes, &asked);
-    shapes_index(self->shapes, &known);
+    launch_sizes_index(wanted.launch_sizes, &asked);
+    launch_sizes_index(self->launch_sizes, &known);
     span rest = self->state == BINARY_UNFINISHED ? self->kernels : span_of("");
     for (span name; entry_next_kernel(&rest, &name);) {
-        shape skipped = {.kernel = name};
-        if (shapes_find(&asked, &skipped) && skipped.mark == SHAPE_SKIPPED &&
-            !shapes_find(&known, &(shape){.kernel = name}))
-            shapes_add(marks, skipped);
+        launch_size skipped = {.kernel = name};
+        if (launch_sizes_find(&asked, &skipped) && skipped.mark == LAUNCH_SIZE_SKIPPED &&
+            !launch_sizes_find(&known, &(launch_size){.kernel = name}))
+            launch_sizes_add(marks, skipped);
     }
     table_free(&asked);
     table_free(&known);
@@ -56,35 +56,36 @@ static void list_skipped(const entry *self, need wanted, buffer *marks)
 
 bool complete_has_work(const entry *self, need wanted, size_t seconds)
 {
-    if (!wanted.complete && wanted.shapes.size == 0)
+    if (!wanted.complete && wanted.launch_sizes.size == 0)
         return false;
     buffer work = {0};
     list_work(self, wanted, seconds, &work);
-    if (wanted.shapes.size > 0)
+    if (wanted.launch_sizes.size > 0)
         list_skipped(self, wanted, &work);
     bool has_work = work.size > 0;
     buffer_free(&work);
     return has_work;
 }
 
-static call_status call(const completion *self, message_kind kind, span binary, span shapes, compiled *out)
+static call_status call(const completion *self, message_kind kind, span binary, span launch_sizes,
+                        compiled *out)
 {
     buffer body = {0};
-    put_binary_job(&body, (binary_job){self->entry->options, binary, shapes});
+    put_binary_job(&body, (binary_job){self->entry->options, binary, launch_sizes});
     call_status status = pool_call(self->workers, self->device, kind, &body, out);
     buffer_free(&body);
     return status;
 }
 
-/* Replaces each shape that leaves the local size to the driver with the one that the driver picks. `pairs`
- * gets the two, one line after the other. */
+/* Replaces each launch size that leaves the local size to the driver with the one that the driver picks.
+ * `pairs` gets the two, one line after the other. */
 static void choose_local_sizes(completion *self, buffer *work, buffer *pairs)
 {
     buffer automatic = {0};
     buffer fixed = {0};
     span rest = buffer_span(work);
-    for (shape each; shapes_next(&rest, &each);)
-        shapes_add(each.automatic ? &automatic : &fixed, each);
+    for (launch_size each; launch_sizes_next(&rest, &each);)
+        launch_sizes_add(each.automatic ? &automatic : &fixed, each);
     compiled chosen = {0};
     if (automatic.size > 0)
         call(self, MESSAGE_CHOOSE, span_of(""), buffer_span(&automatic), &chosen);
@@ -92,10 +93,11 @@ static void choose_local_sizes(completion *self, buffer *work, buffer *pairs)
         reason_set(self->note, "%s", chosen.note.text);
     span answers = chosen.error ? span_of("") : buffer_span(&chosen.binary);
     rest = buffer_span(&automatic);
-    for (shape asked, answer; shapes_next(&rest, &asked) && shapes_next(&answers, &answer);) {
-        shapes_add(pairs, asked);
-        shapes_add(pairs, answer);
-        shapes_add(&fixed, answer);
+    for (launch_size asked, answer;
+         launch_sizes_next(&rest, &asked) && launch_sizes_next(&answers, &answer);) {
+        launch_sizes_add(pairs, asked);
+        launch_sizes_add(pairs, answer);
+        launch_sizes_add(&fixed, answer);
     }
     buffer_truncate(work, 0);
     list_work(self->entry, (need){false, buffer_span(&fixed)}, pool_seconds(self->workers), work);
@@ -111,8 +113,8 @@ static void compile_unit(void *user, size_t index)
     buffer part = {0};
     buffer line = {0};
     if (!pool_is_cancelled(self->workers))
-        code_cut(self->entry->binary, job->shape.kernel, &part);
-    shapes_add(&line, job->shape);
+        code_cut(self->entry->binary, job->launch_size.kernel, &part);
+    launch_sizes_add(&line, job->launch_size);
     job->status = call(self, MESSAGE_KERNEL, buffer_span(&part), buffer_span(&line), &job->result);
     buffer_free(&part);
     buffer_free(&line);
@@ -129,37 +131,37 @@ static span last_line(span text)
 /* When nothing at all compiled, the fault is the machine's and not the kernel's, and is not remembered. */
 static void mark_failure(completion *self, const unit *failed, bool others_compiled)
 {
-    shape marked = failed->shape;
+    launch_size marked = failed->launch_size;
     bool is_of_kernel = failed->status == CALL_CRASHED || failed->status == CALL_ANSWERED;
     if (failed->status == CALL_TIMED_OUT)
         marked.seconds = pool_seconds(self->workers);
     if (marked.seconds > 0 || (is_of_kernel && others_compiled && !marked.size[0])) {
-        marked.mark = SHAPE_FAILED;
-        shapes_add(&self->marks, marked);
+        marked.mark = LAUNCH_SIZE_FAILED;
+        launch_sizes_add(&self->marks, marked);
     }
     if (self->note->text[0])
         return;
     buffer described = {0};
-    shape_describe(failed->shape, &described);
+    launch_size_describe(failed->launch_size, &described);
     span printed = last_line(buffer_span(&failed->result.log));
     reason_set(self->note, "cannot compile %s: %s%s%.*s", buffer_text(&described), failed->result.note.text,
                printed.size > 0 ? "; it said: " : "", SPAN_ARGS(printed));
     buffer_free(&described);
 }
 
-/* An automatic shape is served once the binary has the local size that was picked for it. */
+/* An automatic launch size is served once the binary has the local size that was picked for it. */
 static void mark_served(completion *self, span binary, span pairs)
 {
     code_kernel_list kernels = {0};
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     table held = {0};
-    if (pairs.size > 0 && code_list(binary, &kernels, &shapes))
-        shapes_index(buffer_span(&shapes), &held);
-    for (shape asked, answer; shapes_next(&pairs, &asked) && shapes_next(&pairs, &answer);)
-        if (shapes_find(&held, &answer))
-            shapes_add(&self->marks, asked);
+    if (pairs.size > 0 && code_list(binary, &kernels, &launch_sizes))
+        launch_sizes_index(buffer_span(&launch_sizes), &held);
+    for (launch_size asked, answer; launch_sizes_next(&pairs, &asked) && launch_sizes_next(&pairs, &answer);)
+        if (launch_sizes_find(&held, &answer))
+            launch_sizes_add(&self->marks, asked);
     LIST_FREE(kernels);
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
     table_free(&held);
 }
 
@@ -167,7 +169,7 @@ static bool take_results(completion *self, held_entry *held, span pairs)
 {
     span_list parts = {0};
     buffer binary = {0};
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     EACH (each, self->units)
         if (!each->result.error)
             APPEND(parts, (span){each->result.binary.data, each->result.binary.size});
@@ -178,14 +180,14 @@ static bool take_results(completion *self, held_entry *held, span pairs)
     bool gained = code_merge(changed.binary, parts.items, parts.count, &binary);
     changed.binary = gained ? buffer_span(&binary) : changed.binary;
     mark_served(self, changed.binary, pairs);
-    buffer_add_span(&shapes, changed.shapes);
-    shapes_merge(&shapes, buffer_span(&self->marks));
-    gained |= !span_equal(buffer_span(&shapes), changed.shapes);
-    changed.shapes = buffer_span(&shapes);
+    buffer_add_span(&launch_sizes, changed.launch_sizes);
+    launch_sizes_merge(&launch_sizes, buffer_span(&self->marks));
+    gained |= !span_equal(buffer_span(&launch_sizes), changed.launch_sizes);
+    changed.launch_sizes = buffer_span(&launch_sizes);
     gained = gained && entry_update(held, changed);
     LIST_FREE(parts);
     buffer_free(&binary);
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
     return gained;
 }
 
@@ -198,8 +200,8 @@ bool complete_entry(held_entry *self, pool *workers, const target *device, need 
     list_work(&self->entry, wanted, pool_seconds(workers), &work);
     choose_local_sizes(&state, &work, &pairs);
     span rest = buffer_span(&work);
-    for (shape each; shapes_next(&rest, &each);)
-        APPEND(state.units, (unit){.shape = each});
+    for (launch_size each; launch_sizes_next(&rest, &each);)
+        APPEND(state.units, (unit){.launch_size = each});
     pool_each(workers, state.units.count, compile_unit, &state);
     bool changed = take_results(&state, self, buffer_span(&pairs));
     EACH (each, state.units)

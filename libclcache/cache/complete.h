@@ -1,4 +1,5 @@
-/* Has workers add code to an entry in memory, on a driver that compiles one kernel for one shape at a time.
+/* Has workers add code to an entry in memory, on a driver that compiles one kernel for one launch size at a
+ * time.
  */
 #ifndef CACHE_COMPLETE_H
 #define CACHE_COMPLETE_H

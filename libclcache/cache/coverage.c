@@ -23,18 +23,19 @@ const char *name_list_finish(name_list *self)
 /* Adds a kernel without size-independent code to the names. True when the entry knows why it has none. */
 static bool add_lacking(name_list *names, span kernel, const table *marks, bool *timed_out)
 {
-    shape generic = {.kernel = kernel};
-    shapes_find(marks, &generic);
+    launch_size generic = {.kernel = kernel};
+    launch_sizes_find(marks, &generic);
     buffer text = {0};
     buffer_add_span(&text, kernel);
     if (generic.seconds > 0)
         buffer_format(&text, " (not compiled within %zu s)", generic.seconds);
-    else if (generic.mark >= SHAPE_SKIPPED)
-        buffer_add_text(&text, generic.mark == SHAPE_SKIPPED ? " (in skip_kernels)" : " (failed to compile)");
+    else if (generic.mark >= LAUNCH_SIZE_SKIPPED)
+        buffer_add_text(&text,
+                        generic.mark == LAUNCH_SIZE_SKIPPED ? " (in skip_kernels)" : " (failed to compile)");
     name_list_add(names, buffer_span(&text));
     buffer_free(&text);
     *timed_out |= generic.seconds > 0;
-    return generic.mark >= SHAPE_SKIPPED;
+    return generic.mark >= LAUNCH_SIZE_SKIPPED;
 }
 
 static entry_kind judge_kernels(const entry *self, const code_kernel_list *kernels, reason *words)
@@ -45,7 +46,7 @@ static entry_kind judge_kernels(const entry *self, const code_kernel_list *kerne
     bool timed_out = false;
     EACH (kernel, *kernels) {
         if (!kernel->has_generic && names.count == 0)
-            shapes_index(self->shapes, &marks);
+            launch_sizes_index(self->launch_sizes, &marks);
         if (!kernel->has_generic)
             all_excused &= add_lacking(&names, kernel->name, &marks, &timed_out);
     }
@@ -89,15 +90,15 @@ const char *entry_kind_name(const entry *self)
     return entry_judge(self, NULL) == ENTRY_COMPLETE ? "complete" : "partial";
 }
 
-void need_add_shapes(const target *device, span shapes, buffer *set)
+void need_add_launch_sizes(const target *device, span launch_sizes, buffer *set)
 {
     cl_uint units = 0;
-    if (!device->driver->compile_kernel || shapes.size == 0)
+    if (!device->driver->compile_kernel || launch_sizes.size == 0)
         return;
     clGetDeviceInfo(device->id, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
-    for (shape each; shapes_next(&shapes, &each);) {
+    for (launch_size each; launch_sizes_next(&launch_sizes, &each);) {
         each.units = each.automatic ? units : 0;
-        shapes_add(set, each);
+        launch_sizes_add(set, each);
     }
 }
 
@@ -110,25 +111,25 @@ typedef struct {
     buffer missing;
 } survey;
 
-static void want(survey *self, const code_kernel *kernel, shape each)
+static void want(survey *self, const code_kernel *kernel, launch_size each)
 {
-    shape generic = {.kernel = kernel->name};
-    bool is_skipped = shapes_find(&self->asked, &generic) && generic.mark == SHAPE_SKIPPED;
+    launch_size generic = {.kernel = kernel->name};
+    bool is_skipped = launch_sizes_find(&self->asked, &generic) && generic.mark == LAUNCH_SIZE_SKIPPED;
     bool can_launch = !kernel->required[0] || !each.size[0] ||
                       (!each.automatic && memcmp(kernel->required, each.size, sizeof each.size) == 0);
     each.kernel = kernel->name;
-    if (is_skipped || !can_launch || shapes_find(&self->held, &each))
+    if (is_skipped || !can_launch || launch_sizes_find(&self->held, &each))
         return;
     /* Only the entry knows which global sizes its local sizes were chosen for. */
-    bool is_listed = shapes_find(&self->marks, &each);
-    if (!each.automatic || !is_listed || each.mark != SHAPE_UNMARKED)
-        shapes_add(&self->missing, each);
+    bool is_listed = launch_sizes_find(&self->marks, &each);
+    if (!each.automatic || !is_listed || each.mark != LAUNCH_SIZE_UNMARKED)
+        launch_sizes_add(&self->missing, each);
 }
 
-static void want_all(survey *self, span shapes, shape_mark mark)
+static void want_all(survey *self, span launch_sizes, launch_size_mark mark)
 {
     size_t position = 0;
-    for (shape each; shapes_next(&shapes, &each);) {
+    for (launch_size each; launch_sizes_next(&launch_sizes, &each);) {
         if (each.mark == mark && span_is(each.kernel, "*"))
             EACH (kernel, self->kernels)
                 want(self, kernel, each);
@@ -144,18 +145,18 @@ static void list_missing(const entry *self, need wanted, bool with_faster, buffe
     if (code_list(self->binary, &found.kernels, &held)) {
         for (size_t i = 0; i < found.kernels.count; i++)
             table_set(&found.positions, found.kernels.items[i].name, i);
-        shapes_index(buffer_span(&held), &found.held);
-        shapes_index(self->shapes, &found.marks);
-        shapes_index(wanted.shapes, &found.asked);
-        want_all(&found, span_of(wanted.complete ? "*=any\n" : ""), SHAPE_UNMARKED);
-        want_all(&found, wanted.shapes, SHAPE_UNMARKED);
+        launch_sizes_index(buffer_span(&held), &found.held);
+        launch_sizes_index(self->launch_sizes, &found.marks);
+        launch_sizes_index(wanted.launch_sizes, &found.asked);
+        want_all(&found, span_of(wanted.complete ? "*=any\n" : ""), LAUNCH_SIZE_UNMARKED);
+        want_all(&found, wanted.launch_sizes, LAUNCH_SIZE_UNMARKED);
         EACH (kernel, found.kernels)
             for (int large = 0; with_faster && kernel->required[0] && large < 2; large++)
                 want(&found, kernel,
-                     (shape){.size = {kernel->required[0], kernel->required[1], kernel->required[2]},
-                             .large = large});
-        want_all(&found, with_faster ? self->shapes : span_of(""), SHAPE_WANTED);
-        shapes_merge(missing, buffer_span(&found.missing));
+                     (launch_size){.size = {kernel->required[0], kernel->required[1], kernel->required[2]},
+                                   .large = large});
+        want_all(&found, with_faster ? self->launch_sizes : span_of(""), LAUNCH_SIZE_WANTED);
+        launch_sizes_merge(missing, buffer_span(&found.missing));
     }
     buffer_free(&held);
     LIST_FREE(found.kernels);
@@ -176,15 +177,15 @@ bool entry_meets(const entry *self, need wanted, reason *why)
     reason words;
     entry_kind kind = entry_judge(self, &words);
     buffer missing = {0};
-    if (wanted.shapes.size > 0 || kind != ENTRY_COMPLETE)
+    if (wanted.launch_sizes.size > 0 || kind != ENTRY_COMPLETE)
         list_missing(self, wanted, false, &missing);
     span rest = buffer_span(&missing);
-    shape first;
-    bool lacks_code = shapes_next(&rest, &first);
+    launch_size first;
+    bool lacks_code = launch_sizes_next(&rest, &first);
     bool meets = !lacks_code && (!wanted.complete || kind != ENTRY_PARTIAL);
     buffer described = {0};
     if (lacks_code && first.size[0]) {
-        shape_describe(first, &described);
+        launch_size_describe(first, &described);
         if (first.seconds > 0)
             buffer_format(&described, " (not compiled within %zu s)", first.seconds);
         reason_set(&words, "%s; it has no faster code for %s", words.text, buffer_text(&described));

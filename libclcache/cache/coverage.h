@@ -19,11 +19,11 @@ const char *entry_kind_name(const entry *self);
 
 typedef struct {
     bool complete;
-    span shapes; /* from need_add_shapes(); "KERNEL=any skipped" excuses a kernel */
+    span launch_sizes; /* from need_add_launch_sizes(); "KERNEL=any skipped" excuses a kernel */
 } need;
 
-/* Adds to a set those of the shapes that matter on this device. */
-void need_add_shapes(const target *device, span shapes, buffer *set);
+/* Adds to a set those of the launch sizes that matter on this device. */
+void need_add_launch_sizes(const target *device, span launch_sizes, buffer *set);
 
 /* `why` is set when it does not. */
 bool entry_meets(const entry *self, need wanted, reason *why);

@@ -11,10 +11,10 @@
 #define ENTRY_TAG "ENT1"
 
 static const size_t fields[] = {
-    offsetof(entry, device),      offsetof(entry, name),   offsetof(entry, identity),
-    offsetof(entry, ingredients), offsetof(entry, names),  offsetof(entry, log),
-    offsetof(entry, note),        offsetof(entry, shapes), offsetof(entry, kernels),
-    offsetof(entry, options),     offsetof(entry, binary), offsetof(entry, fallback),
+    offsetof(entry, device),      offsetof(entry, name),         offsetof(entry, identity),
+    offsetof(entry, ingredients), offsetof(entry, names),        offsetof(entry, log),
+    offsetof(entry, note),        offsetof(entry, launch_sizes), offsetof(entry, kernels),
+    offsetof(entry, options),     offsetof(entry, binary),       offsetof(entry, fallback),
 };
 
 bool entry_read(span value, entry *out)
@@ -70,7 +70,7 @@ bool entry_update(held_entry *self, entry changed)
 {
     code_kernel_list kernels = {0};
     buffer held = {0};
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     buffer value = {0};
     if (changed.state != BINARY_PLAIN && code_list(changed.binary, &kernels, &held)) {
         changed.state = BINARY_MACHINE_CODE;
@@ -78,17 +78,17 @@ bool entry_update(held_entry *self, entry changed)
             if (!kernel->has_generic)
                 changed.state = BINARY_UNFINISHED;
     }
-    buffer_add_span(&shapes, changed.shapes);
-    shapes_merge(&shapes, buffer_span(&held));
-    changed.shapes = buffer_span(&shapes);
+    buffer_add_span(&launch_sizes, changed.launch_sizes);
+    launch_sizes_merge(&launch_sizes, buffer_span(&held));
+    changed.launch_sizes = buffer_span(&launch_sizes);
     entry_write(&changed, &value);
-    bool whole = !shapes.failed && !value.failed && entry_read(buffer_span(&value), &changed);
+    bool whole = !launch_sizes.failed && !value.failed && entry_read(buffer_span(&value), &changed);
     buffer_free(whole ? &self->value : &value);
     if (whole)
         *self = (held_entry){changed, value, self->origin};
     LIST_FREE(kernels);
     buffer_free(&held);
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
     return whole;
 }
 
@@ -105,7 +105,7 @@ bool entry_create(held_entry *out, const recipe *from, const target *device, con
         snapshot_names(from, &names);
     buffer identity = {0};
     buffer_add_span(&identity, buffer_span(&device->stored));
-    identity_add_checked(&identity, buffer_span(&made->facts));
+    identity_add_checked(&identity, buffer_span(&made->properties));
     entry created = {
         .state = made->state,
         .compile_nanoseconds = made->nanoseconds,
@@ -122,7 +122,7 @@ bool entry_create(held_entry *out, const recipe *from, const target *device, con
         .fallback = buffer_span(&made->fallback),
     };
     out->origin = NULL;
-    bool whole = !identity.failed && !made->facts.failed && entry_update(out, created);
+    bool whole = !identity.failed && !made->properties.failed && entry_update(out, created);
     buffer_free(&identity);
     buffer_free(&name);
     buffer_free(&ingredients);

@@ -9,16 +9,16 @@
 typedef struct {
     binary_state state;
     uint64_t compile_nanoseconds;
-    span device;      /* its name */
-    span name;        /* of the first source, as its builder spelled it */
-    span identity;    /* facts: the device's part of the key */
-    span ingredients; /* facts: the recipe's part */
-    span names;       /* facts: the builder's file names, for the log */
-    span log;         /* with neutral names */
-    span note;        /* why its binary is not machine code */
-    span shapes;      /* those that it has code for, and marked ones that it lacks */
-    span kernels;     /* what queries answer for a program from source, but not for one from this binary */
-    span options;     /* to build the binary with */
+    span device;       /* its name */
+    span name;         /* of the first source, as its builder spelled it */
+    span identity;     /* properties: the device's part of the key */
+    span ingredients;  /* properties: the recipe's part */
+    span names;        /* properties: the builder's file names, for the log */
+    span log;          /* with neutral names */
+    span note;         /* why its binary is not machine code */
+    span launch_sizes; /* those that it has code for, and marked ones that it lacks */
+    span kernels;      /* what queries answer for a program from source, but not for one from this binary */
+    span options;      /* to build the binary with */
     span binary;
     span fallback; /* to load when the driver refuses the binary; may be empty */
 } entry;
@@ -48,7 +48,8 @@ typedef struct {
 
 bool entry_create(held_entry *out, const recipe *from, const target *device, const compiled *made);
 
-/* Makes `self` own a copy of `changed`, which may point into it. Its shapes and its state follow its binary.
+/* Makes `self` own a copy of `changed`, which may point into it. Its launch sizes and its state follow its
+ * binary.
  */
 bool entry_update(held_entry *self, entry changed);
 

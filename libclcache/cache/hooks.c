@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Queries that no driver knows. The value of the second is a line of a set of shapes. */
+/* Queries that no driver knows. The value of the second is a line of a set of launch sizes. */
 enum { QUERY_IS_HOOKED = 0x636c6368, QUERY_LAUNCHED };
 
 /* In the place of clUnloadCompiler(), which no handle dispatches. */
@@ -163,8 +163,8 @@ static cl_int answer_binaries(const loaded_program *self, cl_program_info query,
 
 static void see_launch(const loaded_program *self, span line)
 {
-    shape launched;
-    if (!self->cache || !shapes_next(&line, &launched))
+    launch_size launched;
+    if (!self->cache || !launch_sizes_next(&line, &launched))
         return;
     EACH (part, self->parts)
         if (journal_note_launch(part->key, launched) && part->form == CODE_SEALED)
@@ -275,10 +275,10 @@ bool hooks_are_on(cl_program program)
     return mark == TABLE_MARK;
 }
 
-void hooks_report_launch(cl_program program, shape launched)
+void hooks_report_launch(cl_program program, launch_size launched)
 {
     buffer line = {0};
-    shapes_add(&line, launched);
+    launch_sizes_add(&line, launched);
     (*table_of(program))->clGetProgramInfo(program, QUERY_LAUNCHED, line.size, line.data, NULL);
     buffer_free(&line);
 }

@@ -17,6 +17,6 @@ bool hooks_attach(loaded_program *loaded);
 bool hooks_are_on(cl_program program);
 
 /* Tells such a program of a launch, for the journal and for learn_launch(). */
-void hooks_report_launch(cl_program program, shape launched);
+void hooks_report_launch(cl_program program, launch_size launched);
 
 #endif

@@ -1,7 +1,7 @@
 #include "cache/journal.h"
 
-#include "base/fact.h"
 #include "base/file.h"
+#include "base/property.h"
 #include "base/scratch.h"
 #include "cache/shared_lock.h"
 #include "driver/code.h"
@@ -40,17 +40,17 @@ void journal_note(const char *event, span value)
     if (!journal_is_open())
         return;
     buffer line = {0};
-    fact_add(&line, event, value);
+    property_add(&line, event, value);
     if (!line.failed)
         file_append(buffer_text(&events), buffer_span(&line));
     buffer_free(&line);
 }
 
-void journal_note_shape(const char *event, digest key, shape each)
+void journal_note_launch_size(const char *event, digest key, launch_size each)
 {
     buffer text = {0};
     buffer_format(&text, "%s ", digest_to_hex(key).text);
-    shapes_add(&text, each);
+    launch_sizes_add(&text, each);
     if (!text.failed)
         journal_note(event, (span){text.data, text.size - 1});
     buffer_free(&text);
@@ -84,26 +84,26 @@ void journal_note_built(digest key, const recipe *from)
     buffer_free(&content);
 }
 
-bool journal_note_launch(digest key, shape launched)
+bool journal_note_launch(digest key, launch_size launched)
 {
     static table noted; /* each launch, and for each kernel the number of its launches */
     buffer text = {0};
     put_digest(&text, key);
     span kernel = {NULL, text.size + launched.kernel.size};
-    shapes_add(&text, launched);
+    launch_sizes_add(&text, launched);
     kernel.data = text.data;
     size_t count = 0;
     shared_lock();
     /* Some applications never launch the same global size twice. */
     bool is_new = !text.failed && !table_get(&noted, buffer_span(&text), NULL) &&
-                  (!table_get(&noted, kernel, &count) || count < CODE_MAX_SHAPES);
+                  (!table_get(&noted, kernel, &count) || count < CODE_MAX_LAUNCH_SIZES);
     if (is_new) {
         table_set(&noted, buffer_span(&text), 0);
         table_set(&noted, kernel, count + 1);
     }
     shared_unlock();
     if (is_new && records)
-        journal_note_shape(EVENT_LAUNCH, key, launched);
+        journal_note_launch_size(EVENT_LAUNCH, key, launched);
     buffer_free(&text);
     return is_new;
 }

@@ -1,10 +1,11 @@
 /* What the layer and the library tell `clcc run`, for its summary and its recording. JOURNAL_VARIABLE names a
- * private folder. Its file JOURNAL_EVENTS has a fact for each event, appended in one write, and what is too
- * large for a line is a file beside it, named by its digest. Without the variable, these calls do nothing. */
+ * private folder. Its file JOURNAL_EVENTS has a property for each event, appended in one write, and what is
+ * too large for a line is a file beside it, named by its digest. Without the variable, these calls do
+ * nothing. */
 #ifndef CACHE_JOURNAL_H
 #define CACHE_JOURNAL_H
 
-#include "driver/shape.h"
+#include "driver/launch_size.h"
 #include "recipe/recipe.h"
 
 #define JOURNAL_VARIABLE "CLCACHE_JOURNAL"
@@ -29,7 +30,7 @@
 bool journal_is_open(void);
 
 void journal_note(const char *event, span value);
-void journal_note_shape(const char *event, digest key, shape each);
+void journal_note_launch_size(const char *event, digest key, launch_size each);
 
 /* Notes the name of a file with this content, after `prefix`. */
 void journal_note_file(const char *event, const char *prefix, const buffer *content);
@@ -37,6 +38,6 @@ void journal_note_file(const char *event, const char *prefix, const buffer *cont
 void journal_note_built(digest key, const recipe *from);
 
 /* False for a launch that this process has noted before, or for one global size too many. */
-bool journal_note_launch(digest key, shape launched);
+bool journal_note_launch(digest key, launch_size launched);
 
 #endif

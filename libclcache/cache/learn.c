@@ -12,12 +12,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* An application that exits waits this long for new shapes, and then this long for its workers to stop. */
+/* An application that exits waits this long for new launch sizes, and then this long for its workers to stop.
+ */
 #define GRACE (350 * MILLISECOND)
 #define WIND_UP (80 * MILLISECOND)
 #define STEP (4 * MILLISECOND)
 
-/* A shape that an earlier run left unfinished is tried again only by a run that lasts. */
+/* A launch size that an earlier run left unfinished is tried again only by a run that lasts. */
 #define RETRY_AFTER SECOND
 
 typedef struct lesson {
@@ -25,7 +26,7 @@ typedef struct lesson {
     clcache *cache;
     digest key;
     target target;
-    buffer shapes;
+    buffer launch_sizes;
     bool is_new;
     uint64_t not_before;
 } lesson;
@@ -43,25 +44,25 @@ static void lesson_free(lesson *self)
 {
     clcache_close(self->cache);
     target_free(&self->target);
-    buffer_free(&self->shapes);
+    buffer_free(&self->launch_sizes);
     free(self);
 }
 
 static void mark_wanted(const lesson *self)
 {
     held_entry found = {0};
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     if (cache_lookup(self->cache, self->key, &self->target, NULL, &found, NULL)) {
-        span rest = buffer_span(&self->shapes);
-        for (shape each; shapes_next(&rest, &each); shapes_add(&shapes, each))
-            each.mark = SHAPE_WANTED;
-        shapes_merge(&shapes, found.entry.shapes);
+        span rest = buffer_span(&self->launch_sizes);
+        for (launch_size each; launch_sizes_next(&rest, &each); launch_sizes_add(&launch_sizes, each))
+            each.mark = LAUNCH_SIZE_WANTED;
+        launch_sizes_merge(&launch_sizes, found.entry.launch_sizes);
         entry changed = found.entry;
-        changed.shapes = buffer_span(&shapes);
+        changed.launch_sizes = buffer_span(&launch_sizes);
         if (entry_update(&found, changed))
             cache_merge(self->cache, self->key, &found, NULL);
     }
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
     buffer_free(&found.value);
 }
 
@@ -70,15 +71,15 @@ static void carry_out(const lesson *self, pool *workers)
     if (self->is_new)
         mark_wanted(self);
     product result;
-    production order = {self->cache, &self->target, self->key, .need.shapes = buffer_span(&self->shapes),
-                        .workers = workers};
+    production order = {self->cache, &self->target, self->key,
+                        .need.launch_sizes = buffer_span(&self->launch_sizes), .workers = workers};
     cache_produce(&order, &result);
-    span rest = buffer_span(&self->shapes);
+    span rest = buffer_span(&self->launch_sizes);
     buffer line = {0};
-    for (shape each; result.is_stored && shapes_next(&rest, &each); buffer_truncate(&line, 0)) {
-        shapes_add(&line, each);
+    for (launch_size each; result.is_stored && launch_sizes_next(&rest, &each); buffer_truncate(&line, 0)) {
+        launch_sizes_add(&line, each);
         if (entry_meets(&result.held.entry, (need){false, buffer_span(&line)}, NULL))
-            journal_note_shape(EVENT_LEARNT, self->key, each);
+            journal_note_launch_size(EVENT_LEARNT, self->key, each);
     }
     buffer_free(&line);
     product_free(&result);
@@ -167,7 +168,7 @@ static void enqueue(lesson *added)
                       (*link)->is_new == added->is_new))
         link = &(*link)->next;
     if (*link) {
-        buffer_add_span(&(*link)->shapes, buffer_span(&added->shapes));
+        buffer_add_span(&(*link)->launch_sizes, buffer_span(&added->launch_sizes));
     } else if (state.process == getpid() &&
                (state.has_thread || (state.has_thread = thread_start(work, state.workers)))) {
         state.num_new += added->is_new;
@@ -184,13 +185,13 @@ static void enqueue(lesson *added)
 static bool has_room_for(const entry *loaded, span kernel)
 {
     size_t count = 0;
-    span rest = loaded->shapes;
-    for (shape each; shapes_next(&rest, &each);)
+    span rest = loaded->launch_sizes;
+    for (launch_size each; launch_sizes_next(&rest, &each);)
         count += span_equal(each.kernel, kernel);
-    return count < CODE_MAX_SHAPES;
+    return count < CODE_MAX_LAUNCH_SIZES;
 }
 
-void learn_launch(clcache *cache, digest key, cl_device_id device, const entry *loaded, shape launched)
+void learn_launch(clcache *cache, digest key, cl_device_id device, const entry *loaded, launch_size launched)
 {
     lesson *added = cache_writes(cache) ? malloc(sizeof *added) : NULL;
     if (!added)
@@ -198,18 +199,18 @@ void learn_launch(clcache *cache, digest key, cl_device_id device, const entry *
     *added = (lesson){.cache = cache_retain(cache), .key = key, .not_before = clock_now() + RETRY_AFTER};
     buffer line = {0};
     buffer missing = {0};
-    shapes_add(&line, launched);
+    launch_sizes_add(&line, launched);
     if (!target_identify(device, &added->target) && entry_is_for(loaded, &added->target))
-        need_add_shapes(&added->target, buffer_span(&line), &added->shapes);
-    entry_list_missing(loaded, (need){false, buffer_span(&added->shapes)}, &missing);
+        need_add_launch_sizes(&added->target, buffer_span(&line), &added->launch_sizes);
+    entry_list_missing(loaded, (need){false, buffer_span(&added->launch_sizes)}, &missing);
     span rest = buffer_span(&missing);
-    shape lacking;
-    bool is_wanted = shapes_next(&rest, &lacking) && lacking.mark != SHAPE_FAILED &&
-                     (lacking.mark == SHAPE_WANTED || has_room_for(loaded, launched.kernel));
+    launch_size lacking;
+    bool is_wanted = launch_sizes_next(&rest, &lacking) && lacking.mark != LAUNCH_SIZE_FAILED &&
+                     (lacking.mark == LAUNCH_SIZE_WANTED || has_room_for(loaded, launched.kernel));
     if (is_wanted) {
-        added->is_new = lacking.mark != SHAPE_WANTED;
-        lacking.mark = SHAPE_UNMARKED;
-        journal_note_shape(EVENT_WANTED, key, lacking);
+        added->is_new = lacking.mark != LAUNCH_SIZE_WANTED;
+        lacking.mark = LAUNCH_SIZE_UNMARKED;
+        journal_note_launch_size(EVENT_WANTED, key, lacking);
     }
     if (is_wanted && cache->uses_workers && worker_is_installed(NULL) && store_writable(cache->local, NULL))
         enqueue(added);

@@ -7,6 +7,6 @@
 #include "cache/cache.h"
 
 /* `loaded` is the entry that the program came from. */
-void learn_launch(clcache *cache, digest key, cl_device_id device, const entry *loaded, shape launched);
+void learn_launch(clcache *cache, digest key, cl_device_id device, const entry *loaded, launch_size launched);
 
 #endif

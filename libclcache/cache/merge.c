@@ -10,15 +10,15 @@ bool entry_merge(held_entry *ours, const entry *theirs)
         return entry_update(ours, *theirs);
     buffer binary = {0};
     code_kernel_list kernels = {0};
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     bool changed = false;
     if (code_list(merged.binary, &kernels, NULL)) {
         changed = code_merge(merged.binary, &theirs->binary, 1, &binary);
         merged.binary = changed ? buffer_span(&binary) : merged.binary;
-        buffer_add_span(&shapes, merged.shapes);
-        shapes_merge(&shapes, theirs->shapes);
-        changed |= !span_equal(buffer_span(&shapes), merged.shapes);
-        merged.shapes = buffer_span(&shapes);
+        buffer_add_span(&launch_sizes, merged.launch_sizes);
+        launch_sizes_merge(&launch_sizes, theirs->launch_sizes);
+        changed |= !span_equal(buffer_span(&launch_sizes), merged.launch_sizes);
+        merged.launch_sizes = buffer_span(&launch_sizes);
     } else if (theirs->state > merged.state) {
         changed = true;
         merged.state = theirs->state;
@@ -31,9 +31,9 @@ bool entry_merge(held_entry *ours, const entry *theirs)
         merged.log = theirs->log;
         merged.names = theirs->names;
     }
-    changed = changed && !shapes.failed && entry_update(ours, merged);
+    changed = changed && !launch_sizes.failed && entry_update(ours, merged);
     buffer_free(&binary);
     LIST_FREE(kernels);
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
     return changed;
 }

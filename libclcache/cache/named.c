@@ -1,6 +1,6 @@
 #include "cache/named.h"
 
-#include "base/fact.h"
+#include "base/property.h"
 #include "cache/build.h"
 #include "cache/load.h"
 #include "cache/merge.h"
@@ -47,9 +47,9 @@ void program_write(const named_program *self, buffer *value)
     buffer_free(&alone);
 }
 
-static bool has_fact(span facts, span label, span value)
+static bool has_property(span properties, span label, span value)
 {
-    for (span each_label, each_value; fact_next(&facts, &each_label, &each_value);)
+    for (span each_label, each_value; property_next(&properties, &each_label, &each_value);)
         if (span_equal(each_label, label) && span_equal(each_value, value))
             return true;
     return false;
@@ -94,12 +94,12 @@ static void add_title(buffer *out, span name, span variant)
                   SPAN_ARGS(variant));
 }
 
-/* Appends the first of these facts that the others lack. */
-static bool add_difference(buffer *out, const char *word, span facts, span others)
+/* Appends the first of these properties that the others lack. */
+static bool add_difference(buffer *out, const char *word, span properties, span others)
 {
     enum { SHOWN = 120 };
-    for (span label, value; fact_next(&facts, &label, &value);)
-        if (!has_fact(others, label, value)) {
+    for (span label, value; property_next(&properties, &label, &value);)
+        if (!has_property(others, label, value)) {
             buffer_format(out, " %s %.*s \"%.*s\"", word, SPAN_ARGS(label),
                           value.size < SHOWN ? (int)value.size : SHOWN, value.data);
             return true;

@@ -123,23 +123,23 @@ static bool add_code(const production *self, product *out)
            complete_entry(&out->held, self->workers, self->target, self->need, &out->made.note);
 }
 
-/* An entry that is replaced keeps its shapes, as ones to compile again. */
-static void inherit_shapes(const production *self, held_entry *fresh)
+/* An entry that is replaced keeps its launch sizes, as ones to compile again. */
+static void inherit_launch_sizes(const production *self, held_entry *fresh)
 {
     held_entry old = {0};
-    buffer shapes = {0};
+    buffer launch_sizes = {0};
     if (self->target->driver->compile_kernel && cache_lookup(self->cache, self->key, NULL, NULL, &old, NULL))
-        for (shape each; shapes_next(&old.entry.shapes, &each);) {
-            each.mark = SHAPE_WANTED;
+        for (launch_size each; launch_sizes_next(&old.entry.launch_sizes, &each);) {
+            each.mark = LAUNCH_SIZE_WANTED;
             each.seconds = 0;
             if (each.size[0])
-                shapes_add(&shapes, each);
+                launch_sizes_add(&launch_sizes, each);
         }
     entry changed = fresh->entry;
-    changed.shapes = buffer_span(&shapes);
-    if (shapes.size > 0)
+    changed.launch_sizes = buffer_span(&launch_sizes);
+    if (launch_sizes.size > 0)
         entry_update(fresh, changed);
-    buffer_free(&shapes);
+    buffer_free(&launch_sizes);
     buffer_free(&old.value);
 }
 
@@ -157,7 +157,7 @@ void cache_produce(const production *order, product *out)
     else if (!out->is_stored)
         out->made.error = fail(&out->made.note, CLCACHE_NOT_CACHED, "it is no longer in the cache");
     if (order->replaces && out->has_gained)
-        inherit_shapes(order, &out->held);
+        inherit_launch_sizes(order, &out->held);
     out->has_gained |= add_code(order, out);
 
     if (out->has_gained && !order->has_no_key && !out->made.uncertain.text[0])

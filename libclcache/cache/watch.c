@@ -30,7 +30,7 @@ typedef struct watch {
 
     /* Under the lock. */
     struct watch *next;
-    size_t count; /* of the shapes that the folder had when they were last all taken */
+    size_t count; /* of the launch sizes that the folder had when they were last all taken */
     table logged;
     size_t users;
     bool has_ended;
@@ -41,16 +41,16 @@ static pid_t watching_process; /* the one in which the thread runs: a forked chi
 
 typedef struct {
     watch *watch;
-    buffer compiled; /* shapes */
+    buffer compiled; /* launch sizes */
 } round_result;
 
-static void note_found(void *user, shape each, uint64_t written)
+static void note_found(void *user, launch_size each, uint64_t written)
 {
     round_result *self = user;
     size_t start = self->compiled.size;
     if (written < self->watch->since)
         return;
-    shapes_add(&self->compiled, each);
+    launch_sizes_add(&self->compiled, each);
     span line = span_from(buffer_span(&self->compiled), start);
     shared_lock();
     bool is_logged = table_get(&self->watch->logged, line, NULL);
@@ -60,19 +60,19 @@ static void note_found(void *user, shape each, uint64_t written)
         buffer_truncate(&self->compiled, start);
 }
 
-static void log_compiled(const watch *self, const entry *found, span shapes, const char *fault)
+static void log_compiled(const watch *self, const entry *found, span launch_sizes, const char *fault)
 {
     buffer texts[3] = {{0}};
     buffer_add_span(&texts[0], found->name);
     buffer_add_span(&texts[1], found->device);
-    for (shape each; shapes_next(&shapes, &each);) {
+    for (launch_size each; launch_sizes_next(&launch_sizes, &each);) {
         buffer_truncate(&texts[2], 0);
-        shape_describe(each, &texts[2]);
+        launch_size_describe(each, &texts[2]);
         buffer_format(&texts[2], "; compiled at its launch and %s%s", fault ? "not stored: " : "stored",
                       fault ? fault : "");
         cache_log(self->cache, "compile", digest_to_hex(self->key).text, buffer_text(&texts[0]),
                   buffer_text(&texts[1]), buffer_text(&texts[2]));
-        journal_note_shape(EVENT_COMPILED, self->key, each);
+        journal_note_launch_size(EVENT_COMPILED, self->key, each);
         if (fault && cache_writes(self->cache))
             journal_note(EVENT_UNSTORED, span_of(fault));
     }
@@ -103,7 +103,7 @@ static bool capture(watch *self, bool retries)
     buffer binary = {0};
     round_result result = {.watch = self};
     reason fault = {
-        "its kernel has as many shapes as an entry holds; \"clcc finish\" makes code for any size"};
+        "its kernel has as many launch sizes as an entry holds; \"clcc finish\" makes code for any size"};
     if (self->driver.vendor && !digest_equal(digest_variables(self->driver), self->variables))
         code_disown(buffer_text(&self->folder));
     bool is_there = cache_lookup(self->cache, self->key, NULL, NULL, &found, NULL) &&
@@ -196,13 +196,13 @@ static void guard_exit(void)
     atexit(capture_at_exit);
 }
 
-static size_t count_shapes(span binary)
+static size_t count_launch_sizes(span binary)
 {
     code_kernel_list kernels = {0};
     size_t count = 0;
     code_list(binary, &kernels, NULL);
     EACH (kernel, kernels)
-        count += kernel->num_shapes + kernel->has_generic;
+        count += kernel->num_launch_sizes + kernel->has_generic;
     LIST_FREE(kernels);
     return count;
 }
@@ -261,7 +261,7 @@ void watch_begin(clcache *cache, digest key, const target *device, const entry *
     *added = (watch){cache_retain(cache),
                      key,
                      .since = clock_wall() - FILE_CLOCK_LAG,
-                     .count = count_shapes(from->binary),
+                     .count = count_launch_sizes(from->binary),
                      .identity = digest_of(from->identity),
                      .driver = {.vendor = device->vendor, .library = device->library}};
     added->variables = digest_variables(added->driver);

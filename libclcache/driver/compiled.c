@@ -7,7 +7,7 @@
 
 static const size_t buffers[] = {offsetof(compiled, log),      offsetof(compiled, binary),
                                  offsetof(compiled, fallback), offsetof(compiled, answers),
-                                 offsetof(compiled, start),    offsetof(compiled, facts)};
+                                 offsetof(compiled, start),    offsetof(compiled, properties)};
 
 static buffer *buffer_at(const compiled *self, size_t index)
 {
@@ -17,7 +17,7 @@ static buffer *buffer_at(const compiled *self, size_t index)
 cl_program compiled_make(compiled *out, cl_context context, const target *device, const recipe *from,
                          const cl_program *objects)
 {
-    if (device->isa && !predefined_record(from, device, &out->facts, &out->note)) {
+    if (device->isa && !predefined_record(from, device, &out->properties, &out->note)) {
         out->error = CLCACHE_UNSUPPORTED;
         return NULL;
     }

@@ -17,12 +17,12 @@ typedef struct {
     binary_state state;
     buffer log; /* with neutral names */
     buffer binary;
-    buffer fallback;  /* to load where the driver refuses the binary */
-    buffer answers;   /* of driver/answers.h */
-    buffer start;     /* what the driver's save_start() gave, in a worker's first reply */
-    buffer facts;     /* of driver/predefined.h, for a target */
-    reason uncertain; /* as in a compilation */
-    reason note;      /* about the error, or why the binary is not machine code */
+    buffer fallback;   /* to load where the driver refuses the binary */
+    buffer answers;    /* of driver/answers.h */
+    buffer start;      /* what the driver's save_start() gave, in a worker's first reply */
+    buffer properties; /* of driver/predefined.h, for a target */
+    reason uncertain;  /* as in a compilation */
+    reason note;       /* about the error, or why the binary is not machine code */
 } compiled;
 
 /* Compiles for one device, and sets the error, the time, the log and `uncertain`. Returns the program, or

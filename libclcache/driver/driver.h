@@ -4,7 +4,7 @@
 
 #include "base/reason.h"
 #include "clcache.h"
-#include "driver/shape.h"
+#include "driver/launch_size.h"
 
 typedef struct target target;
 
@@ -72,7 +72,7 @@ typedef struct {
 
     /* For a driver whose binaries are those of driver/code.h. The first takes what code_cut() gives. The
      * second turns a global size into the local size that the driver picks for it. */
-    bool (*compile_kernel)(finishing *job, shape wanted);
+    bool (*compile_kernel)(finishing *job, launch_size wanted);
     bool (*choose_local_size)(const finishing *job, size_t size[3]);
 } driver;
 

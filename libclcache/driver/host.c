@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/digest.h"
-#include "base/fact.h"
 #include "base/file.h"
+#include "base/property.h"
 #include "driver/arm.h"
 
 #include <CL/cl_icd.h>
@@ -21,8 +21,8 @@ typedef struct {
 
 typedef struct {
     const char *wanted; /* a name as another library asks for it, or the start of one */
-    buffer *facts;
-    LIST(ElfW(Addr)) visited; /* where each library is that has a fact already */
+    buffer *properties;
+    LIST(ElfW(Addr)) visited; /* where each library is that has a property already */
 } compiler_search;
 
 static span segment_of(const struct dl_phdr_info *library, const ElfW(Phdr) * header)
@@ -173,8 +173,8 @@ static int inspect_compiler(struct dl_phdr_info *library, size_t size, void *use
         return 1;
     buffer build = {0};
     add_build(library, &build);
-    fact_add(search->facts, section.name, buffer_span(&build));
-    search->facts->failed |= build.failed;
+    property_add(search->properties, section.name, buffer_span(&build));
+    search->properties->failed |= build.failed;
     buffer_free(&build);
     follow_links(section, search);
     return 1;
@@ -190,15 +190,15 @@ static int follow_driver(struct dl_phdr_info *library, size_t size, void *user)
     return 1;
 }
 
-void host_add_compilers(host_library driver, const char *const *also, buffer *facts)
+void host_add_compilers(host_library driver, const char *const *also, buffer *properties)
 {
-    compiler_search search = {driver.path, .facts = facts};
+    compiler_search search = {driver.path, .properties = properties};
     dl_iterate_phdr(follow_driver, &search);
     for (; also && *also; also++) {
         search.wanted = *also;
         dl_iterate_phdr(inspect_compiler, &search);
     }
-    facts->failed |= search.visited.failed;
+    properties->failed |= search.visited.failed;
     LIST_FREE(search.visited);
 }
 
@@ -259,7 +259,7 @@ void host_add_former_identity(span identity, buffer *former)
     }
 }
 
-void host_add_cpu_features(buffer *facts)
+void host_add_cpu_features(buffer *properties)
 {
     buffer features = {0};
 #if defined(__x86_64__) || defined(__i386__)
@@ -289,7 +289,7 @@ void host_add_cpu_features(buffer *facts)
     buffer_add_text(&features, " ");
     add_capability_words(&features);
 #endif
-    fact_add(facts, CPU_FEATURES, span_from(buffer_span(&features), 1));
-    facts->failed |= features.failed;
+    property_add(properties, CPU_FEATURES, span_from(buffer_span(&features), 1));
+    properties->failed |= features.failed;
     buffer_free(&features);
 }

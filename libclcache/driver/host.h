@@ -19,12 +19,12 @@ const void *host_driver_functions(cl_device_id device);
 /* Finds the device's driver, and appends to `build` what tells apart two builds of one version. */
 host_library host_find_driver(cl_device_id device, buffer *build);
 
-/* Appends a fact, of its name and its build, for each compiler library that a driver links to, directly or
- * through another, and for each loaded library whose name starts with an item of `also`. */
-void host_add_compilers(host_library driver, const char *const *also, buffer *facts);
+/* Appends a property, of its name and its build, for each compiler library that a driver links to, directly
+ * or through another, and for each loaded library whose name starts with an item of `also`. */
+void host_add_compilers(host_library driver, const char *const *also, buffer *properties);
 
-/* Appends one fact. */
-void host_add_cpu_features(buffer *facts);
+/* Appends one property. */
+void host_add_cpu_features(buffer *properties);
 
 /* Appends the identity as release 1.0.0 had it, or nothing where that is the same. */
 void host_add_former_identity(span identity, buffer *former);

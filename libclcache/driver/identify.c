@@ -1,6 +1,6 @@
 #include "driver/identify.h"
 
-#include "base/fact.h"
+#include "base/property.h"
 #include "driver/identity.h"
 #include "driver/settings.h"
 #include "driver/variables.h"
@@ -11,7 +11,7 @@ static const struct {
     cl_uint property;
     bool of_platform;
     bool names_the_host; /* on a CPU */
-} properties[] = {
+} queries[] = {
     {"platform", CL_PLATFORM_NAME, true, false},
     {"platform vendor", CL_PLATFORM_VENDOR, true, false},
     {"platform version", CL_PLATFORM_VERSION, true, false},
@@ -35,7 +35,7 @@ static const struct {
      {0x4000 /* its major number */, 0x4001 /* its minor */}},
 };
 
-static void add_generation(target *self, buffer *facts)
+static void add_generation(target *self, buffer *properties)
 {
     buffer value = {0};
     for (size_t i = 0; i < LENGTH(generations); i++) {
@@ -47,13 +47,13 @@ static void add_generation(target *self, buffer *facts)
             if (clGetDeviceInfo(self->id, generations[i].queries[j], sizeof number, &number, NULL) ==
                 CL_SUCCESS)
                 buffer_format(&value, "%s%u", j > 0 ? "." : "", number);
-        fact_add(facts, generations[i].label, buffer_span(&value));
+        property_add(properties, generations[i].label, buffer_span(&value));
     }
-    facts->failed |= value.failed;
+    properties->failed |= value.failed;
     buffer_free(&value);
 }
 
-static void set_stored_facts(target *self, cl_device_type type)
+static void set_stored_properties(target *self, cl_device_type type)
 {
     buffer checked = {0};
     host_add_compilers(self->library, self->vendor->loaded_compilers, &checked);
@@ -94,24 +94,23 @@ int target_identify(cl_device_id device, target *out)
         error = platform_text(device, CL_PLATFORM_VERSION, &value);
     bool fixed = out->vendor->has_fixed_target && out->vendor->has_fixed_target(buffer_span(&value));
 
-    for (size_t i = 0; !error && i < LENGTH(properties); i++) {
+    for (size_t i = 0; !error && i < LENGTH(queries); i++) {
         buffer_truncate(&value, 0);
-        error =
-            (properties[i].of_platform ? platform_text : device_text)(device, properties[i].property, &value);
-        if (!fixed || !properties[i].names_the_host)
-            fact_add(&out->identity, properties[i].label, buffer_span(&value));
+        error = (queries[i].of_platform ? platform_text : device_text)(device, queries[i].property, &value);
+        if (!fixed || !queries[i].names_the_host)
+            property_add(&out->identity, queries[i].label, buffer_span(&value));
     }
     if (!error) {
         buffer_truncate(&value, 0);
         out->library = host_find_driver(device, &value);
-        fact_add(&out->identity, "driver build", buffer_span(&value));
+        property_add(&out->identity, "driver build", buffer_span(&value));
         if ((type & CL_DEVICE_TYPE_CPU) && !fixed)
             host_add_cpu_features(&out->identity);
         variables_identify(out);
         settings_identify(out);
         out->digest = digest_of(buffer_span(&out->identity));
         host_add_former_identity(buffer_span(&out->identity), &out->former_identity);
-        set_stored_facts(out, type);
+        set_stored_properties(out, type);
     }
     bool failed = value.failed || out->identity.failed || out->stored.failed || out->added_options.failed;
     buffer_free(&value);

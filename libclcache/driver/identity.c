@@ -1,26 +1,26 @@
 #include "driver/identity.h"
 
-#include "base/fact.h"
+#include "base/property.h"
 
 #include <string.h>
 
 #define CHECKED "checked: "
 #define SCRUBBED "digest "
 
-void identity_add_variable(buffer *facts, const char *kind, span variable)
+void identity_add_variable(buffer *properties, const char *kind, span variable)
 {
     buffer label = {0};
     span name = span_of("");
     span_split(&variable, '=', &name);
     buffer_format(&label, "%s %.*s", kind, SPAN_ARGS(name));
-    fact_add(facts, buffer_text(&label), variable);
-    facts->failed |= label.failed;
+    property_add(properties, buffer_text(&label), variable);
+    properties->failed |= label.failed;
     buffer_free(&label);
 }
 
-void identity_add_checked(buffer *stored, span facts)
+void identity_add_checked(buffer *stored, span properties)
 {
-    for (span line; span_split(&facts, '\n', &line);) {
+    for (span line; span_split(&properties, '\n', &line);) {
         buffer_add_text(stored, CHECKED);
         buffer_add_span(stored, line);
         buffer_add_text(stored, "\n");
@@ -37,9 +37,9 @@ static bool is_private(span label, span value)
            !vendor_names_baseline(label, value);
 }
 
-void identity_scrub(span facts, buffer *scrubbed)
+void identity_scrub(span properties, buffer *scrubbed)
 {
-    for (span label, value; fact_next(&facts, &label, &value);) {
+    for (span label, value; property_next(&properties, &label, &value);) {
         buffer_add_span(scrubbed, label);
         buffer_add_text(scrubbed, "\t");
         if (is_private(label, value))
@@ -77,8 +77,8 @@ bool identity_is_of(span stored, const target *device)
 bool identity_passes_checks(span stored, const target *device, reason *why)
 {
     span own = identity_checked_part(buffer_span(&device->stored));
-    for (span rest = identity_checked_part(stored), label, value; fact_next(&rest, &label, &value);)
-        for (span others = own, own_label, own_value; fact_next(&others, &own_label, &own_value);)
+    for (span rest = identity_checked_part(stored), label, value; property_next(&rest, &label, &value);)
+        for (span others = own, own_label, own_value; property_next(&others, &own_label, &own_value);)
             if (span_equal(label, own_label) && !span_equal(value, own_value))
                 return because(why, "the entry was made with another %.*s",
                                SPAN_ARGS(span_from(label, strlen(CHECKED))));

@@ -1,6 +1,6 @@
 #include "driver/isa.h"
 
-#include "base/fact.h"
+#include "base/property.h"
 #include "driver/identity.h"
 #include "driver/settings.h"
 #include "driver/variables.h"
@@ -33,22 +33,22 @@ const isa_family *isa_family_of(const target *device)
     return NULL;
 }
 
-static span find_fact(span facts, const char *wanted)
+static span find_property(span properties, const char *wanted)
 {
-    for (span label, value; fact_next(&facts, &label, &value);)
+    for (span label, value; property_next(&properties, &label, &value);)
         if (span_is(label, wanted))
             return value;
     return span_of("");
 }
 
-span isa_device_fact(const target *device, const char *label)
+span isa_device_property(const target *device, const char *label)
 {
-    return find_fact(buffer_span(&device->stored), label);
+    return find_property(buffer_span(&device->stored), label);
 }
 
 const isa *isa_of_identity(span identity)
 {
-    return span_starts_with(identity, MAKER_LABEL "\t") ? isa_find(find_fact(identity, SET_LABEL)) : NULL;
+    return span_starts_with(identity, MAKER_LABEL "\t") ? isa_find(find_property(identity, SET_LABEL)) : NULL;
 }
 
 bool isa_runs_on(const isa *set, const target *device)
@@ -70,11 +70,12 @@ static bool is_listed(const char *const *labels, span label)
 static void add_identity(const isa *set, span of_device, buffer *out)
 {
     const isa_family *family = set->family;
-    fact_add(out, MAKER_LABEL, span_of(family->maker));
-    fact_add(out, SET_LABEL, span_of(set->name));
-    for (span label, value; fact_next(&of_device, &label, &value);) {
+    property_add(out, MAKER_LABEL, span_of(family->maker));
+    property_add(out, SET_LABEL, span_of(set->name));
+    for (span label, value; property_next(&of_device, &label, &value);) {
         bool is_chosen = span_starts_with(label, "variable ") || span_starts_with(label, "setting ");
-        if (is_chosen ? !is_listed(family->own_variables, label) : is_listed(family->driver_facts, label))
+        if (is_chosen ? !is_listed(family->own_variables, label)
+                      : is_listed(family->driver_properties, label))
             buffer_format(out, "%.*s\t%.*s\n", SPAN_ARGS(label), SPAN_ARGS(value));
     }
 }

@@ -33,9 +33,9 @@ struct isa_family {
     const char *package; /* what to install */
     bool takes_spirv;
 
-    /* For a family whose code depends on the driver's build: the labels of the facts that tell builds apart.
-     * Such a family compiles with the driver of a device that is present. */
-    const char *const *driver_facts;
+    /* For a family whose code depends on the driver's build: the labels of the properties that tell builds
+     * apart. Such a family compiles with the driver of a device that is present. */
+    const char *const *driver_properties;
 
     const char *const *own_variables;  /* the labels of those that merely choose the instruction set */
     const char *const *unknown_macros; /* that only the real device could define rightly */
@@ -84,11 +84,11 @@ bool isa_runs_on(const isa *set, const target *device);
 /* The digest of the target that serves this device with code of this set. */
 digest isa_digest(const isa *set, const target *device);
 
-/* Makes the target that stands for a set. `host` is the present device of a family with `driver_facts`, whose
- * id the target borrows. Otherwise it is NULL, and so is the id. Free the target after an error too. */
+/* Makes the target that stands for a set. `host` is the present device of a family with `driver_properties`,
+ * whose id the target borrows. Otherwise it is NULL, and so is the id. Free the target after an error too. */
 int isa_target(const isa *set, const target *host, target *out);
 
-/* The value of one of a device's stored facts; empty when it has none. */
-span isa_device_fact(const target *device, const char *label);
+/* The value of one of a device's stored properties; empty when it has none. */
+span isa_device_property(const target *device, const char *label);
 
 #endif

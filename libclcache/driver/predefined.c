@@ -1,6 +1,6 @@
 #include "driver/predefined.h"
 
-#include "base/fact.h"
+#include "base/property.h"
 #include "base/table.h"
 #include "recipe/lexer.h"
 
@@ -27,7 +27,7 @@ static witness witness_of(const target *device)
     cl_name_version features[MOST_FEATURES];
     size_t size = 0;
     device_text(device->id, CL_DEVICE_EXTENSIONS, &self.names);
-    if (span_starts_with(isa_device_fact(device, "device version"), "OpenCL 3") &&
+    if (span_starts_with(isa_device_property(device, "device version"), "OpenCL 3") &&
         clGetDeviceInfo(device->id, CL_DEVICE_OPENCL_C_FEATURES, sizeof features, features, &size) ==
             CL_SUCCESS)
         for (size_t i = 0; i < size / sizeof *features; i++)
@@ -72,7 +72,7 @@ static bool add_value(const witness *self, span name, buffer *value)
 {
     enum { VERSION_SIZE = sizeof "OpenCL 3.0" - 1 };
     cl_device_id id = self->device->id;
-    span version = isa_device_fact(self->device, "device version");
+    span version = isa_device_property(self->device, "device version");
     cl_bool has_images = CL_FALSE;
     size_t size = 0;
     if (span_starts_with(name, "cl_") || span_starts_with(name, FEATURE_PREFIX)) {
@@ -134,20 +134,20 @@ static bool list_names(const char *text, span_list *names)
     return pastes;
 }
 
-static void add_fact(const witness *self, span name, bool pastes, buffer *facts)
+static void add_property(const witness *self, span name, bool pastes, buffer *properties)
 {
     buffer label = {0};
     buffer value = {0};
     bool is_listed = span_starts_with(name, "cl_") || span_starts_with(name, FEATURE_PREFIX);
     buffer_format(&label, LABEL "%.*s%.*s", SPAN_ARGS(name), pastes && is_listed, &(char){ANY_ENDING});
     if (!label.failed && add_value(self, span_from(buffer_span(&label), strlen(LABEL)), &value))
-        fact_add(facts, label.data, buffer_span(&value));
-    facts->failed |= label.failed || value.failed;
+        property_add(properties, label.data, buffer_span(&value));
+    properties->failed |= label.failed || value.failed;
     buffer_free(&label);
     buffer_free(&value);
 }
 
-bool predefined_record(const recipe *from, const target *device, buffer *facts, reason *why)
+bool predefined_record(const recipe *from, const target *device, buffer *properties, reason *why)
 {
     const isa *set = device->isa;
     buffer text = {0};
@@ -168,9 +168,9 @@ bool predefined_record(const recipe *from, const target *device, buffer *facts, 
         if (starts_with_any(*name, set->family->unknown_macros))
             known = because(why, "the source uses %.*s, whose value only a real %s can tell",
                             SPAN_ARGS(*name), set->name);
-        add_fact(&asked, *name, pastes, facts);
+        add_property(&asked, *name, pastes, properties);
     }
-    facts->failed |= text.failed || names.failed;
+    properties->failed |= text.failed || names.failed;
     buffer_free(&asked.names);
     LIST_FREE(names);
     buffer_free(&text);
@@ -182,7 +182,7 @@ bool predefined_agree(span checked, const target *device, reason *why)
     witness asked = {0};
     buffer own = {0};
     bool agree = true;
-    for (span label, value; agree && fact_next(&checked, &label, &value);) {
+    for (span label, value; agree && property_next(&checked, &label, &value);) {
         const char *found = memmem(label.data, label.size, ": " LABEL, sizeof ": " LABEL - 1);
         span name = found ? span_from(label, (size_t)(found - label.data) + strlen(": " LABEL)) : span_of("");
         if (name.size == 0)

@@ -1,8 +1,8 @@
 #include "driver/settings.h"
 
 #include "base/clock.h"
-#include "base/fact.h"
 #include "base/file.h"
+#include "base/property.h"
 #include "driver/identity.h"
 #include "driver/variables.h"
 
@@ -54,8 +54,8 @@ static void add_settings(target *device, span text)
     }
     /* A later line can undo a departure, so once there is one, the default lines count too. */
     if (device->identity.size > start)
-        fact_add(&device->identity, owner->settings_file,
-                 span_of(digest_to_hex(digest_of(buffer_span(&all))).text));
+        property_add(&device->identity, owner->settings_file,
+                     span_of(digest_to_hex(digest_of(buffer_span(&all))).text));
     device->identity.failed |= setting.failed || all.failed;
     buffer_free(&setting);
     buffer_free(&all);

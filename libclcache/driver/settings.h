@@ -4,7 +4,7 @@
 
 #include "driver/target.h"
 
-/* Appends a fact to the identity for each setting that departs from the default, and sets the doubts that
+/* Appends a property to the identity for each setting that departs from the default, and sets the doubts that
  * files cause. */
 void settings_identify(target *device);
 

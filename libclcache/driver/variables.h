@@ -13,7 +13,8 @@ void variables_observe(void);
 /* For a caller that runs as the drivers are loaded, and sees each call that reaches them: the layer. */
 void variables_observe_start(void);
 
-/* Appends a fact to the identity for each variable that counts, and sets the doubts that variables cause. */
+/* Appends a property to the identity for each variable that counts, and sets the doubts that variables cause.
+ */
 void variables_identify(target *device);
 
 /* Sets the target's doubt, if it has none, for a "NAME=VALUE" whose effect cannot be keyed. */

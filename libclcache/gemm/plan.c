@@ -55,18 +55,18 @@ static bool make_plan(const gemm_profile *profile, const gemm_problem *problem, 
 bool plan_choose(plan_memory *memory, const gemm_profile *profile, const gemm_problem *problem,
                  clcache_precision precision, gemm_plan *plan)
 {
-    const size_t facts[LENGTH(memory->recent[0].facts)] = {problem->m,
-                                                           problem->n,
-                                                           problem->k,
-                                                           problem->batch,
-                                                           problem->element_size,
-                                                           precision,
-                                                           route_alignment(problem, false),
-                                                           route_alignment(problem, true),
-                                                           problem->a.k_stride == 1,
-                                                           problem->b.k_stride == 1};
+    const size_t properties[LENGTH(memory->recent[0].properties)] = {problem->m,
+                                                                     problem->n,
+                                                                     problem->k,
+                                                                     problem->batch,
+                                                                     problem->element_size,
+                                                                     precision,
+                                                                     route_alignment(problem, false),
+                                                                     route_alignment(problem, true),
+                                                                     problem->a.k_stride == 1,
+                                                                     problem->b.k_stride == 1};
     for (size_t i = 0; i < LENGTH(memory->recent); i++) {
-        if (memcmp(memory->recent[i].facts, facts, sizeof facts) == 0) {
+        if (memcmp(memory->recent[i].properties, properties, sizeof properties) == 0) {
             *plan = memory->recent[i].plan;
             return true;
         }
@@ -74,7 +74,7 @@ bool plan_choose(plan_memory *memory, const gemm_profile *profile, const gemm_pr
     if (!make_plan(profile, problem, precision, plan))
         return false;
     size_t oldest = memory->count++ % LENGTH(memory->recent);
-    memcpy(memory->recent[oldest].facts, facts, sizeof facts);
+    memcpy(memory->recent[oldest].properties, properties, sizeof properties);
     memory->recent[oldest].plan = *plan;
     return true;
 }

@@ -16,7 +16,7 @@ typedef struct {
  * empty. */
 typedef struct {
     struct {
-        size_t facts[10]; /* all that the plan depends on */
+        size_t properties[10]; /* all that the plan depends on */
         gemm_plan plan;
     } recent[16];
     size_t count;

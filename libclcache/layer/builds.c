@@ -27,7 +27,7 @@ typedef LIST(known_program *) known_program_list;
 
 typedef enum { SERVED, LEFT_TO_DRIVER, REFUSED /* in strict mode */, HAS_KERNELS } verdict;
 
-void stand_in_free(stand_in *self)
+void substitute_free(substitute *self)
 {
     if (!self)
         return;
@@ -44,7 +44,7 @@ void stand_in_free(stand_in *self)
     free(self);
 }
 
-const lookup *stand_in_lookup(const stand_in *self, cl_device_id device)
+const lookup *substitute_lookup(const substitute *self, cl_device_id device)
 {
     EACH (each, self->build.lookups)
         if (each->target.id == device)
@@ -97,9 +97,9 @@ static bool choose_devices(call *asked, const device_id_list *possible)
     return sound;
 }
 
-static stand_in *stand_in_create(const call *asked)
+static substitute *substitute_create(const call *asked)
 {
-    stand_in *self = calloc(1, sizeof *self);
+    substitute *self = calloc(1, sizeof *self);
     if (self && asked->options && !(self->options = strdup(asked->options))) {
         free(self);
         return NULL;
@@ -108,7 +108,7 @@ static stand_in *stand_in_create(const call *asked)
 }
 
 /* Takes a resolved recipe down the library's path. */
-static verdict serve(stand_in *self, call *asked, cl_context context, const cl_program *objects)
+static verdict serve(substitute *self, call *asked, cl_context context, const cl_program *objects)
 {
     clcache *cache = cache_or_default(NULL);
     self->recipe.has_options = asked->options != NULL;
@@ -141,7 +141,7 @@ static bool copy_headers(const call *asked, input_list *headers)
     return true;
 }
 
-static verdict serve_source(const known_program *program, call *asked, stand_in *fresh)
+static verdict serve_source(const known_program *program, call *asked, substitute *fresh)
 {
     if (program->is_specialized)
         return bypass(asked, "it has specialization constants");
@@ -173,7 +173,7 @@ static bool leaves_out_built(const known_program *program, const call *asked, co
         cl_build_status status = CL_BUILD_NONE;
         below.clGetProgramBuildInfo(program->handle, *each, CL_PROGRAM_BUILD_STATUS, sizeof status, &status,
                                     NULL);
-        if (program->served ? stand_in_lookup(program->served, *each) != NULL
+        if (program->served ? substitute_lookup(program->served, *each) != NULL
                             : status == CL_BUILD_SUCCESS || status == CL_BUILD_IN_PROGRESS)
             return true;
     }
@@ -183,7 +183,7 @@ static bool leaves_out_built(const known_program *program, const call *asked, co
 /* Brings the driver's own program to the state that the application believes it has. */
 static void catch_up(const known_program *program)
 {
-    const stand_in *served = program->served;
+    const substitute *served = program->served;
     device_set devices = build_devices(&served->build);
     if (served->recipe.kind == RECIPE_BUILD)
         below.clBuildProgram(program->handle, devices.count, devices.ids, served->options, NULL, NULL);
@@ -195,7 +195,7 @@ static void catch_up(const known_program *program)
 static verdict rebuild(known_program *program, call *asked)
 {
     device_id_list devices = {0};
-    stand_in *fresh = NULL;
+    substitute *fresh = NULL;
     bool is_sound =
         !program_list_devices(program->handle, &devices) && is_well_formed(asked) && program->source.size > 0;
     verdict result = LEFT_TO_DRIVER;
@@ -204,20 +204,20 @@ static verdict rebuild(known_program *program, call *asked)
     bool adds = leaves_out_built(program, asked, &devices);
     if (asked->chosen.count > 0 && adds)
         result = bypass(asked, "it is already built for other devices");
-    else if (asked->chosen.count > 0 && (fresh = stand_in_create(asked)))
+    else if (asked->chosen.count > 0 && (fresh = substitute_create(asked)))
         result = serve_source(program, asked, fresh);
 
     if (result == LEFT_TO_DRIVER && adds && program->served)
         catch_up(program);
-    /* The result of a link is its own stand-in, and stays so. */
+    /* The result of a link is its own substitute, and stays so. */
     if (program->source.size > 0) {
-        stand_in_free(program->served);
+        substitute_free(program->served);
         program->served = NULL;
     }
     if (result == SERVED)
         program->served = fresh;
     else
-        stand_in_free(fresh);
+        substitute_free(fresh);
     buffer_free(&program->refusal);
     if (result == REFUSED)
         buffer_format(&program->refusal, "error: %s\n", asked->why.text);
@@ -270,13 +270,13 @@ static cl_int CL_API_CALL compile_program(cl_program handle, cl_uint count, cons
 
 /* ---- Link ---- */
 
-static const stand_in *object_of(const known_program *input)
+static const substitute *object_of(const known_program *input)
 {
     return input && input->served && input->served->recipe.kind == RECIPE_COMPILE ? input->served : NULL;
 }
 
 /* Whether the driver would still compile this object as it did, or as the entry's maker did. */
-static bool is_current(const stand_in *object)
+static bool is_current(const substitute *object)
 {
     EACH (each, object->build.lookups)
         if (!target_still_describes(each->target.id, each->target.digest, NULL))
@@ -287,14 +287,14 @@ static bool is_current(const stand_in *object)
 static const char *why_no_link(call *asked, cl_context context, const known_program_list *inputs)
 {
     EACH (input, *inputs) {
-        const stand_in *object = object_of(*input);
+        const substitute *object = object_of(*input);
         if (!object || object->build.context != context)
             return "one of its inputs is a library, or an object that the cache does not know";
         if (asked->chosen.count == 0)
             choose_devices(asked, &object->build.ids);
         bool same = asked->chosen.count == object->build.ids.count;
         EACH (each, asked->chosen)
-            same &= stand_in_lookup(object, *each) != NULL;
+            same &= substitute_lookup(object, *each) != NULL;
         if (!same)
             return "its objects were compiled for other devices than it is linked for";
         if (!is_current(object))
@@ -304,11 +304,11 @@ static const char *why_no_link(call *asked, cl_context context, const known_prog
 }
 
 /* The log of an entry starts with those of its objects, which the application has seen already. */
-static void drop_object_logs(stand_in *linked, const known_program_list *inputs)
+static void drop_object_logs(substitute *linked, const known_program_list *inputs)
 {
     EACH (each, linked->build.lookups)
         EACH (input, *inputs) {
-            const buffer *seen = &stand_in_lookup((*input)->served, each->target.id)->log;
+            const buffer *seen = &substitute_lookup((*input)->served, each->target.id)->log;
             if (seen->size == 0 || !span_starts_with(buffer_span(&each->log), seen->data))
                 continue;
             memmove(each->log.data, each->log.data + seen->size, each->log.size - seen->size);
@@ -322,7 +322,7 @@ static verdict serve_link(call *asked, cl_context context, const known_program_l
     const char *why = why_no_link(asked, context, inputs);
     if (why)
         return bypass(asked, why);
-    stand_in *fresh = stand_in_create(asked);
+    substitute *fresh = substitute_create(asked);
     if (!fresh)
         return LEFT_TO_DRIVER;
     cl_program_list objects = {0};
@@ -339,7 +339,7 @@ static verdict serve_link(call *asked, cl_context context, const known_program_l
 
     known_program *program = result == SERVED ? program_track(fresh->build.program, (buffer){0}) : NULL;
     if (!program) {
-        stand_in_free(fresh);
+        substitute_free(fresh);
         return result == SERVED ? LEFT_TO_DRIVER : result;
     }
     drop_object_logs(fresh, inputs);
@@ -348,7 +348,7 @@ static verdict serve_link(call *asked, cl_context context, const known_program_l
     return SERVED;
 }
 
-static cl_program load_object(const stand_in *object)
+static cl_program load_object(const substitute *object)
 {
     cl_program program = NULL;
     span_list binaries = {0};
@@ -360,8 +360,8 @@ static cl_program load_object(const stand_in *object)
     return program;
 }
 
-/* A reference to a program that the driver can link in place of a stand-in; NULL when there is none. */
-static cl_program real_object(const stand_in *object)
+/* A reference to a program that the driver can link in place of a substitute; NULL when there is none. */
+static cl_program real_object(const substitute *object)
 {
     if (object->build.program)
         return below.clRetainProgram(object->build.program) ? NULL : object->build.program;

@@ -76,12 +76,12 @@ static cl_uint references_of_a_program(cl_context context)
     return with == without + 1;
 }
 
-/* Leaves the stand-ins out of the reference count. */
+/* Leaves the substitutes out of the reference count. */
 static cl_int CL_API_CALL get_context_info(cl_context context, cl_context_info query, size_t room,
                                            void *value, size_t *size)
 {
     cl_int error = below.clGetContextInfo(context, query, room, value, size);
-    cl_uint hidden = !error && value && query == CL_CONTEXT_REFERENCE_COUNT ? stand_ins_count(context) : 0;
+    cl_uint hidden = !error && value && query == CL_CONTEXT_REFERENCE_COUNT ? substitutes_count(context) : 0;
     if (hidden > 0 && *(cl_uint *)value > hidden)
         *(cl_uint *)value -= hidden * references_of_a_program(context);
     return error;

@@ -74,7 +74,7 @@ typedef struct {
     cl_uint count;
 } census;
 
-static void count_stand_in(const void *slot, VISIT visit, void *user)
+static void count_substitute(const void *slot, VISIT visit, void *user)
 {
     known_program *program = *(known_program *const *)slot;
     census *self = user;
@@ -87,11 +87,11 @@ static void count_stand_in(const void *slot, VISIT visit, void *user)
     pthread_rwlock_unlock(&program->use);
 }
 
-cl_uint stand_ins_count(cl_context context)
+cl_uint substitutes_count(cl_context context)
 {
     census found = {context, 0};
     handles_lock();
-    twalk_r(programs, count_stand_in, &found);
+    twalk_r(programs, count_substitute, &found);
     handles_unlock();
     return found.count;
 }
@@ -100,10 +100,10 @@ static void program_free(known_program *self)
 {
     if (!self)
         return;
-    /* The result of a link is its own stand-in, and the application's to release. */
+    /* The result of a link is its own substitute, and the application's to release. */
     if (self->served && self->served->build.program == self->handle)
         self->served->build.program = NULL;
-    stand_in_free(self->served);
+    substitute_free(self->served);
     if (self->is_held)
         below.clReleaseProgram(self->handle);
     pthread_rwlock_destroy(&self->use);
@@ -202,7 +202,7 @@ static cl_int CL_API_CALL release_program(cl_program handle)
     handles_lock();
     known_program *program = find_locked(&programs, handle);
     bool is_last = program && program->references > 0 && --program->references == 0;
-    /* Kernels keep their program alive, but a stand-in's kernels do not know this one. */
+    /* Kernels keep their program alive, but a substitute's kernels do not know this one. */
     bool keep = is_last && program->kernels > 0 && !program->is_held && program_executable(program) != handle;
     if (keep)
         program->is_held = true;

@@ -5,6 +5,6 @@
 #include "clcache.h"
 
 /* How many programs this context has that the application did not make. */
-cl_uint stand_ins_count(cl_context context);
+cl_uint substitutes_count(cl_context context);
 
 #endif

@@ -4,7 +4,7 @@
 #include "layer/layer.h"
 
 /* A program with hooks may come from the layer, or from the library that the application links. */
-static void note_launch(cl_kernel handle, shape launched)
+static void note_launch(cl_kernel handle, launch_size launched)
 {
     cl_program program = NULL;
     buffer name = {0};
@@ -12,7 +12,7 @@ static void note_launch(cl_kernel handle, shape launched)
     kernel_name(handle, &name);
     launched.kernel = buffer_span(&name);
     const known_kernel *kernel = kernel_find(handle);
-    const stand_in *served = kernel ? kernel->program->served : NULL;
+    const substitute *served = kernel ? kernel->program->served : NULL;
     if (program && hooks_are_on(program))
         hooks_report_launch(program, launched);
     else if (served)
@@ -21,7 +21,7 @@ static void note_launch(cl_kernel handle, shape launched)
     buffer_free(&name);
 }
 
-/* Hashes of launches that were just noted. Two that share one would only leave a shape unlearnt. */
+/* Hashes of launches that were just noted. Two that share one would only leave a launch size unlearnt. */
 static _Atomic uint64_t recent[256];
 
 /* 0 for a launch of nothing. */
@@ -29,8 +29,8 @@ static inline uint64_t hash_launch(cl_kernel kernel, cl_uint dimensions, const s
                                    const size_t *global, const size_t *local)
 {
     const uint64_t odd = 0x9E3779B97F4A7C15U;
-    shape launched;
-    if (!global || dimensions > 3 || !shape_of_launch(dimensions, offset, global, local, &launched))
+    launch_size launched;
+    if (!global || dimensions > 3 || !launch_size_of(dimensions, offset, global, local, &launched))
         return 0;
     const size_t numbers[] = {launched.size[0], launched.size[1], launched.size[2],
                               4U * launched.automatic + 2U * launched.large + launched.offset};
@@ -47,8 +47,8 @@ static cl_int CL_API_CALL enqueue_and_note(cl_command_queue queue, cl_kernel ker
 {
     cl_int error = below.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, num_events,
                                                 waits, event);
-    shape launched;
-    if (!error && shape_of_launch(dimensions, offset, global, local, &launched)) {
+    launch_size launched;
+    if (!error && launch_size_of(dimensions, offset, global, local, &launched)) {
         uint64_t hash = hash_launch(kernel, dimensions, offset, global, local);
         atomic_store_explicit(&recent[hash >> 56], hash, memory_order_relaxed);
         note_launch(kernel, launched);
@@ -73,7 +73,7 @@ static cl_int CL_API_CALL enqueue_task(cl_command_queue queue, cl_kernel kernel,
 {
     cl_int error = below.clEnqueueTask(queue, kernel, num_events, waits, event);
     if (!error)
-        note_launch(kernel, (shape){.size = {1, 1, 1}});
+        note_launch(kernel, (launch_size){.size = {1, 1, 1}});
     return error;
 }
 

@@ -1,5 +1,5 @@
 /* The loader layer. The application keeps the driver's own handles, since extension functions go around the
- * layer. A program that it creates from source is never built: a stand-in from the cache's path is, and the
+ * layer. A program that it creates from source is never built: a substitute from the cache's path is, and the
  * program's kernels and queries are taken from that. */
 #ifndef LAYER_LAYER_H
 #define LAYER_LAYER_H
@@ -25,12 +25,12 @@ typedef struct {
     recipe recipe;      /* only an object keeps its units, for links to come */
     char *options;      /* as the application gave them; may be NULL */
     input_list headers; /* copies of those given to clCompileProgram */
-} stand_in;
+} substitute;
 
-void stand_in_free(stand_in *self);
+void substitute_free(substitute *self);
 
-/* The part of a stand-in that is for this device; NULL when it was not built for it. */
-const lookup *stand_in_lookup(const stand_in *self, cl_device_id device);
+/* The part of a substitute that is for this device; NULL when it was not built for it. */
+const lookup *substitute_lookup(const substitute *self, cl_device_id device);
 
 typedef struct {
     void *handle;
@@ -43,7 +43,7 @@ typedef struct {
     bool is_held; /* the application's last reference is ours until the kernels are gone */
 
     pthread_rwlock_t use; /* written only by a build of this very program */
-    stand_in *served;     /* NULL: the driver has the truth about `handle` */
+    substitute *served;   /* NULL: the driver has the truth about `handle` */
     buffer refusal;       /* the log of a build that strict mode did not allow */
 } known_program;
 

@@ -52,10 +52,10 @@ static cl_int ask_program(cl_program program, question asked)
     return below.clGetProgramInfo(program, asked.query, asked.room, asked.value, asked.size);
 }
 
-static cl_int add_binary(const stand_in *served, cl_device_id device, buffer *out)
+static cl_int add_binary(const substitute *served, cl_device_id device, buffer *out)
 {
     const build *whole = &served->build;
-    const lookup *each = stand_in_lookup(served, device);
+    const lookup *each = substitute_lookup(served, device);
     if (each && each->held.value.size == 0)
         return program_binary(whole->program, build_devices(whole), (cl_uint)(each - whole->lookups.items),
                               out);
@@ -88,17 +88,18 @@ static cl_int answer_binaries(const known_program *program, question asked)
     return error;
 }
 
-/* Some drivers count kernels and launches as references to their program, and those went to the stand-in. */
+/* Some drivers count kernels and launches as references to their program, and those went to the substitute.
+ */
 static cl_int answer_references(const known_program *program, question asked)
 {
     cl_uint count = 0;
-    cl_uint of_stand_in = 1;
+    cl_uint of_substitute = 1;
     cl_program executable = program_executable(program);
     cl_int error = below.clGetProgramInfo(program->handle, asked.query, sizeof count, &count, NULL);
     if (executable != program->handle)
-        below.clGetProgramInfo(executable, asked.query, sizeof of_stand_in, &of_stand_in, NULL);
+        below.clGetProgramInfo(executable, asked.query, sizeof of_substitute, &of_substitute, NULL);
     handles_lock();
-    count += of_stand_in - 1 - program->is_held;
+    count += of_substitute - 1 - program->is_held;
     handles_unlock();
     return error ? error : answer_with(asked, BYTES_OF(count));
 }
@@ -141,10 +142,10 @@ static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info qu
 }
 
 /* What was built for a device serves its sub-devices. */
-static const lookup *lookup_or_parent(const stand_in *served, cl_device_id device)
+static const lookup *lookup_or_parent(const substitute *served, cl_device_id device)
 {
     const lookup *each = NULL;
-    while (device && !(each = stand_in_lookup(served, device)))
+    while (device && !(each = substitute_lookup(served, device)))
         if (below.clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof device, &device, NULL))
             break;
     return each;
@@ -152,7 +153,7 @@ static const lookup *lookup_or_parent(const stand_in *served, cl_device_id devic
 
 static cl_int answer_for_build(const known_program *program, cl_device_id device, question asked)
 {
-    const stand_in *served = program->served;
+    const substitute *served = program->served;
     cl_build_status status = CL_BUILD_ERROR;
     if (program->refusal.size > 0 && asked.query == CL_PROGRAM_BUILD_STATUS)
         return answer_with(asked, BYTES_OF(status));
@@ -201,7 +202,7 @@ static bool recall(const known_kernel *kernel, cl_device_id device, cl_uint argu
 {
     if (!kernel || !kernel->program->served)
         return false;
-    const stand_in *served = kernel->program->served;
+    const substitute *served = kernel->program->served;
     asked.program = kernel->program->handle;
     const lookup *wanted = lookup_or_parent(served, device);
     known_answer found;

@@ -1,6 +1,6 @@
 #include "recipe/recipe.h"
 
-#include "base/fact.h"
+#include "base/property.h"
 #include "recipe/lexer.h"
 
 void recipe_file_free(recipe_file *file)
@@ -123,18 +123,19 @@ static void describe_unit(const recipe_unit *unit, bool name_the_unit, buffer *l
     buffer label = {0};
     buffer_format(&label, "options%s%s", name_the_unit ? " of " : "",
                   name_the_unit ? buffer_text(&root->label) : "");
-    fact_add(lines, buffer_text(&label), buffer_span(&unit->options));
+    property_add(lines, buffer_text(&label), buffer_span(&unit->options));
     if (unit->prelude.size > 0)
-        fact_add(lines, "definitions", span_of(digest_to_hex(digest_of(buffer_span(&unit->prelude))).text));
+        property_add(lines, "definitions",
+                     span_of(digest_to_hex(digest_of(buffer_span(&unit->prelude))).text));
     EACH (file, unit->files) {
         if (file->name.size == 0)
             continue;
         buffer_truncate(&label, 0);
         buffer_format(&label, "%s %s", file == root ? "source" : "header", buffer_text(&file->label));
-        fact_add(lines, buffer_text(&label), span_of(digest_to_hex(file->as_read).text));
+        property_add(lines, buffer_text(&label), span_of(digest_to_hex(file->as_read).text));
         buffer_add_text(&label, ", its name");
         if (unit->uses_names)
-            fact_add(lines, buffer_text(&label), buffer_span(&file->name));
+            property_add(lines, buffer_text(&label), buffer_span(&file->name));
     }
     buffer_free(&label);
 }
@@ -142,11 +143,11 @@ static void describe_unit(const recipe_unit *unit, bool name_the_unit, buffer *l
 void recipe_describe(const recipe *self, buffer *lines)
 {
     static const char *const steps[] = {"build", "compile and link", "compile"};
-    fact_add(lines, "steps", span_of(steps[self->kind]));
+    property_add(lines, "steps", span_of(steps[self->kind]));
     EACH (unit, self->units)
         describe_unit(unit, self->units.count > 1, lines);
     if (self->kind == RECIPE_LINK)
-        fact_add(lines, "link options", buffer_span(&self->link_options));
+        property_add(lines, "link options", buffer_span(&self->link_options));
 }
 
 void put_recipe(buffer *out, const recipe *self, bool with_plain)

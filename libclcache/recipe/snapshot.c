@@ -1,7 +1,7 @@
 #include "recipe/snapshot.h"
 
-#include "base/fact.h"
 #include "base/file.h"
+#include "base/property.h"
 #include "base/table.h"
 #include "recipe/includes.h"
 #include "recipe/text.h"
@@ -206,8 +206,8 @@ void snapshot_names(const recipe *from, buffer *names)
         EACH (file, unit->files) {
             buffer_truncate(&number, 0);
             buffer_format(&number, "%td-%td", unit - from->units.items, file - unit->files.items);
-            fact_add(names, buffer_text(&number),
-                     file->name.size > 0 ? buffer_span(&file->name) : span_of("<computed include>"));
+            property_add(names, buffer_text(&number),
+                         file->name.size > 0 ? buffer_span(&file->name) : span_of("<computed include>"));
         }
     buffer_free(&number);
 }
@@ -215,7 +215,7 @@ void snapshot_names(const recipe *from, buffer *names)
 void snapshot_name_log_with(span names, span log, buffer *named)
 {
     table places = {0};
-    for (span rest = names, number, name; fact_next(&rest, &number, &name);)
+    for (span rest = names, number, name; property_next(&rest, &number, &name);)
         table_set(&places, number, (size_t)(number.data - names.data));
     for (const char *found;
          log.size > 0 && (found = memmem(log.data, log.size, NEUTRAL_NAME, strlen(NEUTRAL_NAME)));) {
@@ -229,7 +229,7 @@ void snapshot_name_log_with(span names, span log, buffer *named)
         size_t place;
         if (table_get(&places, number, &place)) {
             span line = span_from(names, place);
-            fact_next(&line, &number, &name);
+            property_next(&line, &number, &name);
         }
         buffer_add(named, log.data, start);
         buffer_add_span(named, name);

@@ -62,7 +62,7 @@ void put_binary_job(buffer *out, binary_job job)
 {
     put_span(out, job.options);
     put_span(out, job.binary);
-    put_span(out, job.shapes);
+    put_span(out, job.launch_sizes);
 }
 
 bool take_binary_job(span body, binary_job *out)
@@ -70,6 +70,6 @@ bool take_binary_job(span body, binary_job *out)
     reader in = {body, false};
     out->options = take_span(&in);
     out->binary = take_span(&in);
-    out->shapes = take_span(&in);
+    out->launch_sizes = take_span(&in);
     return reader_finished(&in);
 }

@@ -19,9 +19,10 @@ typedef enum {
     MESSAGE_CHECK,   /* a recipe: compile it for its log */
     MESSAGE_COMPILE, /* a recipe: compile it, and finish the binary as far as that is done for a whole program
                       */
-    MESSAGE_FINISH,  /* options, a binary and no shape: finish it */
-    MESSAGE_KERNEL,  /* options, a binary from code_cut() and a shape: compile that */
-    MESSAGE_CHOOSE,  /* no options, no binary and automatic shapes: the result's binary has their local sizes
+    MESSAGE_FINISH,  /* options, a binary and no launch size: finish it */
+    MESSAGE_KERNEL,  /* options, a binary from code_cut() and a launch size: compile that */
+    MESSAGE_CHOOSE,  /* no options, no binary and automatic launch sizes: the result's binary has their local
+                      * sizes
                       */
     MESSAGE_NOTHING, /* its result shows that the worker can use the device */
 
@@ -60,7 +61,7 @@ bool take_recipe_job(span body, recipe *out);
 typedef struct {
     span options;
     span binary;
-    span shapes;
+    span launch_sizes;
 } binary_job;
 
 void put_binary_job(buffer *out, binary_job job);

@@ -113,7 +113,7 @@ static void logs_give_messages_from_within_themselves(void **state)
     }
 }
 
-static void a_set_of_shapes_covers_what_went_into_it(void **state)
+static void a_set_of_launch_sizes_covers_what_went_into_it(void **state)
 {
     (void)state;
     for (size_t i = 0; i < steps; i++) {
@@ -121,13 +121,13 @@ static void a_set_of_shapes_covers_what_went_into_it(void **state)
         buffer set = {0};
         babble(&text, "\n|\nf=|\n*=|=|auto |8|0|,|,4|99999999999999999999| units | large| offset|any| "
                       "wanted| skipped| failed| failed 5");
-        shapes_add_local_size(&set, buffer_span(&text));
-        shapes_merge(&set, buffer_span(&text));
+        launch_sizes_add_local(&set, buffer_span(&text));
+        launch_sizes_merge(&set, buffer_span(&text));
         table index = {0};
-        shapes_index(buffer_span(&set), &index);
+        launch_sizes_index(buffer_span(&set), &index);
         span rest = buffer_span(&text);
-        for (shape each; shapes_next(&rest, &each);)
-            assert_true(shapes_find(&index, &each));
+        for (launch_size each; launch_sizes_next(&rest, &each);)
+            assert_true(launch_sizes_find(&index, &each));
         assert_int_equal(index.count, count_lines(buffer_span(&set)));
         table_free(&index);
         buffer_free(&text);
@@ -200,7 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rewriting_includes_keeps_every_line),
         cmocka_unit_test(logs_give_messages_from_within_themselves),
-        cmocka_unit_test(a_set_of_shapes_covers_what_went_into_it),
+        cmocka_unit_test(a_set_of_launch_sizes_covers_what_went_into_it),
         cmocka_unit_test(what_is_read_as_a_binary_is_written_back_the_same),
         cmocka_unit_test(an_image_lies_within_its_bytes),
     };

@@ -151,7 +151,7 @@ static void a_generation_is_checked_and_not_keyed(void **state)
     target_free(&second);
 }
 
-static void stored_facts_hold_no_value(void **state)
+static void stored_properties_hold_no_value(void **state)
 {
     (void)state;
     assert_int_equal(setenv("POCL_ANYTHING", "a\tsecret", 1), 0);
@@ -194,7 +194,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_variable_has_its_effect),
         cmocka_unit_test(a_generation_is_checked_and_not_keyed),
-        cmocka_unit_test(stored_facts_hold_no_value),
+        cmocka_unit_test(stored_properties_hold_no_value),
         cmocka_unit_test(a_change_during_a_build_is_noticed),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);

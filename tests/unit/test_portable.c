@@ -82,7 +82,7 @@ static bool serves(const char *set, const mock *device, const digest_list *refus
     assert_int_equal(target_identify((cl_device_id)device, &present), 0);
     buffer_add_text(&made.binary, "machine code");
     buffer_add_text(&made.fallback, "intermediate code");
-    buffer_add_text(&made.facts, "macro cl_khr_fp16\tundefined\n");
+    buffer_add_text(&made.properties, "macro cl_khr_fp16\tundefined\n");
     assert_true(entry_create(&held, &from, &absent, &made));
 
     bool found = false;

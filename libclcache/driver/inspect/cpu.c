@@ -29,11 +29,11 @@ bool inspect_intel_cpu(span binary, kernel_report_list *kernels)
 }
 
 /* The code that a launch takes when none was made for its size: that for the required size, or for any. */
-static const pocl_file *choose_variant(const pocl_kernel *kernel)
+static const pocl_file *choose_specialization(const pocl_kernel *kernel)
 {
     const pocl_file *chosen = NULL;
     EACH (file, kernel->files) {
-        bool is_generic = span_is(pocl_variant_of(file), POCL_GENERIC_VARIANT);
+        bool is_generic = span_is(pocl_specialization_of(file), POCL_GENERIC_SPECIALIZATION);
         if (pocl_is_machine_code(*file) && (!chosen || is_generic == (kernel->required[0] == 0)))
             chosen = file;
     }
@@ -67,7 +67,7 @@ bool inspect_pocl(span binary, kernel_report_list *kernels)
         if (kernel->required[0] > 0)
             added->figures[FIGURE_MAX_WORK_GROUP] =
                 (uint32_t)(kernel->required[0] * kernel->required[1] * kernel->required[2]);
-        const pocl_file *code = choose_variant(kernel);
+        const pocl_file *code = choose_specialization(kernel);
         elf_file object = {0};
         if (code && elf_open(code->content, &object)) {
             added->figures[FIGURE_CODE_BYTES] = 0;

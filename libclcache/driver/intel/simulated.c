@@ -40,7 +40,7 @@ static bool is(const target *device, const isa *set)
     enum { RELEASE_SHIFT = 14 };
     cl_uint version = 0;
     cl_uint id = 0;
-    if (isa_device_fact(device, "checked: IP version").size == 0)
+    if (isa_device_property(device, "checked: IP version").size == 0)
         return false;
     clGetDeviceInfo(device->id, DEVICE_IP_VERSION, sizeof version, &version, NULL);
     clGetDeviceInfo(device->id, DEVICE_ID, sizeof id, &id, NULL);

@@ -28,7 +28,7 @@ static const isa sets[] = {
 unsigned nvidia_capability(const target *device)
 {
     unsigned number = 0;
-    span text = isa_device_fact(device, "checked: compute capability");
+    span text = isa_device_property(device, "checked: compute capability");
     for (size_t i = 0; i < text.size; i++)
         number = text.data[i] == '.' ? number : number * 10 + (unsigned)(text.data[i] - '0');
     return number;

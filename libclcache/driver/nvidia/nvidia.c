@@ -45,9 +45,9 @@ typedef struct {
     size_t required[3];
     cl_ulong local_memory;
     cl_ulong private_memory;
-} kernel_facts;
+} kernel_properties;
 
-static bool learn(cl_program program, const char *name, cl_device_id device, kernel_facts *out)
+static bool learn(cl_program program, const char *name, cl_device_id device, kernel_properties *out)
 {
     cl_kernel kernel = clCreateKernel(program, name, NULL);
     if (!kernel)
@@ -72,8 +72,8 @@ static bool kernels_agree(finishing *job, cl_program loaded)
     bool agree = !program_list_kernels(job->program, job->target->driver, buffer_span(&job->binary), &names);
     char *rest = names.data;
     for (const char *name; agree && (name = strsep(&rest, ";")) && *name;) {
-        kernel_facts a = {0};
-        kernel_facts b = {0};
+        kernel_properties a = {0};
+        kernel_properties b = {0};
         if (!learn(job->program, name, device, &a) || !learn(loaded, name, device, &b) ||
             a.arguments != b.arguments || a.group_size != b.group_size ||
             memcmp(a.required, b.required, sizeof a.required) != 0 || a.local_memory != b.local_memory ||

@@ -138,16 +138,16 @@ pocl_file *pocl_archive_bitcode(const pocl_archive *self)
     return first && span_is(first->path, "/program.bc") ? first : NULL;
 }
 
-pocl_variant pocl_variant_for(shape wanted)
+pocl_specialization pocl_specialization_for(launch_size wanted)
 {
-    pocl_variant name = {POCL_GENERIC_VARIANT};
+    pocl_specialization name = {POCL_GENERIC_SPECIALIZATION};
     if (wanted.size[0])
         snprintf(name.text, sizeof name.text, "%zu-%zu-%zu%s%s", wanted.size[0], wanted.size[1],
                  wanted.size[2], wanted.offset ? "" : "-goffs0", wanted.large ? "" : "-smallgrid");
     return name;
 }
 
-span pocl_variant_of(const pocl_file *file)
+span pocl_specialization_of(const pocl_file *file)
 {
     span rest = file->path;
     span piece = span_of("");
@@ -156,17 +156,17 @@ span pocl_variant_of(const pocl_file *file)
     return piece;
 }
 
-shape pocl_variant_shape(span kernel, span variant)
+launch_size pocl_launch_size_of(span kernel, span specialization)
 {
-    shape held = {kernel, .large = !span_contains(variant, "-smallgrid"),
-                  .offset = !span_contains(variant, "-goffs0")};
-    return shape_take_size(&variant, '-', held.size) ? held : (shape){.kernel = kernel};
+    launch_size held = {kernel, .large = !span_contains(specialization, "-smallgrid"),
+                        .offset = !span_contains(specialization, "-goffs0")};
+    return launch_size_take(&specialization, '-', held.size) ? held : (launch_size){.kernel = kernel};
 }
 
-const pocl_file *pocl_find_variant(const pocl_kernel *kernel, span variant)
+const pocl_file *pocl_find_specialization(const pocl_kernel *kernel, span specialization)
 {
     EACH (file, kernel->files)
-        if (span_equal(pocl_variant_of(file), variant) && pocl_is_machine_code(*file))
+        if (span_equal(pocl_specialization_of(file), specialization) && pocl_is_machine_code(*file))
             return file;
     return NULL;
 }

@@ -5,7 +5,7 @@
 
 #include "base/digest.h"
 #include "base/list.h"
-#include "driver/shape.h"
+#include "driver/launch_size.h"
 
 typedef struct {
     span path; /* within the folder, such as "/blur/8-8-1-goffs0/blur.so" */
@@ -43,18 +43,18 @@ void pocl_archive_write(const pocl_archive *self, const digest *name, buffer *ou
 /* The first file of the archive if it is the bitcode, from which PoCL compiles; else NULL. */
 pocl_file *pocl_archive_bitcode(const pocl_archive *self);
 
-/* A variant is a kernel's code for one shape, in a folder such as "8-8-1-goffs0-smallgrid". */
-#define POCL_GENERIC_VARIANT "0-0-0"
+/* A specialization is a kernel's code for one launch size, in a folder such as "8-8-1-goffs0-smallgrid". */
+#define POCL_GENERIC_SPECIALIZATION "0-0-0"
 typedef struct {
     char text[96];
-} pocl_variant;
+} pocl_specialization;
 
-pocl_variant pocl_variant_for(shape wanted);
+pocl_specialization pocl_specialization_for(launch_size wanted);
 
 /* The middle of "/KERNEL/VARIANT/KERNEL.so". */
-span pocl_variant_of(const pocl_file *file);
-shape pocl_variant_shape(span kernel, span variant);
-const pocl_file *pocl_find_variant(const pocl_kernel *kernel, span variant);
+span pocl_specialization_of(const pocl_file *file);
+launch_size pocl_launch_size_of(span kernel, span specialization);
+const pocl_file *pocl_find_specialization(const pocl_kernel *kernel, span specialization);
 
 /* Whether a file is a whole shared object. PoCL's folders also hold temporary files. */
 bool pocl_is_machine_code(pocl_file file);

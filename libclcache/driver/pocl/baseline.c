@@ -79,7 +79,7 @@ static unsigned host_features(void)
 /* What PoCL hashes to tell its devices apart, such as "cpu-x86_64-pc-linux-gnu-haswell". */
 static span hashed_text(const target *device)
 {
-    span version = isa_device_fact(device, "device version");
+    span version = isa_device_property(device, "device version");
     const char *mark = memmem(version.data, version.size, HASH_MARK, strlen(HASH_MARK));
     return mark ? span_from(version, (size_t)(mark - version.data) + strlen(HASH_MARK)) : span_of("");
 }
@@ -91,7 +91,7 @@ static bool is(const target *device, const isa *set)
         size_t size = strlen(*cpu);
         if (text.size > size && text.data[text.size - size - 1] == '-' &&
             span_is(span_from(text, text.size - size), *cpu))
-            return span_contains(isa_device_fact(device, "platform version"), "DISTRO");
+            return span_contains(isa_device_property(device, "platform version"), "DISTRO");
     }
     return false;
 }
@@ -99,7 +99,7 @@ static bool is(const target *device, const isa *set)
 /* An application that names a baseline gets nothing above it. */
 static bool runs(const target *device, const isa *set)
 {
-    const isa *named = isa_find(isa_device_fact(device, "variable " VARIABLE));
+    const isa *named = isa_find(isa_device_property(device, "variable " VARIABLE));
     unsigned features = host_features() & (named && named->family == &pocl_family ? named->number : ~0U);
     return (set->number & features) == set->number;
 }
@@ -140,7 +140,7 @@ const isa_family pocl_family = {
     sets,
     "a PoCL with kernel libraries for several CPUs, such as Debian's pocl-opencl-icd, on a CPU that runs the "
     "target",
-    .driver_facts = NAMES("platform version", "driver version", "driver build"),
+    .driver_properties = NAMES("platform version", "driver version", "driver build"),
     .own_variables = NAMES("variable " VARIABLE),
     .model_macros = NAMES(
         "__SSE", "__SSSE3", "__AVX", "__EVEX", "__FMA", "__F16C", "__XOP", "__BMI", "__POPCNT", "__LZCNT",

@@ -7,42 +7,43 @@
 
 static bool has_generic(const pocl_kernel *kernel)
 {
-    return pocl_find_variant(kernel, span_of(POCL_GENERIC_VARIANT)) != NULL;
+    return pocl_find_specialization(kernel, span_of(POCL_GENERIC_SPECIALIZATION)) != NULL;
 }
 
-static void list_kernel(const pocl_kernel *kernel, code_kernel_list *kernels, buffer *shapes)
+static void list_kernel(const pocl_kernel *kernel, code_kernel_list *kernels, buffer *launch_sizes)
 {
     code_kernel listed = {.name = kernel->name};
     memcpy(listed.required, kernel->required, sizeof listed.required);
     EACH (file, kernel->files) {
         if (!pocl_is_machine_code(*file))
             continue;
-        shape held = pocl_variant_shape(kernel->name, pocl_variant_of(file));
-        listed.has_generic |= span_is(pocl_variant_of(file), POCL_GENERIC_VARIANT);
-        listed.num_shapes += held.size[0] > 0;
-        if (shapes && (held.size[0] > 0 || span_is(pocl_variant_of(file), POCL_GENERIC_VARIANT)))
-            shapes_add(shapes, held);
+        launch_size held = pocl_launch_size_of(kernel->name, pocl_specialization_of(file));
+        listed.has_generic |= span_is(pocl_specialization_of(file), POCL_GENERIC_SPECIALIZATION);
+        listed.num_launch_sizes += held.size[0] > 0;
+        if (launch_sizes &&
+            (held.size[0] > 0 || span_is(pocl_specialization_of(file), POCL_GENERIC_SPECIALIZATION)))
+            launch_sizes_add(launch_sizes, held);
     }
     APPEND(*kernels, listed);
 }
 
-bool code_list(span binary, code_kernel_list *kernels, buffer *shapes)
+bool code_list(span binary, code_kernel_list *kernels, buffer *launch_sizes)
 {
     pocl_archive archive;
     bool known = pocl_archive_read(binary, &archive);
     if (known)
         EACH (kernel, archive.kernels)
-            list_kernel(kernel, kernels, shapes);
+            list_kernel(kernel, kernels, launch_sizes);
     pocl_archive_free(&archive);
     return known && !kernels->failed;
 }
 
-bool pocl_add_variant(pocl_kernel *kernel, pocl_file file)
+bool pocl_add_specialization(pocl_kernel *kernel, pocl_file file)
 {
-    span variant = pocl_variant_of(&file);
-    bool has_room =
-        kernel->files.count - has_generic(kernel) < CODE_MAX_SHAPES || span_is(variant, POCL_GENERIC_VARIANT);
-    return has_room && !pocl_find_variant(kernel, variant) && pocl_is_machine_code(file) &&
+    span specialization = pocl_specialization_of(&file);
+    bool has_room = kernel->files.count - has_generic(kernel) < CODE_MAX_LAUNCH_SIZES ||
+                    span_is(specialization, POCL_GENERIC_SPECIALIZATION);
+    return has_room && !pocl_find_specialization(kernel, specialization) && pocl_is_machine_code(file) &&
            APPEND(kernel->files, file);
 }
 
@@ -55,7 +56,7 @@ static bool add_code_of(span binary, pocl_archive *to, const table *positions)
         EACH (kernel, from.kernels)
             if (table_get(positions, kernel->name, &position))
                 EACH (file, kernel->files)
-                    gained |= pocl_add_variant(to->kernels.items + position, *file);
+                    gained |= pocl_add_specialization(to->kernels.items + position, *file);
     pocl_archive_free(&from);
     return gained;
 }
@@ -92,7 +93,7 @@ bool code_cut(span binary, span kernel, buffer *out)
     return known && !out->failed;
 }
 
-/* The name stays the same while the binary gains shapes, so that they join the files that are there. */
+/* The name stays the same while the binary gains launch sizes, so that they join the files that are there. */
 digest pocl_folder_name(const pocl_archive *archive, span origin, bool is_open)
 {
     const pocl_file *bitcode = pocl_archive_bitcode(archive);

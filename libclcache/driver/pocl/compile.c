@@ -1,8 +1,9 @@
 /* Has PoCL compile exactly the code that is asked for. Runs in a worker, whose PoCL cache is private.
  *
  * The only call that makes PoCL compile a kernel without running it is the query for the program's binary. It
- * compiles size-independent code for every kernel, and then the variant that a variable names, but passes
- * over each file that exists. So a stub goes where a file is not wanted. No stub may reach an entry. */
+ * compiles size-independent code for every kernel, and then the specialization that a variable names, but
+ * passes over each file that exists. So a stub goes where a file is not wanted. No stub may reach an entry.
+ */
 #include "base/file.h"
 #include "driver/library.h"
 #include "driver/pocl/bitcode.h"
@@ -53,7 +54,7 @@ static void link_stub(const stubbing *self, const char *stub, const char *folder
         buffer_truncate(&path, 0);
         buffer_format(&path, "%s/", folder);
         add_clipped(self->device, name, limits[i][0], &path);
-        buffer_add_text(&path, "/" POCL_GENERIC_VARIANT "/");
+        buffer_add_text(&path, "/" POCL_GENERIC_SPECIALIZATION "/");
         folder_make(buffer_text(&path));
         add_clipped(self->device, name, limits[i][1], &path);
         buffer_add_text(&path, ".so");
@@ -150,20 +151,20 @@ finish_result pocl_finish(finishing *job)
 
 /* A worker starts with a row of commas in the variable, which PoCL takes for an empty list. It is changed in
  * place, because PoCL 3.1 keeps a copy of the first value that it reads. */
-static void name_variant(const target *device, const char *variant)
+static void name_specialization(const target *device, const char *specialization)
 {
     char *(*option)(const char *name, const char *otherwise);
     *(void **)&option = driver_library_symbol(device, "pocl_get_string_option");
-    char *value = option ? option(POCL_VARIANT_VARIABLE, NULL) : getenv(POCL_VARIANT_VARIABLE);
+    char *value = option ? option(POCL_SPECIALIZATION_VARIABLE, NULL) : getenv(POCL_SPECIALIZATION_VARIABLE);
     size_t size = value ? strlen(value) : 0;
-    if (size < strlen(variant) || size == 0)
+    if (size < strlen(specialization) || size == 0)
         return;
     memset(value, ',', size);
-    for (size_t i = 0; variant[i]; i++)
-        value[i] = variant[i];
+    for (size_t i = 0; specialization[i]; i++)
+        value[i] = specialization[i];
 }
 
-static bool fits_device(finishing *job, shape wanted)
+static bool fits_device(finishing *job, launch_size wanted)
 {
     size_t limit = 0;
     clGetDeviceInfo(job->target->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
@@ -171,7 +172,7 @@ static bool fits_device(finishing *job, shape wanted)
            because(&job->note, "that is past this device's limit of %zu work-items", limit);
 }
 
-static bool compile_placed(finishing *job, const placed_code *placed, shape wanted)
+static bool compile_placed(finishing *job, const placed_code *placed, launch_size wanted)
 {
     cl_program program;
     span binary = buffer_span(&placed->binary);
@@ -182,24 +183,25 @@ static bool compile_placed(finishing *job, const placed_code *placed, shape want
     if (wanted.size[0]) {
         buffer_format(&work.names, "%.*s%c", SPAN_ARGS(wanted.kernel), '\0');
         add_stubs(&work, buffer_text(&placed->folder), "");
-        name_variant(work.device, pocl_variant_for(wanted).text);
+        name_specialization(work.device, pocl_specialization_for(wanted).text);
     }
     size_t size;
     clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    name_variant(work.device, "");
+    name_specialization(work.device, "");
     clReleaseProgram(program);
     buffer_free(&work.names);
     return true;
 }
 
-/* Leaves the job an archive with only the new variant. A stub is not machine code, and was not collected. */
-static bool keep_variant(finishing *job, span collected, shape wanted)
+/* Leaves the job an archive with only the new specialization. A stub is not machine code, and was not
+ * collected. */
+static bool keep_specialization(finishing *job, span collected, launch_size wanted)
 {
     pocl_archive archive;
     bool found = false;
     if (pocl_archive_read(collected, &archive))
         EACH (kernel, archive.kernels)
-            found |= pocl_find_variant(kernel, span_of(pocl_variant_for(wanted).text)) != NULL;
+            found |= pocl_find_specialization(kernel, span_of(pocl_specialization_for(wanted).text)) != NULL;
     EACH (file, archive.files)
         file->content = span_of("");
     found = found && replace_binary(job, &archive);
@@ -207,7 +209,7 @@ static bool keep_variant(finishing *job, span collected, shape wanted)
     return found;
 }
 
-bool pocl_compile_kernel(finishing *job, shape wanted)
+bool pocl_compile_kernel(finishing *job, launch_size wanted)
 {
     /* PoCL remembers by the folder's name what it has loaded, and would not compile it again. */
     static size_t jobs;
@@ -220,7 +222,7 @@ bool pocl_compile_kernel(finishing *job, shape wanted)
                 code_place(binary, span_of(origin), CODE_OPEN, UINT64_MAX, &placed, &job->note) &&
                 compile_placed(job, &placed, wanted);
     if (done && !(code_collect(binary, buffer_text(&placed.folder), UINT64_MAX, &collected, NULL, NULL) &&
-                  keep_variant(job, buffer_span(&collected), wanted)))
+                  keep_specialization(job, buffer_span(&collected), wanted)))
         done = because(&job->note, "PoCL made no code; it needs a linker, which binutils has");
     buffer_free(&collected);
     placed_code_free(&placed);

@@ -14,7 +14,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define MAX_VARIANT_SIZE ((size_t)256 << 20)
+#define MAX_SPECIALIZATION_SIZE ((size_t)256 << 20)
 #define ROOM_TO_COMPILE ((uint64_t)4 << 20)
 
 static bool keeps_cache(void)
@@ -104,7 +104,8 @@ void pocl_seal(pocl_archive *archive, code_form form)
     if (bitcode)
         *bitcode = (pocl_file){span_of("/sealed"), span_of("\n")};
     EACH (kernel, archive->kernels)
-        kernel->left_out = form == CODE_STRICT && !pocl_find_variant(kernel, span_of(POCL_GENERIC_VARIANT));
+        kernel->left_out =
+            form == CODE_STRICT && !pocl_find_specialization(kernel, span_of(POCL_GENERIC_SPECIALIZATION));
 }
 
 /* With POCL_KERNEL_CACHE=0 a release removes the program's folder, so no other program may share it. */
@@ -118,7 +119,7 @@ static digest unique_name(void)
 static bool has_full_kernel(const pocl_archive *archive)
 {
     EACH (kernel, archive->kernels)
-        if (kernel->files.count >= CODE_MAX_SHAPES)
+        if (kernel->files.count >= CODE_MAX_LAUNCH_SIZES)
             return true;
     return false;
 }
@@ -129,7 +130,8 @@ static int fill_folder(const pocl_archive *archive, code_form form, uint64_t lim
     buffer root = {0};
     buffer top = {0};
     folder_above(folder, 1, &root);
-    /* Shapes that the entry has no room for collect in its folder, which must then be able to go too. */
+    /* Launch sizes that the entry has no room for collect in its folder, which must then be able to go too.
+     */
     if (form == CODE_OPEN && has_full_kernel(archive))
         unpacked_trim(buffer_text(&root), limit, 0);
     unpacked_hold(folder);
@@ -180,7 +182,7 @@ void code_restore(const placed_code *placed, const char *kernel)
     buffer path = {0};
     buffer_add_span(&path, buffer_span(&placed->folder));
     if (strlen(kernel) <= NEVER_CLIPPED)
-        buffer_format(&path, "/%s/" POCL_GENERIC_VARIANT "/%s.so", kernel, kernel);
+        buffer_format(&path, "/%s/" POCL_GENERIC_SPECIALIZATION "/%s.so", kernel, kernel);
     bool is_there = access(buffer_text(&path), F_OK) == 0;
     buffer_free(&path);
     if (is_there)
@@ -261,7 +263,7 @@ typedef struct {
     LIST(buffer) owned; /* the paths and contents that were read */
     uint64_t bytes;
     bool gained;
-    void (*found)(void *user, shape each, uint64_t written);
+    void (*found)(void *user, launch_size each, uint64_t written);
     void *user;
 } harvest;
 
@@ -294,7 +296,8 @@ static void collect_one(void *user, const char *path)
     buffer read[2] = {{0}};
     buffer_add_text(&read[0], path + self->folder_size);
     if (table_get(&self->paths, buffer_span(&read[0]), NULL) || (written = time_of(path)) <= self->disowned ||
-        file_read(path, MAX_VARIANT_SIZE, &read[1]) || !APPEND_ARRAY(self->owned, read, LENGTH(read))) {
+        file_read(path, MAX_SPECIALIZATION_SIZE, &read[1]) ||
+        !APPEND_ARRAY(self->owned, read, LENGTH(read))) {
         buffer_free(&read[0]);
         buffer_free(&read[1]);
         return;
@@ -307,14 +310,14 @@ static void collect_one(void *user, const char *path)
     pocl_kernel *kernel = owner_of(self, file);
     if (!kernel)
         return;
-    self->gained |= pocl_add_variant(kernel, file);
+    self->gained |= pocl_add_specialization(kernel, file);
     self->bytes += file.content.size;
     if (self->found)
-        self->found(self->user, pocl_variant_shape(kernel->name, pocl_variant_of(&file)), written);
+        self->found(self->user, pocl_launch_size_of(kernel->name, pocl_specialization_of(&file)), written);
 }
 
 bool code_collect(span binary, const char *folder, uint64_t limit, buffer *out,
-                  void (*found)(void *user, shape each, uint64_t written), void *user)
+                  void (*found)(void *user, launch_size each, uint64_t written), void *user)
 {
     harvest state = {.folder_size = strlen(folder), .found = found, .user = user};
     buffer path = {0};

@@ -1,5 +1,6 @@
-/* PoCL compiles a variant of a kernel at its first launch with each shape, and keeps it as a shared object in
- * its cache. Its binary is an archive of those files and of the bitcode that they are compiled from. */
+/* PoCL compiles a specialization of a kernel at its first launch with each launch size, and keeps it as a
+ * shared object in its cache. Its binary is an archive of those files and of the bitcode that they are
+ * compiled from. */
 #include "driver/pocl/pocl.h"
 
 #include "base/file.h"
@@ -62,7 +63,7 @@ static void adopt(buffer *binary)
             pocl_file_list all = kernel->files;
             kernel->files = (pocl_file_list){0};
             EACH (file, all)
-                pocl_add_variant(kernel, *file);
+                pocl_add_specialization(kernel, *file);
             LIST_FREE(all);
         }
         pocl_archive_write(&archive, NULL, &adopted);
@@ -80,8 +81,10 @@ static const char *why_compiles(span binary)
 }
 
 #define COMMAS ",,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,"
-static const driver_setting worker_settings[] = {
-    {"POCL_CACHE_DIR", ""}, {"POCL_KERNEL_CACHE", "1"}, {POCL_VARIANT_VARIABLE, COMMAS COMMAS COMMAS}, {0}};
+static const driver_setting worker_settings[] = {{"POCL_CACHE_DIR", ""},
+                                                 {"POCL_KERNEL_CACHE", "1"},
+                                                 {POCL_SPECIALIZATION_VARIABLE, COMMAS COMMAS COMMAS},
+                                                 {0}};
 
 const driver pocl_cpu_driver = {
     .worker_settings = worker_settings,

@@ -14,8 +14,8 @@
 /* The name of the folder for a binary in one of its forms. */
 digest pocl_folder_name(const pocl_archive *archive, span origin, bool is_open);
 
-/* Adds a variant to a kernel, unless the kernel has it or has reached its limit. */
-bool pocl_add_variant(pocl_kernel *kernel, pocl_file file);
+/* Adds a specialization to a kernel, unless the kernel has it or has reached its limit. */
+bool pocl_add_specialization(pocl_kernel *kernel, pocl_file file);
 
 /* ---- folder.c ---- */
 
@@ -30,11 +30,11 @@ int pocl_check_cache_folder(const char *path);
 
 /* ---- compile.c, for workers ---- */
 
-#define POCL_VARIANT_VARIABLE "POCL_BINARY_SPECIALIZE_WG"
+#define POCL_SPECIALIZATION_VARIABLE "POCL_BINARY_SPECIALIZE_WG"
 
 void pocl_before_query(const target *device, cl_program program);
 finish_result pocl_finish(finishing *job);
-bool pocl_compile_kernel(finishing *job, shape wanted);
+bool pocl_compile_kernel(finishing *job, launch_size wanted);
 bool pocl_choose_local_size(const finishing *job, size_t size[3]);
 void pocl_after_job(void);
 

@@ -125,21 +125,21 @@ static void do_binary_job(const worker *self, message_kind kind, binary_job aske
     buffer options = {0};
     buffer_add_span(&options, asked.options);
     finishing job = {self->device.context, &self->device.target, .options = buffer_text(&options)};
-    shape each;
+    launch_size each;
     if (kind == MESSAGE_FINISH) {
         finish_binary(self, &job, asked.binary, out);
     } else if (kind == MESSAGE_KERNEL) {
         buffer_add_span(&job.binary, asked.binary);
-        bool done = shapes_next(&asked.shapes, &each) && owner->compile_kernel(&job, each);
+        bool done = launch_sizes_next(&asked.launch_sizes, &each) && owner->compile_kernel(&job, each);
         *out = (compiled){done ? 0 : CL_BUILD_PROGRAM_FAILURE, .binary = job.binary, .note = job.note};
     } else {
-        while (!out->error && shapes_next(&asked.shapes, &each)) {
+        while (!out->error && launch_sizes_next(&asked.launch_sizes, &each)) {
             if (!owner->choose_local_size(&job, each.size))
                 out->error = fail(&out->note, CL_INVALID_WORK_GROUP_SIZE,
                                   "the driver did not tell which local size it picks");
             each.automatic = false;
             each.units = 0;
-            shapes_add(&out->binary, each);
+            launch_sizes_add(&out->binary, each);
         }
     }
     buffer_free(&options);

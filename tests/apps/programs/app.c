@@ -94,8 +94,8 @@ static void launch(const settings *asked, cl_command_queue queue, cl_kernel kern
     const size_t offset[3] = {asked->offset, 0, 0};
     span global_text = span_of(asked->global);
     span local_text = span_of(asked->local);
-    shape_take_size(&global_text, ',', global);
-    bool has_local = shape_take_size(&local_text, ',', local);
+    launch_size_take(&global_text, ',', global);
+    bool has_local = launch_size_take(&local_text, ',', local);
     expect(clEnqueueNDRangeKernel(queue, kernel, 3, offset, global, has_local ? local : NULL, 0, NULL, NULL),
            "launch");
     expect(clFinish(queue), "finish");

@@ -1,4 +1,4 @@
-#include "driver/shape.h"
+#include "driver/launch_size.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -22,7 +22,7 @@ static bool take_number(span *text, size_t *value)
     return *value > 0;
 }
 
-bool shape_take_size(span *text, char separator, size_t size[3])
+bool launch_size_take(span *text, char separator, size_t size[3])
 {
     size[1] = size[2] = 1;
     for (size_t i = 0; take_number(text, &size[i]); i++) {
@@ -33,28 +33,28 @@ bool shape_take_size(span *text, char separator, size_t size[3])
     return false;
 }
 
-static const char *const mark_words[] = {[SHAPE_UNMARKED] = "",
-                                         [SHAPE_WANTED] = " wanted",
-                                         [SHAPE_SKIPPED] = " skipped",
-                                         [SHAPE_FAILED] = " failed"};
+static const char *const mark_words[] = {[LAUNCH_SIZE_UNMARKED] = "",
+                                         [LAUNCH_SIZE_WANTED] = " wanted",
+                                         [LAUNCH_SIZE_SKIPPED] = " skipped",
+                                         [LAUNCH_SIZE_FAILED] = " failed"};
 
-bool shapes_next(span *rest, shape *out)
+bool launch_sizes_next(span *rest, launch_size *out)
 {
     for (span line; span_split(rest, '\n', &line);) {
-        *out = (shape){0};
+        *out = (launch_size){0};
         if (!span_split(&line, '=', &out->kernel))
             continue;
         out->automatic = take_word(&line, "auto ");
         bool is_any = !out->automatic && take_word(&line, "any");
-        if ((!is_any && !shape_take_size(&line, ',', out->size)) ||
+        if ((!is_any && !launch_size_take(&line, ',', out->size)) ||
             (take_word(&line, " units ") && !take_number(&line, &out->units)))
             continue;
         out->large = take_word(&line, " large");
         out->offset = take_word(&line, " offset");
-        for (size_t mark = SHAPE_WANTED; mark < LENGTH(mark_words); mark++)
+        for (size_t mark = LAUNCH_SIZE_WANTED; mark < LENGTH(mark_words); mark++)
             if (take_word(&line, mark_words[mark]))
-                out->mark = (shape_mark)mark;
-        if (out->mark == SHAPE_FAILED && take_word(&line, " "))
+                out->mark = (launch_size_mark)mark;
+        if (out->mark == LAUNCH_SIZE_FAILED && take_word(&line, " "))
             take_number(&line, &out->seconds);
         if (line.size == 0)
             return true;
@@ -62,7 +62,7 @@ bool shapes_next(span *rest, shape *out)
     return false;
 }
 
-static void add_without_mark(buffer *out, shape each)
+static void add_without_mark(buffer *out, launch_size each)
 {
     buffer_format(out, "%.*s=%s", SPAN_ARGS(each.kernel),
                   each.automatic ? "auto "
@@ -75,7 +75,7 @@ static void add_without_mark(buffer *out, shape each)
     buffer_format(out, "%s%s", each.large ? " large" : "", each.offset ? " offset" : "");
 }
 
-void shapes_add(buffer *set, shape added)
+void launch_sizes_add(buffer *set, launch_size added)
 {
     add_without_mark(set, added);
     buffer_add_text(set, mark_words[added.mark]);
@@ -85,13 +85,13 @@ void shapes_add(buffer *set, shape added)
 }
 
 /* A mark and its seconds as one number, which is greater for the mark that wins. */
-static size_t rank_of(shape each)
+static size_t rank_of(launch_size each)
 {
-    return each.mark == SHAPE_UNMARKED ? SIZE_MAX : each.mark + each.seconds;
+    return each.mark == LAUNCH_SIZE_UNMARKED ? SIZE_MAX : each.mark + each.seconds;
 }
 
-/* Keeps the greater rank. True when the shape is new to the table. */
-static bool raise_rank(table *index, shape each)
+/* Keeps the greater rank. True when the launch size is new to the table. */
+static bool raise_rank(table *index, launch_size each)
 {
     buffer name = {0};
     size_t rank = 0;
@@ -102,37 +102,37 @@ static bool raise_rank(table *index, shape each)
     return is_new;
 }
 
-void shapes_index(span set, table *index)
+void launch_sizes_index(span set, table *index)
 {
-    for (shape each; shapes_next(&set, &each);)
+    for (launch_size each; launch_sizes_next(&set, &each);)
         raise_rank(index, each);
 }
 
-bool shapes_find(const table *index, shape *wanted)
+bool launch_sizes_find(const table *index, launch_size *wanted)
 {
     buffer name = {0};
     size_t rank = 0;
     add_without_mark(&name, *wanted);
     bool found = table_get(index, buffer_span(&name), &rank);
     rank = rank == SIZE_MAX ? 0 : rank;
-    wanted->mark = rank < SHAPE_FAILED ? (shape_mark)rank : SHAPE_FAILED;
+    wanted->mark = rank < LAUNCH_SIZE_FAILED ? (launch_size_mark)rank : LAUNCH_SIZE_FAILED;
     wanted->seconds = rank - wanted->mark;
     buffer_free(&name);
     return found;
 }
 
-void shapes_merge(buffer *set, span more)
+void launch_sizes_merge(buffer *set, span more)
 {
     span parts[] = {buffer_span(set), more};
     table ranks = {0};
     table written = {0};
     buffer merged = {.failed = set->failed};
     for (size_t i = 0; i < LENGTH(parts); i++)
-        shapes_index(parts[i], &ranks);
+        launch_sizes_index(parts[i], &ranks);
     for (size_t i = 0; i < LENGTH(parts); i++)
-        for (shape each; shapes_next(&parts[i], &each);)
-            if (raise_rank(&written, each) && shapes_find(&ranks, &each))
-                shapes_add(&merged, each);
+        for (launch_size each; launch_sizes_next(&parts[i], &each);)
+            if (raise_rank(&written, each) && launch_sizes_find(&ranks, &each))
+                launch_sizes_add(&merged, each);
     merged.failed |= ranks.failed;
     table_free(&ranks);
     table_free(&written);
@@ -140,7 +140,7 @@ void shapes_merge(buffer *set, span more)
     *set = merged;
 }
 
-void shape_describe(shape each, buffer *out)
+void launch_size_describe(launch_size each, buffer *out)
 {
     buffer_format(out, "%.*s at ", SPAN_ARGS(each.kernel));
     if (each.size[0])
@@ -151,16 +151,16 @@ void shape_describe(shape each, buffer *out)
         buffer_add_text(out, "any size");
 }
 
-bool shapes_add_local_size(buffer *set, span text)
+bool launch_sizes_add_local(buffer *set, span text)
 {
-    shape added = {.kernel = span_of("*")};
+    launch_size added = {.kernel = span_of("*")};
     if (span_contains(text, "="))
         span_split(&text, '=', &added.kernel);
     if (added.kernel.size == 0 || span_contains(added.kernel, "\n") ||
-        !shape_take_size(&text, ',', added.size) || text.size > 0)
+        !launch_size_take(&text, ',', added.size) || text.size > 0)
         return false;
-    shapes_add(set, added);
+    launch_sizes_add(set, added);
     added.large = true;
-    shapes_add(set, added);
+    launch_sizes_add(set, added);
     return true;
 }
