@@ -37,6 +37,17 @@ int profile_load(clcache *cache, cl_device_id device, gemm_profile *profile);
 
 int profile_store(clcache *cache, const gemm_profile *profile);
 
+/* The build options of a role's program on this device. */
+static inline gemm_options profile_options(const gemm_profile *profile, gemm_role role)
+{
+    return variant_options(role, &profile->variants[role], &profile->limits);
+}
+
+static inline const char *role_file(gemm_role role)
+{
+    return variant_file(role);
+}
+
 static inline bool profile_uses(const gemm_profile *profile, gemm_role role)
 {
     return profile->variants[role].of[TILE_M] != 0;
