@@ -80,11 +80,11 @@ void target_gemm_programs(const isa *set, void (*visit)(void *user, const char *
         for (gemm_role role = 0; role < NUM_ROLES; role++) {
             if (!profile_uses(&profile, role))
                 continue;
-            gemm_options options = variant_options(role, &profile.variants[role], &profile.limits);
+            gemm_options options = profile_options(&profile, role);
             buffer_truncate(&text, 0);
-            buffer_format(&text, "%s %s", variant_file(role), options.text);
+            buffer_format(&text, "%s %s", role_file(role), options.text);
             if (!table_get(&seen, buffer_span(&text), NULL))
-                visit(user, variant_file(role), options.text);
+                visit(user, role_file(role), options.text);
             table_set(&seen, buffer_span(&text), 0);
         }
     }
