@@ -229,7 +229,7 @@ void includes_follow(tree *files, span given, recipe_unit *unit)
             each->file = (recipe_file){0};
     add_guards(&self, unit);
     unit->files.failed |= files->nodes.failed || self.rewrites.failed || self.computed.failed ||
-                          given_scan.marks.failed || given_scan.spliced.failed;
+                          given_scan.marks.failed || given_scan.spliced.text.failed;
     if (self.rewrites.count > 0 && !unit->files.failed) {
         const rewrite *end = self.rewrites.items + self.rewrites.count;
         for (const rewrite *next = self.rewrites.items; next < end;)

@@ -22,19 +22,11 @@ const special_name special_names[] = {
     {0},
 };
 
-/* From this offset of the spliced text on, the original is `shift` bytes further along. */
-typedef struct {
-    size_t offset;
-    size_t shift;
-} seam;
-
 typedef struct {
     const char *name;
     recipe *owner;
     scan_totals *totals;
     scan *out;
-    LIST(seam) seams;
-    size_t next_seam;
     span tested; /* the name in the #ifndef just before, if that was the last directive */
 } scanner;
 
@@ -43,53 +35,10 @@ static void give_up(scanner *self, const char *what)
     recipe_doubt(self->owner, RECIPE_OPAQUE, "%s has %s", self->name, what);
 }
 
-static char trigraph_at(const char *at)
-{
-    static const char from[] = "=/'()!<>-";
-    static const char to[] = "#\\^[]|{}~";
-    const char *found = at[0] == '?' && at[1] == '?' && at[2] ? strchr(from, at[2]) : NULL;
-    return (char)(found ? to[found - from] : 0);
-}
-
-/* Translation phases 1 and 2. Clang also splices when spaces follow the backslash. */
-static void splice(scanner *self, span text)
-{
-    buffer *spliced = &self->out->spliced;
-    buffer_extend_to_fill(spliced, text.size);
-    buffer_truncate(spliced, 0);
-    const char *copied = text.data;
-    for (const char *at = text.data; *(at += strcspn(at, "\\?"));) {
-        char replaced = trigraph_at(at);
-        const char *after = at + (replaced ? 3 : 1);
-        const char *line_end = *at == '\\' || replaced == '\\' ? after + strspn(after, " \t\f\v") : "";
-        if (replaced && self->totals->is_cplusplus)
-            give_up(self, "a trigraph, which versions of C++ read differently");
-        if (replaced || *line_end == '\n') {
-            buffer_add(spliced, copied, (size_t)(at - copied));
-            buffer_add(spliced, &replaced, *line_end != '\n');
-            copied = after = *line_end == '\n' ? line_end + 1 : after;
-            seam joint = {spliced->size, (size_t)(copied - text.data) - spliced->size};
-            APPEND(self->seams, joint);
-        }
-        at = after;
-    }
-    buffer_add_text(spliced, copied);
-}
-
-/* Places are asked for in rising order. */
-static size_t original_offset(scanner *self, const char *at)
-{
-    size_t offset = (size_t)(at - self->out->spliced.data);
-    const seam *seams = self->seams.items;
-    while (self->next_seam < self->seams.count && seams[self->next_seam].offset <= offset)
-        self->next_seam++;
-    return offset + (self->next_seam > 0 ? seams[self->next_seam - 1].shift : 0);
-}
-
 static void add_mark(scanner *self, mark found, const char *start, const char *end)
 {
-    found.start = original_offset(self, start);
-    found.end = original_offset(self, end);
+    found.start = spliced_original_offset(&self->out->spliced, start);
+    found.end = spliced_original_offset(&self->out->spliced, end);
     APPEND(self->out->marks, found);
 }
 
@@ -142,7 +91,7 @@ static const char *see_literal(scanner *self, const char *at)
     self->out->has_once |= span_is(literal, "\"once\"");
     if (span_contains(literal, "GCC dependency") || span_contains(literal, "clang dependency"))
         give_up(self, "#pragma dependency, which looks at a file's time");
-    bool prefixed = at > self->out->spliced.data && is_name_char(at[-1]);
+    bool prefixed = at > self->out->spliced.text.data && is_name_char(at[-1]);
     if (self->totals->is_cplusplus && prefixed && (*at == '\'' || at[-1] == 'R'))
         give_up(self, "a raw string or a digit separator");
     return end;
@@ -323,21 +272,21 @@ static const char *scan_directive(scanner *self, const char *at)
 void scan_text(span text, const char *name, recipe *owner, scan_totals *totals, scan *out)
 {
     scanner self = {name, owner, totals, out, .tested = span_of("")};
-    splice(&self, text);
-    out->spliced.failed |= self.seams.failed;
-    for (const char *at = out->spliced.failed ? "" : out->spliced.data; *at; at += *at == '\n') {
+    splice_text(text, &out->spliced);
+    if (out->spliced.has_trigraph && totals->is_cplusplus)
+        give_up(&self, "a trigraph, which versions of C++ read differently");
+    for (const char *at = out->spliced.text.failed ? "" : out->spliced.text.data; *at; at += *at == '\n') {
         at = skip_blanks(at);
         see_escape(&self, at);
         if ((*at == '#' || *at == '%') && next_token(&at).kind == TOKEN_HASH)
             at = scan_directive(&self, at);
         at = scan_rest(&self, at);
     }
-    LIST_FREE(self.seams);
 }
 
 void scan_free(scan *self)
 {
-    buffer_free(&self->spliced);
+    spliced_free(&self->spliced);
     LIST_FREE(self->marks);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/list.h"
 #include "recipe/recipe.h"
+#include "recipe/splice.h"
 
 typedef enum {
     MARK_INCLUDE,
@@ -35,7 +36,7 @@ typedef struct {
 extern const special_name special_names[];
 
 typedef struct {
-    buffer spliced;
+    spliced_text spliced;
     mark_list marks;
     bool has_once; /* #pragma once */
 } scan;

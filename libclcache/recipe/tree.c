@@ -42,7 +42,7 @@ bool tree_add(tree *self, recipe_file file, size_t depth)
         added->searches |= found->kind <= MARK_HAS_INCLUDE;
         added->continues |= found->kind == MARK_INCLUDE_NEXT;
     }
-    self->nodes.failed |= added->scan.marks.failed || added->scan.spliced.failed;
+    self->nodes.failed |= added->scan.marks.failed || added->scan.spliced.text.failed;
     return !self->nodes.failed;
 }
 
