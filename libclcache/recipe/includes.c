@@ -43,8 +43,8 @@ static void add_unknown_include(buffer *out)
     add_path(out, UNKNOWN_FILE, span_of(""));
 }
 
-/* Searches, and writes what stands for the include: a directive without its '#', or __has_include's operand.
- */
+/* Searches for the header, and appends the include's replacement: a directive without its '#', or the operand
+ * of __has_include. */
 static resolved_include resolve(tree *files, size_t from, const mark *include, buffer *out)
 {
     reason why;
@@ -53,7 +53,8 @@ static resolved_include resolve(tree *files, size_t from, const mark *include, b
     bool is_test = include->kind == MARK_HAS_INCLUDE;
     if (status == HEADER_MISSING && span_contains(include->operand, "\""))
         status = HEADER_UNKNOWN;
-    /* A failed test stops no build, so nothing would show that the driver has such a header of its own. */
+    /* A false __has_include stops no build, so we would never learn that the driver has such a header itself.
+     */
     if (is_test && status != HEADER_FOUND && (status != HEADER_MISSING || include->style == '<'))
         recipe_doubt(files->owner, RECIPE_OPAQUE, "only the driver can answer __has_include for %.*s",
                      SPAN_ARGS(include->operand));
@@ -100,13 +101,14 @@ static void learn_macros(follower *self, const scan *scanned, bool given)
             macros_define(&self->macros, found->operand,
                           given               ? MACRO_GIVEN
                           : found->is_default ? MACRO_DEFAULT
-                                              : MACRO_PLAIN);
+                                              : MACRO_DEFINED);
         else if (found->kind == MARK_UNDEF)
             macros_undefine(&self->macros, found->operand);
     }
 }
 
-/* The test goes in a file of its own, since lines added in a skipped branch would shift those after it. */
+/* Expands a computed include, and writes its guard: an #if that has the driver confirm the expansion. The
+ * guard is a file of its own, since added lines would change the numbers of those after them. */
 static void compute_include(follower *self, rewrite *target)
 {
     buffer_truncate(&target->guard, 0);
@@ -184,14 +186,14 @@ static const rewrite *apply(const rewrite *next, const rewrite *end, buffer *tex
     size_t copied = 0;
     for (size_t from = next->from; next < end && next->from == from; next++) {
         buffer_add(&out, text->data + copied, next->include.start - copied);
-        /* The lines that a directive spanned stay, spliced, so that line numbers hold. */
+        /* A directive of several lines keeps its line breaks, escaped, so that line numbers stay right. */
         for (copied = next->include.start; copied < next->include.end; copied++)
             if (text->data[copied] == '\n')
                 buffer_add_text(&out, "\\\n");
         buffer_add_span(&out, buffer_span(&next->replacement));
         out.failed |= next->replacement.failed;
     }
-    /* Includes come first as a rule, so the bulk of the text is moved and not copied to new memory. */
+    /* Includes usually come first, so the bulk of the text is moved in place, which needs no new memory. */
     size_t rest = text->size - copied;
     text->failed |= out.failed;
     if (buffer_extend(text, out.size > copied ? out.size - copied : 0)) {

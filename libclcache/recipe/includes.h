@@ -8,8 +8,8 @@
 #define MISSING_FOLDER "missing/"
 #define UNKNOWN_FILE "unknown"
 
-/* Grows a tree that holds only its source, then moves its files into the unit. `given` is the options'
- * macros, as lines of #define and #undef. */
+/* Adds the headers to a tree that holds only its source, then moves all its files into the unit. `given` is
+ * the options' macros, as lines of #define and #undef. */
 void includes_follow(tree *files, span given, recipe_unit *unit);
 
 #endif

@@ -4,14 +4,14 @@
 
 #include <string.h>
 
-/* Far above any real include, and the end of a macro that names itself. */
+/* These limits are far above what any real include needs, and they stop an expansion that never ends. */
 enum { MAX_STEPS = 4096, MAX_NESTING = 32, MAX_PARAMETERS = 16, MAX_TOKEN = 4096 };
 
 typedef struct macro {
     span definition; /* what follows the name */
     macro_origin origin;
     bool conflicts;
-    bool has_default; /* which an #undef would bring to life */
+    bool has_default; /* under #ifndef; it yields to -D, but would apply after an #undef */
     bool has_undef;
 } macro;
 
@@ -109,7 +109,7 @@ static bool make_token(expander *self, buffer text, token *made)
     return made->text.size == text.size;
 }
 
-/* Preprocessors differ on the spaces and quotes that they keep, so only unbroken runs are spelled out. */
+/* Appends the tokens' text. False if they have spaces or quotes, which preprocessors treat differently. */
 static bool spell(const token *tokens, size_t count, buffer *text)
 {
     for (size_t i = 0; i < count; i++) {

@@ -10,9 +10,9 @@
 #include "base/table.h"
 
 typedef enum {
-    MACRO_GIVEN,  /* by -D */
-    MACRO_PLAIN,  /* by #define */
-    MACRO_DEFAULT /* by #define, right under #ifndef of the same name */
+    MACRO_GIVEN,   /* by -D */
+    MACRO_DEFINED, /* by #define */
+    MACRO_DEFAULT  /* by #define, right under #ifndef of the same name */
 } macro_origin;
 
 typedef struct {
@@ -27,7 +27,8 @@ typedef struct {
     buffer predefined; /* " || defined(NAME)" for each name that only the source may have defined */
 } expansion;
 
-/* `directive` is what follows "#define" or "#undef", in text that outlives the set. Those given come first.
+/* `directive` is what follows "#define" or "#undef", in text that outlives the set. Add those of -D before
+ * all others.
  */
 void macros_define(macro_set *self, span directive, macro_origin origin);
 void macros_undefine(macro_set *self, span directive);

@@ -4,12 +4,11 @@
 
 #include "base/buffer.h"
 
-/* How far drivers agree on where one option ends and the next begins. In rising order. */
+/* How far drivers agree on where one option ends and the next begins, from best to worst. */
 typedef enum {
-    SPELLING_PLAIN,
-    SPELLING_ODD_DEFINITIONS, /* a tab or a line break parts -D and -I options, or quotes hide one in another
-                               */
-    SPELLING_ODD
+    SPELLING_PLAIN,           /* all agree */
+    SPELLING_ODD_DEFINITIONS, /* they may differ on -D and -I, because of a tab, a line break or quotes */
+    SPELLING_ODD              /* they may differ on any option */
 } options_spelling;
 
 typedef struct {

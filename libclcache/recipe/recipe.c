@@ -150,7 +150,7 @@ void recipe_describe(const recipe *self, buffer *lines)
         property_add(lines, "link options", buffer_span(&self->link_options));
 }
 
-void put_recipe(buffer *out, const recipe *self, bool with_plain)
+void put_recipe(buffer *out, const recipe *self, bool with_uncached)
 {
     put_u32(out, self->kind);
     put_u32(out, self->certainty);
@@ -162,8 +162,8 @@ void put_recipe(buffer *out, const recipe *self, bool with_plain)
         put_u32(out, unit->uses_names);
         put_span(out, buffer_span(&unit->options));
         put_span(out, buffer_span(&unit->prelude));
-        put_span(out, with_plain ? buffer_span(&unit->plain_source) : span_of(""));
-        put_span(out, with_plain ? buffer_span(&unit->plain_options) : span_of(""));
+        put_span(out, with_uncached ? buffer_span(&unit->plain_source) : span_of(""));
+        put_span(out, with_uncached ? buffer_span(&unit->plain_options) : span_of(""));
         put_u32(out, (uint32_t)unit->files.count);
         EACH (file, unit->files) {
             put_span(out, buffer_span(&file->name));

@@ -1,4 +1,4 @@
-/* From a request to a recipe: its options, its sources and the plain build that it stands for. */
+/* Makes a recipe from a request: reads its options and its sources, and prepares its uncached build. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "recipe/includes.h"
@@ -36,7 +36,7 @@ static void add_option_macros(buffer *out, span options)
                 buffer_add(&definition, c, 1);
         }
         add_definition(out, buffer_span(&definition));
-        /* Some drivers strip the quotes, which bares any special name between them. */
+        /* Some drivers strip the quotes, so the scanner must see any special name between them. */
         for (span rest = buffer_span(&definition), piece; span_split(&rest, '"', &piece);)
             buffer_format(out, ";%.*s\n", SPAN_ARGS(piece));
         out->failed |= definition.failed;
@@ -44,7 +44,8 @@ static void add_option_macros(buffer *out, span options)
     }
 }
 
-/* A definition that an options string cannot hold on every driver goes before the source. */
+/* Adds a command line's -I and -D. A definition that not every driver's options string can hold becomes a
+ * #define before the source. */
 static int add_extras(const recipe_extras *extras, build_options *options, recipe_unit *unit, reason *why)
 {
     EACH (folder, extras->folders) {
@@ -117,15 +118,17 @@ static int read_source(const clcache_input *input, bool is_string, recipe_file *
     return 0;
 }
 
-/* Including a file by its path is what makes a driver search its folder first. */
-static void set_plain_source(recipe_unit *unit, const recipe_file *root, bool is_string)
+/* A file goes to the driver as an #include of its path, so that the driver searches that file's folder first.
+ */
+static void set_uncached_source(recipe_unit *unit, const recipe_file *root, bool is_string)
 {
     buffer_add_span(&unit->plain_source, buffer_span(&unit->prelude));
     const char *name = buffer_text(&root->name);
     buffer path = {0};
     path_add_absolute(&path, root->on_disk ? name : NULL);
     if (path.size > 0 && !strpbrk(buffer_text(&path), "\"\r\n")) {
-        /* A new text each time: Rusticl 22.3 keys its own cache by the text, whatever that includes. */
+        /* The time makes the text new: Rusticl 22.3 keys its own cache by the text, and ignores its includes.
+         */
         buffer_format(&unit->plain_source, "#include \"%s\"\n/* %" PRIu64 " */\n", buffer_text(&path),
                       clock_wall());
     } else {
@@ -139,7 +142,7 @@ static void set_plain_source(recipe_unit *unit, const recipe_file *root, bool is
     buffer_free(&path);
 }
 
-/* Takes over the root. */
+/* Finds the headers of `root`, which is the source, and moves it and them into the unit. */
 static int follow(tree files, recipe_unit *unit, recipe_file root, const build_options *options, reason *why)
 {
     recipe *self = files.owner;
@@ -151,7 +154,8 @@ static int follow(tree files, recipe_unit *unit, recipe_file root, const build_o
     buffer_add_span(&given, buffer_span(&unit->prelude));
     if (tree_add(&files, root, 0)) {
         tree_node(&files, 0)->embedded_as = files.embedded != NULL;
-        /* A plain build includes a file, so Clang has no cause to warn of #pragma once in its main file. */
+        /* Clang warns of #pragma once in its main file. An uncached build includes the source and gets no
+         * such warning, so ours must not fail for it. */
         if (!is_string && tree_node(&files, 0)->scan.has_once &&
             span_contains(buffer_span(&options->kept), "-Werror"))
             buffer_add_text(&unit->prelude,
@@ -207,7 +211,7 @@ static int resolve_unit(recipe *self, const clcache_request *request, const clca
     unit->is_spirv = text_is_spirv(buffer_span(&root.text));
     bool is_text = !error && !unit->is_spirv;
     if (is_text && !copy)
-        set_plain_source(unit, &root, is_string);
+        set_uncached_source(unit, &root, is_string);
     if (is_text && (root.text.size > RECIPE_MAX_BYTES || strlen(buffer_text(&root.text)) < root.text.size)) {
         recipe_doubt(self, RECIPE_OPAQUE, "the source holds a NUL or is past the limit of %zu MiB",
                      RECIPE_MAX_BYTES >> 20);

@@ -7,10 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Compilers bring these, and some drivers look at them before any -I folder. */
+/* Compilers have headers of these names, which some drivers prefer to any in an -I folder. */
 static const char *const leading_names[] = {"opencl-c*.h", "input.cl", "module.modulemap"};
 
-/* Clang brings these, and looks at them last. The snapshot has the driver confirm all other names. */
+/* Clang has headers of these names, and looks at them last. For any other name, a trap has the driver confirm
+ * that it has no such header. */
 static const char *const trailing_names[] = {"std*.h",   "float.h",   "limits.h",  "inttypes.h",
                                              "iso646.h", "tgmath.h",  "varargs.h", "unwind.h",
                                              "cpuid.h",  "*intrin.h", "arm_*.h",   "__*.h"};
@@ -41,7 +42,7 @@ typedef struct {
     const includer *from;
     bool has_candidate;
     bool is_reached; /* every driver finds one of the candidates */
-    unsigned places; /* where those are that only some drivers find */
+    unsigned places; /* the header_place bits of the candidates that only some drivers find */
 } contest;
 
 #define dispute(self, ...)                           \
@@ -80,7 +81,7 @@ static bool driver_may_have(checker *self, span name)
                matches_any(trailing_names, LENGTH(trailing_names), file);
     for (size_t i = 0; !may && i < LENGTH(system_folders); i++)
         may = access(set_path(self, span_of(system_folders[i]), name), F_OK) == 0;
-    /* A Clang that was given no folder for its own headers, as in Intel's runtime and Oclgrind, takes this.
+    /* In Intel's runtime and Oclgrind, Clang is given no folder for its own headers, and looks in ./include.
      */
     return may || (self->files->is_string && access(set_path(self, span_of("include"), name), F_OK) == 0);
 }
@@ -135,14 +136,14 @@ static void follow_rival(checker *self, size_t chosen, const char *path, bool in
     buffer_free(&key);
 }
 
-/* Weighs a candidate that is another file than the chosen one. Takes over its text. */
+/* Records a dispute unless this rival would give the same program as the chosen file. Frees `text`. */
 static void weigh_rival(checker *self, const contest *asked, const char *path, bool in_memory, buffer text)
 {
     const node *chosen = tree_node(self->files, asked->include->found.index);
     text_normalize(&text);
     size_t uses = 0;
     table_get(&self->uses, digest_span(&chosen->file.as_read), &uses);
-    /* Two files of one content are each included once, where one file would be included once in all. */
+    /* With #pragma once, two equal files are included twice, where one file would be included once. */
     bool counts_files =
         (self->imports || span_contains(buffer_span(&text), "once")) && (uses > 1 || asked->from->is_rival);
     if (text.failed || !digest_equal(digest_of(buffer_span(&text)), chosen->file.as_read) || counts_files)
@@ -154,7 +155,7 @@ static void weigh_rival(checker *self, const contest *asked, const char *path, b
     buffer_free(&text);
 }
 
-/* A test is true for any file, so only a real include has rivals. */
+/* __has_include is true whichever file is found, so only a real include has rivals. */
 static bool needs_content(const contest *asked)
 {
     return asked->include->found.status == HEADER_FOUND && asked->include->kind != MARK_HAS_INCLUDE;
@@ -205,7 +206,7 @@ static bool try_disk(checker *self, contest *asked, span folder)
     return true;
 }
 
-/* True when every driver stops here. */
+/* Tries the places that come before the -I folders. True when every driver's search ends there. */
 static bool try_nearby(checker *self, contest *asked)
 {
     bool in_quotes = asked->include->style == '"';
@@ -251,7 +252,8 @@ static void try_everywhere(checker *self, contest *asked)
         if (!try_nearby(self, asked))
             try_folders(self, asked, 0);
     } else {
-        /* It goes on from where its own file was found, and a driver may have moved -I. to the front. */
+        /* #include_next goes on from where its own file was found, and a driver may have moved -I. to the
+         * front. */
         try_folders(self, asked, tree_node(self->files, include->from)->found_under);
         if (asked->from->is_rival || (self->files->is_string && try_disk(self, asked, span_of("."))))
             dispute(self, "drivers differ on where #include_next looks for %.*s", SPAN_ARGS(include->name));
@@ -271,7 +273,8 @@ static void check_include(checker *self, const includer *from, const resolved_in
 {
     recipe *owner = self->files->owner;
     bool is_found = include->found.status == HEADER_FOUND;
-    /* A build that reaches an include that we did not find is left to the driver. A test stops no build. */
+    /* A build that reaches an include that we did not find is left to the driver. A false __has_include
+     * stops no build, so it must be checked. */
     if (!is_found && (include->kind != MARK_HAS_INCLUDE || include->found.status != HEADER_MISSING))
         return;
     contest asked = {include, .from = from};

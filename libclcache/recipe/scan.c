@@ -50,10 +50,11 @@ static void use_special_name(size_t index, const char *user, recipe *owner, scan
 
 static void see_name(scanner *self, span name)
 {
-    /* Every special name starts with two underscores, and so all its pieces but a tail do. */
+    /* A piece that starts a special name starts with an underscore, and one that ends a macro such as
+     * __TIME__ ends with one. The traps catch what ## makes of other pieces. */
     if (name.data[0] != '_' && name.data[name.size - 1] != '_')
         return;
-    /* No program has another use for these, whatever ## joins them to. */
+    /* Such a name is surely meant to become __has_include, whatever ## joins it to. */
     if (name.size >= strlen("__ha") && name.size < strlen("__has_include") &&
         memcmp(name.data, "__has_include", name.size) == 0)
         give_up(self, "the start of __has_include, which ## could complete");
@@ -87,7 +88,7 @@ static const char *see_literal(scanner *self, const char *at)
     span literal = {at, (size_t)(end - at)};
     if (has_assembly_directive(literal, ".incbin") || has_assembly_directive(literal, ".include"))
         give_up(self, "assembly that reads a file");
-    /* The operands of _Pragma. */
+    /* The literal may be the operand of _Pragma. */
     self->out->has_once |= span_is(literal, "\"once\"");
     if (span_contains(literal, "GCC dependency") || span_contains(literal, "clang dependency"))
         give_up(self, "#pragma dependency, which looks at a file's time");
@@ -97,8 +98,7 @@ static const char *see_literal(scanner *self, const char *at)
     return end;
 }
 
-/* Scans to the end of the line. This loop sees nearly every byte, so it stops only where something can start.
- */
+/* Scans to the end of the line, and stops only where a comment, a literal or a special name can be. */
 static const char *scan_rest(scanner *self, const char *at)
 {
     static const bool stops[256] = {
@@ -136,7 +136,7 @@ static const char *read_header_name(scanner *self, const char *at, mark *found)
         return NULL;
     found->style = *at;
     found->operand = (span){at + 1, (size_t)(end - at - 1)};
-    /* In a skipped branch, what is between the brackets is tokens like any others. */
+    /* In a skipped branch, the text between < and > is read as tokens, so it can start a comment. */
     bool hides_rest = span_contains(found->operand, "//") || span_contains(found->operand, "'") ||
                       span_contains(found->operand, "\"");
     if (*at == '<' && span_contains(hides_rest ? (span){at, strcspn(at, "\n")} : found->operand, "/*"))
@@ -169,7 +169,8 @@ static const char *scan_definition(scanner *self, mark_kind kind, span tested, c
     return end;
 }
 
-/* Only here can __has_include be followed. In a macro's body it is an opaque special name. */
+/* Scans the condition of #if or #elif. Only here can we answer __has_include; anywhere else it makes the
+ * recipe opaque. */
 static const char *scan_condition(scanner *self, const char *at)
 {
     token last = {0};

@@ -1,4 +1,6 @@
-/* Hands a driver the very bytes that were hashed, and translates the file names in its logs. */
+/* A snapshot is a copy of a recipe's files in a private folder. The driver compiles it, so that it sees the
+ * very bytes that were hashed. In a snapshot, files have neutral names, which are the same on every machine;
+ * this module also puts the real names back into logs. */
 #ifndef RECIPE_SNAPSHOT_H
 #define RECIPE_SNAPSHOT_H
 
@@ -24,8 +26,9 @@ typedef enum {
     SNAPSHOT_LACKED_ANSWER  /* it reached one that we could not follow */
 } snapshot_verdict;
 
-/* Appends a unit's log without this snapshot's folder, which leaves it the same on every machine, and raises
- * the verdict. `source_alias` is the name of the source in the logs of a driver that ignores #line, or NULL.
+/* Appends a unit's log without this snapshot's folder, which leaves it the same on every machine. Changes
+ * *verdict if the log shows that the snapshot lacked something. `source_alias` is the name of the source in
+ * the logs of a driver that ignores #line, or NULL.
  */
 void snapshot_clean_log(const snapshot *self, const recipe *from, size_t unit, const char *source_alias,
                         const char *log, buffer *cleaned, snapshot_verdict *verdict);
@@ -33,7 +36,7 @@ void snapshot_clean_log(const snapshot *self, const recipe *from, size_t unit, c
 /* Appends a cleaned log, with the recipe's real names in place of the neutral ones. */
 void snapshot_name_log(const recipe *from, span log, buffer *named);
 
-/* The same from names alone: those of snapshot_names(), which an entry keeps. */
+/* The same without the recipe: snapshot_names() gives the real names, and an entry keeps them. */
 void snapshot_names(const recipe *from, buffer *names);
 void snapshot_name_log_with(span names, span log, buffer *named);
 

@@ -78,26 +78,26 @@ static bool reads_another_file(const char *name, const char *folder)
 bool traps_add_text(const char *text, const char *folder, buffer *out)
 {
     const char *copied = text;
-    const char *name = text;   /* of the last directive; every '#' in the comments before it shares it */
-    bool is_plain_line = true; /* no literal and no directive has begun on this line */
-    bool may_start = true;     /* a directive may start here: after a line break, or after a comment */
+    const char *name = text;  /* of the last directive; every '#' in the comments before it shares it */
+    bool is_code_line = true; /* no literal and no directive has begun on this line */
+    bool may_start = true;    /* a directive may start here: after a line break, or after a comment */
     for (const char *at = text; *(at = may_start ? skip_spaces(at) : skip_splices(at));) {
         const char *after = may_start ? skip_hash(at) : NULL;
         if (after) {
             name = name >= after ? name : skip_comments(after);
             bool is_unseen = reads_another_file(name, folder);
-            if (is_unseen && !is_plain_line)
+            if (is_unseen && !is_code_line)
                 return false;
             buffer_add(out, copied, (size_t)(after - copied));
             buffer_add_text(out, is_unseen ? TRAP_DIRECTIVE : "");
             copied = at = after;
-            may_start = is_plain_line = false;
+            may_start = is_code_line = false;
         } else if (*at == '*' && (after = skip_word(at, "*/"))) {
             at = after;
             may_start = true;
         } else {
             may_start = *at == '\n';
-            is_plain_line = may_start || (is_plain_line && *at != '"' && *at != '\'');
+            is_code_line = may_start || (is_code_line && *at != '"' && *at != '\'');
             at++;
         }
     }

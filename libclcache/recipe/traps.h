@@ -1,5 +1,5 @@
-/* Makes a snapshot fail to build wherever the scanner was wrong about it, so that the build is done again
- * plainly and not stored. Traps are added as the snapshot is written, and are in no key. */
+/* A trap is a directive that makes a snapshot fail to build if the scanner was wrong about it. The program
+ * then gets an uncached build. Traps are added as the snapshot is written, and are in no key. */
 #ifndef RECIPE_TRAPS_H
 #define RECIPE_TRAPS_H
 

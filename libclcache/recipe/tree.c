@@ -72,8 +72,8 @@ bool tree_in_one_folder(span a, span b)
            (tree_stat_folder(a, &first) && tree_stat_folder(b, &second) && file_same(&first, &second));
 }
 
-/* One copy stands for a file however it is reached, as #pragma once needs. That holds only while its own
- * includes resolve the same way each time. */
+/* A file has one copy, by whichever path it is reached, because #pragma once needs that. One copy is right
+ * only if the file's own includes find the same headers from each path. */
 static header_status meet_again(tree *self, const search *wanted)
 {
     const node *known = tree_node(self, wanted->index);
@@ -205,7 +205,7 @@ static header_status try_embedded(tree *self, search *wanted, size_t from, span 
     if (!note)
         return HEADER_MISSING;
     const embedded_file *header = self->embedded->files.items + note->found;
-    const uint32_t number = (uint32_t)note->found; /* No other identity has this size. */
+    const uint32_t number = (uint32_t)note->found; /* No other key of `seen` has this size. */
     span identity = {(const char *)&number, sizeof number};
     wanted->index = 0;
     if (number == 0 || table_get(&self->seen, identity, &wanted->index))
@@ -220,7 +220,7 @@ static header_status try_embedded(tree *self, search *wanted, size_t from, span 
     return status;
 }
 
-/* Everywhere that comes before the -I folders. */
+/* Searches the places that come before the -I folders. */
 static header_status search_nearby(tree *self, search *wanted, size_t from, char style)
 {
     header_status status = HEADER_MISSING;

@@ -26,7 +26,7 @@ typedef struct {
     scan_totals totals;
     size_t bytes;
     bool is_string; /* the source has no folder of its own, and may be anything that a driver takes */
-    reason excess;  /* the limit that was passed */
+    reason excess;  /* which limit was passed; empty while none is */
 
     const embedded_source *embedded;   /* NULL unless the source is embedded */
     header_search_note_list *searches; /* as in recipe_extras */
@@ -43,7 +43,7 @@ typedef struct {
     header_status status;
     size_t index;       /* of a header that was found */
     span folder;        /* its -I folder, if any */
-    bool is_in_workdir; /* it was found in the working directory, as a place of its own */
+    bool is_in_workdir; /* it was found in the working directory, and not through -I */
 } search_result;
 
 /* Takes over the file and scans it. False when memory ran out. */
@@ -60,7 +60,7 @@ bool tree_has_header(const tree *self, size_t number, size_t *index);
 /* Appends the path of a header's name in a folder, which may be empty. */
 void tree_add_path(buffer *out, span folder, span name);
 
-/* These take the paths of files. */
+/* These take the paths of files, and look at the folders that hold them. */
 bool tree_stat_folder(span path, struct stat *status);
 bool tree_in_one_folder(span a, span b);
 

@@ -55,6 +55,40 @@ static void only_an_unused_pyopencl_constant_is_dropped(void **state)
     assert_false(same_key(NAME, "", NAME "\n\n__constant int " NAME " = 0;", ""));
 }
 
+/* Puts a line among others that the scanner skips, `indent` bytes from where it would otherwise start. */
+static recipe resolve_among_code(const char *line, int indent)
+{
+    static const char code[] = "x = some_name (y);\ny = some_name (x);\nx = some_name (y);\n";
+    buffer source = {0};
+    buffer_format(&source, "%s%*s%s\n%s", code, indent, "", line, code);
+    recipe out = resolve(buffer_text(&source), "");
+    buffer_free(&source);
+    return out;
+}
+
+static void a_line_is_seen_wherever_it_lies(void **state)
+{
+    (void)state;
+    static const char *const includes[] = {
+        "#include <n.h>", "%:include <n.h>", "?\?=include <n.h>", "#inc\\\nlude <n.h>",
+        "#/*\na long line of words alone\nand another one\n*/include <n.h>"};
+    static const char *const doubtful[] = {"__TIME__", "__TI\nME__", "\".incbin x\"", "\\u00a0"};
+    for (int indent = 0; indent < 40; indent++) {
+        for (size_t i = 0; i < LENGTH(includes); i++) {
+            recipe found = resolve_among_code(includes[i], indent);
+            const buffer *text = &found.units.items->files.items->text;
+            static const char rewritten[] = "include \"\0/1\"\nx = ";
+            assert_non_null(memmem(text->data, text->size, rewritten, sizeof rewritten - 1));
+            recipe_free(&found);
+        }
+        for (size_t i = 0; i < LENGTH(doubtful); i++) {
+            recipe found = resolve_among_code(doubtful[i], indent);
+            assert_int_not_equal(found.certainty, RECIPE_KEYED);
+            recipe_free(&found);
+        }
+    }
+}
+
 static void doubt_is_noticed(void **state)
 {
     (void)state;
@@ -202,7 +236,7 @@ static void macros_expand_only_where_it_is_certain(void **state)
     };
     macro_set set = {0};
     for (size_t i = 0; i < LENGTH(definitions); i++)
-        macros_define(&set, span_of(definitions[i]), MACRO_PLAIN);
+        macros_define(&set, span_of(definitions[i]), MACRO_DEFINED);
     for (size_t i = 0; i < LENGTH(cases); i++) {
         expansion out = {0};
         bool certain = macros_expand(&set, span_of(cases[i][0]), &out);
@@ -219,6 +253,7 @@ int main(void)
         cmocka_unit_test(keys_are_fixed),
         cmocka_unit_test(options_count_by_meaning),
         cmocka_unit_test(only_an_unused_pyopencl_constant_is_dropped),
+        cmocka_unit_test(a_line_is_seen_wherever_it_lies),
         cmocka_unit_test(doubt_is_noticed),
         cmocka_unit_test(odd_spaces_in_options_are_noticed),
         cmocka_unit_test(every_spelling_of_an_include_is_trapped),
