@@ -29,6 +29,9 @@ foreach(source ${programs})
     endif()
 endforeach()
 
+# A shared library that `clcc embed` made can then register its kernels with this program.
+set_target_properties(app PROPERTIES ENABLE_EXPORTS ON)
+
 file(GLOB layers CONFIGURE_DEPENDS */layers/*.c)
 foreach(source ${layers})
     get_filename_component(name ${source} NAME_WE)

@@ -1,4 +1,4 @@
-"""From a ready context to the first finished kernel, through each of our doors and by each other way."""
+"""From a ready context to the first finished kernel, through each of our interfaces and each peer."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from sources import installed, program
 LAUNCH = ("--global", "8,8", "--local", "8,8")
 STRICT = {"CLCACHE_MODE": "strict"}
 POCLCC = {"pocl": "poclcc", "pocl7": EXTRAS / "pocl/bin/poclcc"}
-SOURCE, PLAIN, WARM, FLOOR = "source", "plain binary cache", "driver's cache, warm", "machine code from a file"
+SOURCE, PLAIN, WARM, FLOOR = "source", "driver's binary from a file", "driver's cache, warm", "machine code from a file"
 HIT, MISS = "libclcache, a hit", "libclcache, the first run"
 NO_SIZES = "libclcache, a hit with no local size given"
 
@@ -33,8 +33,10 @@ class Trial:
         self.warm = {name: world.root / "warm" / name for name in ("POCL_CACHE_DIR", "CUDA_CACHE_PATH")}
         world.write("k.cl", source)
         self.start("plain", "k.cl", "--save", "plain.bin", env=self.warm)
-        world.clcc("build", "k.cl", self.options, "--local-size", "f=8,8", "-o", "finished.bin")
+        world.clcc("build", "k.cl", self.options, "--local-size", "f=8,8", "-o", "complete.bin")
         world.clcc("export", "k.bundle")
+        world.clcc("embed", "k.cl", self.options, "--local-size", "f=8,8", "-o", "k.c")
+        world.run("cc", "-shared", "-fPIC", "k.c", "-o", "embedded.so")
         self.no_sizes = {"CLCACHE_DIR": world.root / "no-sizes"}
         world.clcc("build", "k.cl", self.options, env=self.no_sizes)
         if driver in POCLCC:
@@ -63,10 +65,11 @@ class Trial:
             del slow["poclcc"]
         quick = {
             WARM: lambda: self.start("plain", "k.cl", env=self.warm),
-            FLOOR: lambda: self.start("binary", "finished.bin"),
+            FLOOR: lambda: self.start("binary", "complete.bin"),
             HIT: lambda: self.start("file", "k.cl", env=STRICT),
             NO_SIZES: lambda: self.start("file", "k.cl", env=STRICT | self.no_sizes),
             "bundle, a hit": lambda: self.start("file", "k.cl", env=STRICT | empty | {"CLCACHE_BUNDLES": "k.bundle"}),
+            "embedded, a hit": lambda: self.start("file", "k.cl", env=STRICT | empty | {"LD_PRELOAD": "./embedded.so"}),
             "clcc run, a hit": lambda: self.start("plain", "k.cl", under=(CLCC, "run", "--quiet", "--")),
         }
         runs = samples(slow, slow_rounds) | samples(quick)
