@@ -1,12 +1,15 @@
-/* What the tuned kernels share. The library defines these for each variant:
+/* What all gemm_*.cl files have in common. The library builds each with a configuration, which defines:
  *
  *   REAL                     the type of the sums: float or double
  *   HALF                     defined where the matrices hold halves; otherwise they hold REAL
- *   TILE_M, TILE_N, TILE_K   the block of the product whose inputs are held close at one time
- *   WORK_M, WORK_N           the block of C that one work-item holds in registers
+ *   TILE_M, TILE_N, TILE_K   the size of a tile: the block of the product whose inputs are kept in fast
+ *                            memory at one time
+ *   WORK_M, WORK_N           the size of the block of C that one work-item sums in registers
  *
  * A kernel sees A and B alike, as lines that run along k: the rows of A and the columns of B. Strides say
- * where the elements are, so layouts and transposes need no variants. C is always row-major. */
+ * where the elements are, so one program serves every layout and transpose. C is always row-major.
+ *
+ * To pack an input is to copy it into the scratch buffer, in the order in which a kernel reads it. */
 #ifndef GEMM_H
 #define GEMM_H
 
@@ -41,19 +44,20 @@ typedef real element;
 #define STORE(address, value) (*(address) = (value))
 #endif
 
-/* The parts of a size. */
+/* The components of the argument `size`. */
 #define M s0
 #define N s1
 #define K s2
 #define BATCH s3
 
-/* The parts of a layout, in elements. For C, a line is a row. */
+/* The components of a matrix's layout, which count elements. The lines of C are its rows. */
 #define OFFSET s0
 #define LINE_STRIDE s1
 #define K_STRIDE s2
 #define BATCH_STRIDE s3
 
-/* The values at the start of the scratch buffer that hold no matrix. They start as zeros. */
+/* The scratch buffer begins with a header of this many values. The kernels keep counters in its first 4 KiB,
+ * which the library sets to zero. */
 #define SCRATCH_HEADER 1024
 
 /* Every kernel's arguments begin with these. */
@@ -66,13 +70,13 @@ INLINE uint divide_up(uint value, uint divisor)
     return (value + divisor - 1) / divisor;
 }
 
-/* The index of a line's first element. */
+/* The index of a line's first element. `matrix` is the index within the batch. */
 INLINE ulong line_start(ulong4 layout, uint matrix, uint line)
 {
     return layout.OFFSET + matrix * layout.BATCH_STRIDE + line * layout.LINE_STRIDE;
 }
 
-/* With beta = 0, C is not read: it may hold NaN. */
+/* Stores product + beta * C. With beta = 0, C must not be read, since it may hold NaN. */
 INLINE void update(global element *c, real product, real beta)
 {
     STORE(c, beta == 0 ? product : product + beta * LOAD(c));

@@ -1,8 +1,9 @@
-/* Matrix product for CPUs. Each work-item is one core's loop nest over a part of C.
+/* Matrix product for CPUs. Each work-item runs on one core, and computes one part of C after another.
  *
- * It packs TILE_K x TILE_N of B into its share of the scratch buffer, where it stays in the second-level
- * cache, and sweeps the rows of A over it with WORK_M x WORK_N sums in vector registers of WIDTH elements.
- * Halves become floats as they are packed, and their sums stay in the scratch buffer until they are whole. */
+ * It packs TILE_K x TILE_N of B into its share of the scratch buffer, which stays in the second-level cache.
+ * It then multiplies WORK_M rows of A at a time by that, with WORK_M x WORK_N sums in vector registers of
+ * WIDTH elements. Halves become floats as they are packed, and their sums stay in the scratch buffer until
+ * all of k is done. */
 #include "gemm.h"
 
 typedef JOIN(REAL, WIDTH) vector;
@@ -18,7 +19,8 @@ typedef vector __attribute__((aligned(sizeof(real)))) unaligned_vector;
 #define LOAD_VECTOR(address) VECTOR_AT(address)
 #endif
 
-/* OpenCL's prefetch() does nothing on PoCL, and the builtin does not pass through SPIR-V. */
+/* OpenCL's prefetch() does nothing on PoCL. Clang's builtin works, but cannot be used where the kernel is
+ * compiled to SPIR-V. */
 #if defined(__x86_64__) || defined(__aarch64__)
 #define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
 #else
@@ -45,13 +47,14 @@ INLINE void transpose(vector square[WIDTH])
     }
 }
 
-/* Packed lines lie in panels of `panel` lines, and within a panel k by k. */
+/* The address of a packed element. The lines are grouped into panels of `panel` lines, and a panel holds all
+ * its lines' elements for one k before those for the next. */
 INLINE global real *packed_at(global real *packed, uint panel, uint depth, uint line, uint k)
 {
     return packed + (line / panel * depth + k) * panel + line % panel;
 }
 
-/* For a matrix whose neighbouring lines are adjacent in memory. The last vector is filled with zeros. */
+/* Packs a matrix whose neighbouring lines are adjacent in memory. The last vector is padded with zeros. */
 INLINE void pack_across(global real *packed, uint panel, global const element *from, ulong k_stride,
                         uint lines, uint depth)
 {
@@ -70,7 +73,7 @@ INLINE void pack_across(global real *packed, uint panel, global const element *f
     }
 }
 
-/* For a matrix whose lines are contiguous. The last vector is filled with copies of the last line. */
+/* Packs a matrix whose lines are contiguous. The last vector is padded with copies of the last line. */
 INLINE void pack_along(global real *packed, global const element *from, ulong line_stride, uint lines,
                        uint depth)
 {
@@ -112,8 +115,8 @@ INLINE void update_vector(global real *c, vector product, real beta)
     VECTOR_AT(c) = beta == 0 ? product : product + beta * VECTOR_AT(c);
 }
 
-/* Spread over the loop, a few at a time, prefetches do not hold up the arithmetic. Each call takes a cache
- * line from each of the rows of A that come next, and one row of C. */
+/* Prefetches one cache line from each of the next rows of A, and one row of C. The loop calls this as it
+ * goes, because a few prefetches at a time do not hold up the arithmetic. */
 INLINE void look_ahead(const block *at, uint k)
 {
     uint row = k / CACHE_LINE;
@@ -124,7 +127,8 @@ INLINE void look_ahead(const block *at, uint k)
             PREFETCH(at->c + row * at->c_line_stride + (j < WORK_N ? j : WORK_N - 1));
 }
 
-/* `vectors` is a constant at each call, so that the sums stay in registers. */
+/* Computes a block that is `vectors` vectors wide. That is a constant at each call, so that the sums stay in
+ * registers. */
 INLINE void multiply_vectors(const block *at, const int vectors)
 {
     vector sums[WORK_M][VECTORS];
@@ -158,6 +162,7 @@ INLINE void multiply_vectors(const block *at, const int vectors)
         return;
     }
 
+    /* A block at an edge of C stores only the sums that lie inside C. */
     union {
         vector vectors[VECTORS];
         real elements[WORK_N];
@@ -194,7 +199,8 @@ INLINE void multiply_rows(block at, uint columns)
     }
 }
 
-/* Points a block at its rows of A, whose elements are contiguous. */
+/* Points a block at its rows of an A that is not transposed. It packs them first if they are halves, or if
+ * that is faster. */
 INLINE void take_rows(block *at, global const element *a, ulong stride, uint columns, global real *packed)
 {
     at->next_a = a + WORK_M * stride;
@@ -238,7 +244,7 @@ INLINE void sweep(block at, global const element *a, ulong4 a_layout, uint rows,
 }
 
 #ifdef HALF
-/* Updates a part of C from its finished sums, whose rows are TILE_N apart. */
+/* Updates a part of C from its final sums, whose rows lie TILE_N apart. */
 INLINE void round_sums(global half *c, ulong c_stride, global const real *sums, uint rows, uint columns,
                        real alpha, real beta)
 {
@@ -254,13 +260,14 @@ INLINE void round_sums(global half *c, ulong c_stride, global const real *sums, 
 }
 #endif
 
-/* The tasks are dealt out to queues, in order. A work-item empties its own and then helps with the others, so
- * a core that starts late or runs slowly holds nobody up. Each queue has a counter on a cache line of the
- * scratch buffer's header, and the last line counts the work-items that are done. */
+/* The tasks are divided, in order, among queues. A work-item empties its own queue and then takes tasks from
+ * the others, so a core that starts late or runs slowly delays no other. Each queue has a counter on its own
+ * cache line of the scratch buffer's header, and the last line counts the work-items that are done. */
 #define MAX_QUEUES 63
 #define COUNTER_AT(scratch, line) ((volatile global uint *)(scratch) + 16 * (line))
 
-/* `emptied` counts the queues that this work-item is through with. Gives `tasks` when none is left. */
+/* Returns the work-item's next task, or `tasks` if none is left. *emptied counts the queues that it has found
+ * empty. */
 INLINE uint next_task(global real *scratch, uint tasks, uint *emptied)
 {
     uint queues = min((uint)get_global_size(0), (uint)MAX_QUEUES);
@@ -273,7 +280,7 @@ INLINE uint next_task(global real *scratch, uint tasks, uint *emptied)
             return first + drawn;
     }
 
-    /* The last one leaves zeros for the next launch. */
+    /* The last work-item to end resets the counters for the next launch. */
     if (atomic_inc(COUNTER_AT(scratch, MAX_QUEUES)) == get_global_size(0) - 1) {
         for (uint queue = 0; queue < queues; queue++)
             atomic_xchg(COUNTER_AT(scratch, queue), 0);
@@ -292,11 +299,12 @@ kernel GROUP_OF(1) WHOLE_VECTORS void multiply(GEMM_ARGUMENTS, uint part_rows, u
     uint across = divide_up(size.N, part_columns);
     uint tasks = down * across * size.BATCH;
 
-    /* The fewest passes over k, and those even. With k = 0 there is still one, which scales C. */
+    /* k is cut into as few passes as possible, of about equal length. With k = 0 there is still one pass,
+     * which scales C. */
     uint end_k = max(size.K, 1U);
     uint k_step = divide_up(divide_up(end_k, divide_up(end_k, TILE_K)), CACHE_LINE) * CACHE_LINE;
 
-    /* Where all of a strip of B fits, it stays packed for the next task. */
+    /* If a strip of B fits for all of k, it stays packed for the next task. */
     uint packed_width = divide_up(part_columns, WORK_N) * WORK_N;
     bool strip_fits = end_k <= TILE_N * TILE_K / packed_width;
     uint packed_strip = UINT_MAX;

@@ -1,4 +1,5 @@
-/* What the GPU kernels share. A work-group computes one TILE_M x TILE_N tile of C. */
+/* What the GPU kernels have in common. A work-group computes one TILE_M x TILE_N tile of C. A warp is 32
+ * consecutive work-items, which NVIDIA's GPUs run in step. */
 #ifndef GEMM_GPU_H
 #define GEMM_GPU_H
 
@@ -12,8 +13,8 @@ typedef struct {
     uint matrix, row, column;
 } position;
 
-/* Where a tile starts. Tiles are numbered down bands of 16, so that those in flight share inputs in the
- * cache. */
+/* Finds where a tile starts. The tiles are numbered column by column within bands that are 16 tiles high, so
+ * that those that run at the same time share their inputs in the GPU's cache. */
 INLINE position tile_position(uint4 size, uint tile)
 {
     uint down = divide_up(size.M, TILE_M);
@@ -32,8 +33,8 @@ INLINE bool aligned_for_4(global const element *address)
     return (size_t)address % (4 * ELEMENT_SIZE) == 0;
 }
 
-/* Four elements at an aligned address. NVIDIA's compiler would move halves one by one, even for
- * vloada_half4(). */
+/* These move four elements at an aligned address. Halves go as a ushort4, because NVIDIA's compiler would
+ * move them one by one, even for vloada_half4(). */
 INLINE real4 load4(global const element *from)
 {
 #ifdef HALF
@@ -55,14 +56,14 @@ INLINE void store4(global element *to, real4 value)
 #endif
 }
 
-/* Where the sums of one matrix go. */
+/* The destination of one matrix's sums. */
 typedef struct {
     global element *c;
     ulong c_stride;
     uint rows, columns;
     real alpha, beta;
-    bool sliced; /* They are those of one slice of k, and go to `slice`, whose rows are padded to fours. */
-    global real *slice;
+    bool sliced;        /* The sums cover one slice of k, and go to `slice` instead of C. */
+    global real *slice; /* Its rows are padded to a multiple of four. */
 } output;
 
 INLINE output output_for(uint4 size, uint matrix, real alpha, real beta, global element *c, ulong4 c_layout)
@@ -71,7 +72,7 @@ INLINE output output_for(uint4 size, uint matrix, real alpha, real beta, global 
     return to;
 }
 
-/* Takes the sums of the four elements from `column` on, a multiple of four, as far as they are inside C. */
+/* Stores the sums of four adjacent elements, except for those outside C. `column` is a multiple of four. */
 INLINE void put4(const output *to, uint row, uint column, real4 sums)
 {
     if (row >= to->rows || column >= to->columns)
@@ -96,8 +97,8 @@ INLINE void put4(const output *to, uint row, uint column, real4 sums)
 }
 
 #if ELEMENT_SIZE == 4
-/* The nearest TF32 value. What rounding would carry to infinity is cut instead. Adding 0 makes a NaN quiet,
- * so that it is still one after the cut. */
+/* Rounds to the nearest TF32 value, but truncates a finite value that would round to infinity. Adding 0 makes
+ * a NaN quiet, so that it is still a NaN after its low bits are cleared. */
 INLINE float4 to_tf32(float4 value)
 {
     int4 bits = select(as_int4(value + 0.0f), as_int4(value) + 0x1000, fabs(value) < 0x1.FFEp127f);

@@ -1,7 +1,8 @@
-/* The sums of gemm_staged.cl, by mma.sync: the 32 work-items of a warp multiply 16 lines of A by 8 of B.
+/* Computes the sums of gemm_staged.cl with mma.sync, the instruction by which a warp multiplies 16 lines of A
+ * by 8 lines of B on the tensor cores.
  *
- * A warp has blocks of 16 rows that lie BLOCK_SPACING apart and are WARP_COLUMNS wide. Of every 16 x 8 sums,
- * a work-item holds two adjacent ones in each of two rows. */
+ * A warp holds blocks of sums that are 16 rows high and WARP_COLUMNS wide, and lie BLOCK_SPACING rows apart.
+ * Of every 16 x 8 sums, a work-item holds two adjacent ones in each of two rows. */
 #ifndef GEMM_MMA_H
 #define GEMM_MMA_H
 
@@ -54,19 +55,23 @@ typedef uint4 fragment;
 #define SUM "+f"
 #endif
 
-/* The line and the k at which each of its four registers starts. A's go by line first, and B's by k. */
+/* The line and the k at which each of a fragment's four registers starts. For A the line changes first, and
+ * for B the k does. */
 INLINE uint2 quarter_start(tile_form form, uint quarter)
 {
     uint2 start = (uint2)(quarter % 2, quarter / 2);
     return (form.of_b ? start.yx : start) * (uint2)(8, FRAGMENT_K / 2);
 }
 
-/* ldmatrix reads whole chunks, but no doubles, and transposes only halves. */
+/* Whether ldmatrix can read a tile. It reads whole chunks, but cannot read doubles, and can transpose only
+ * halves. */
 INLINE bool read_in_chunks(tile_form form)
 {
     return ELEMENT_SIZE == 4 ? form.along_k : ELEMENT_SIZE == 2;
 }
 
+/* For ldmatrix, a work-item gives the address of one row of a quarter of the fragment. Otherwise it reads its
+ * own elements. */
 INLINE reader reader_for(tile_form form)
 {
     uint thread = get_local_id(0);
@@ -100,8 +105,8 @@ INLINE uint4 read_chunks(local const uchar *tile, reader in, const int line, con
 }
 
 #if ELEMENT_SIZE == 4
-/* As to_tf32(), in two instructions: this adds half of the last place that TF32 keeps, and the tensor cores
- * cut the rest. Rounding toward zero never reaches infinity. */
+/* Rounds as to_tf32() does, in two instructions. It adds half of the last place that TF32 keeps, and the
+ * tensor cores then truncate. The addition rounds toward zero, so it never reaches infinity. */
 INLINE uint4 rounded(float4 values)
 {
     float each[4] = {values.x, values.y, values.z, values.w};
@@ -126,7 +131,7 @@ INLINE fragment read_fragment(local const uchar *tile, reader in, const int line
 #endif
 }
 
-/* Adds to four columns of all rows. */
+/* Adds to four columns of each of the work-item's rows. */
 INLINE void multiply_add(real sums[WORK_M][WORK_N], const int column, const fragment *a, fragment b)
 {
     UNROLLED_FOR (int i = 0; i < WORK_M; i += 2)
@@ -138,17 +143,11 @@ INLINE void multiply_add(real sums[WORK_M][WORK_N], const int column, const frag
                                INPUT(j == column ? b.x : b.z), INPUT(j == column ? b.y : b.w));
 }
 
-#else /* The same in plain OpenCL C, for Oclgrind: a work-item reads what the others would hand it. */
+#else /* The same without PTX, for Oclgrind. A work-item itself reads what the warp would pass to it. */
 
 typedef struct {
     real4 of[FRAGMENT_K]; /* two rows of A, or four columns of B */
 } fragment;
-
-INLINE reader reader_for(tile_form form)
-{
-    uint thread = get_local_id(0);
-    return reader_at(form, form.of_b ? first_column(thread) : first_row(thread), 0);
-}
 
 INLINE fragment read_fragment(local const uchar *tile, reader in, const int line, const int k)
 {

@@ -3,6 +3,7 @@
  * pack() copies A and B into the scratch buffer, padded and in the order in which multiply() reads them.
  * multiply() then needs no bounds checks, and streams STAGES tiles at a time into local memory.
  *
+ *   STAGES   the pairs of tiles that local memory holds
  *   TENSOR   0: multiply-adds in FP32; 1: tensor cores
  *   PARTS    the TF32 values that stand for one input: 1, or 2 for split precision
  *   AHEAD    1 reads the inputs of a step from local memory while the step before is multiplied
@@ -12,12 +13,12 @@
 #else
 #include "gemm_fma.h"
 #endif
+#include "gemm_nvidia.h"
 #include "gemm_store.h"
 
-/* The block that one work-group packs. Packed lines are padded to a multiple of PACK_K. */
-#define PACK_LINES 64
+/* A work-group packs PACK_LINES lines by PACK_K values of k. Packed lines are padded to a multiple of
+ * PACK_K. */
 #define PACK_K 32
-#define PACK_THREADS 256
 
 /* Where a tile of lines starts in the scratch buffer: all of A's come first, then all of B's. */
 INLINE ulong packed_start(uint4 size, bool of_b, uint matrix, uint first_line)
@@ -28,13 +29,15 @@ INLINE ulong packed_start(uint4 size, bool of_b, uint matrix, uint first_line)
     return SCRATCH_HEADER + (before + first_line) * divide_up(size.K, PACK_K) * PACK_K * PARTS;
 }
 
-/* Whether two parts are as good as FP32: no remainder and no product of parts may underflow or overflow. */
+/* Whether split precision is as accurate as FP32 for these values. It is not if a remainder, or a product of
+ * two parts, could underflow or overflow. */
 INLINE bool splits_well(float4 value)
 {
     return all(value == 0 || (fabs(value) >= 0x1p-50f && fabs(value) <= 0x1p50f));
 }
 
-/* The float4 with this index among the 8 k of the block that start at `k`. */
+/* Collects one float4 of the packed copy. `index` counts those that hold the block's 8 values of k from `k`
+ * on. */
 INLINE float4 gather(local const float block[PACK_K][PACK_LINES + 1], uint k, uint index, bool of_b)
 {
 #if TENSOR
@@ -50,9 +53,12 @@ INLINE float4 gather(local const float block[PACK_K][PACK_LINES + 1], uint k, ui
 #endif
 }
 
-/* The grid runs over the blocks of k, then over the blocks of lines of A and then of B, then the batch.
- * Where split precision refuses an input, the call's ticket goes to the start of the scratch buffer. */
-kernel GROUP_OF(PACK_THREADS) void pack(GEMM_ARGUMENTS, uint ticket)
+/* The first dimension of the grid runs over the blocks of k, and then over the blocks of lines of A and of B.
+ * The second runs over the batch.
+ *
+ * If an input does not split well, this writes `product_id` to the start of the scratch buffer. multiply()
+ * then does nothing, and gemm_tiled.cl computes the product. */
+kernel GROUP_OF(PACK_THREADS) void pack(GEMM_ARGUMENTS, uint product_id)
 {
     local float block[PACK_K][PACK_LINES + 1];
     uint k_blocks = divide_up(size.K, PACK_K);
@@ -92,8 +98,8 @@ kernel GROUP_OF(PACK_THREADS) void pack(GEMM_ARGUMENTS, uint ticket)
 #endif
 #if PARTS == 2
         to[tile * 2] = to_tf32(value - to_tf32(value));
-        if (!splits_well(value) && atomic_or((global uint *)scratch, 0) != ticket)
-            atomic_xchg((global uint *)scratch, ticket);
+        if (!splits_well(value) && atomic_or((global uint *)scratch, 0) != product_id)
+            atomic_xchg((global uint *)scratch, product_id);
 #endif
     }
 }
@@ -126,17 +132,13 @@ INLINE void fill(local float *stage, global const float **a, global const float 
     }
     *a += A_STAGE;
     *b += B_STAGE;
-#if PTX
-    __asm__ volatile("cp.async.commit_group;" ::: "memory");
-#endif
+    COMMIT_COPIES();
 }
 
-/* Waits until all have read the current stage, and the next has arrived. */
+/* Waits until all work-items have read the current stage, and the next stage has arrived. */
 INLINE void await_stage(void)
 {
-#if PTX
-    __asm__ volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
-#endif
+    AWAIT_COPIES(STAGES - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
@@ -146,11 +148,12 @@ INLINE void read_step(fragments *to, local const float *stage, int step)
                    get_local_id(0));
 }
 
-kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint ticket)
+kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint product_id)
 {
-    /* NVIDIA's driver puts a word of its own first. Copies to misaligned lines run at half speed. */
+    /* NVIDIA's driver puts a word of its own at the start of local memory. Without this alignment, the copies
+     * run at half speed. */
     local float stages[STAGES * STAGE] __attribute__((aligned(128)));
-    if (PARTS == 2 && *(global const uint *)scratch == ticket)
+    if (PARTS == 2 && *(global const uint *)scratch == product_id)
         return;
 
     position tile = tile_position(size, get_group_id(0));

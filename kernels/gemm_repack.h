@@ -1,4 +1,4 @@
-/* Copies of the operands that gemm_staged.cl cannot read in place. */
+/* The kernel pack() of gemm_staged.cl, which copies the inputs that multiply() cannot read in place. */
 #ifndef GEMM_REPACK_H
 #define GEMM_REPACK_H
 
@@ -7,11 +7,10 @@
 #define AS_TF32 (TENSOR && ELEMENT_SIZE == 4)
 
 /* A work-group takes PACK_LINES lines by TILE_K values of k. The padding keeps lines in different banks. */
-#define PACK_LINES 64
-#define PACK_THREADS 256
 #define PACK_PITCH (TILE_K + (ELEMENT_SIZE == 2 ? 2 : 1))
 
-/* Between a chunk and its elements. NVIDIA's compiler would move a ushort8 in two parts. */
+/* These convert between a chunk and its elements. A chunk is a uint4, because NVIDIA's compiler would move a
+ * ushort8 with two instructions. */
 INLINE void split_chunk(bits to[CHUNK], uint4 chunk)
 {
 #if ELEMENT_SIZE == 2
@@ -35,8 +34,8 @@ INLINE uint4 join_chunk(local const bits *from)
 #endif
 }
 
-/* Reads `width` adjacent elements at a time, which is a constant at each call: 1, or CHUNK where all of the
- * block is aligned and inside the matrix. Neighbouring work-items take neighbouring addresses. */
+/* Reads `width` adjacent elements at a time. That is a constant at each call: CHUNK if the whole block is
+ * aligned and inside the matrix, and otherwise 1. Neighbouring work-items take neighbouring addresses. */
 INLINE void read_block(local bits block[PACK_LINES][PACK_PITCH], global const bits *from, ulong4 layout,
                        uint lines, uint depth, const uint width)
 {
@@ -59,9 +58,10 @@ INLINE void read_block(local bits block[PACK_LINES][PACK_PITCH], global const bi
     }
 }
 
-/* Copies A to `a_start` and B to `b_start`, counted in elements of the scratch buffer; 0 leaves one out. A
- * copy's lines are contiguous, and padded to whole tiles. The grid runs over the tiles of k, then over the
- * blocks of lines of A and then of B, then over the batch. */
+/* Copies A to `a_start` and B to `b_start`, which count elements of the scratch buffer. An input whose start
+ * is 0 is not copied. A copy's lines are contiguous, and padded to whole tiles. The first dimension of the
+ * grid runs over the tiles of k, and then over the blocks of lines of A and of B. The second runs over the
+ * batch. */
 kernel GROUP_OF(PACK_THREADS) void pack(GEMM_ARGUMENTS, uint a_start, uint b_start)
 {
     local bits block[PACK_LINES][PACK_PITCH];

@@ -1,5 +1,5 @@
-/* Where C has too few tiles to fill the device, the second dimension of the grid cuts k into slices. Their
- * sums go to the scratch buffer, matrix by matrix and then slice by slice, and add_slices() finishes C. */
+/* If C has too few tiles to fill the device, the second dimension of the grid cuts k into slices. Their sums
+ * go to the scratch buffer, ordered by matrix and then by slice, and add_slices() adds them up into C. */
 #ifndef GEMM_SLICES_H
 #define GEMM_SLICES_H
 
@@ -7,7 +7,7 @@
 
 #define ADDING_THREADS 64
 
-/* Turns the output to this work-group's slice, if there are several. */
+/* Redirects the output to this work-group's slice, if there are several slices. */
 INLINE output sliced(output to, position tile, global real *scratch)
 {
     uint slices = get_num_groups(1);
@@ -17,7 +17,8 @@ INLINE output sliced(output to, position tile, global real *scratch)
     return to;
 }
 
-/* One work-item for four elements of C. The order of the sum is fixed, so results repeat. */
+/* Each work-item computes four elements of C. It adds the slices in a fixed order, so results are
+ * repeatable. */
 kernel GROUP_OF(ADDING_THREADS) void add_slices(GEMM_ARGUMENTS, uint slices)
 {
     uint in_row = divide_up(size.N, 4);

@@ -1,12 +1,14 @@
 /* How gemm_staged.cl holds tiles in local memory, and copies them there.
  *
- * A tile keeps the orientation of its matrix. It is made of squares of TILE_K lines by TILE_K values of k,
- * whose rows are 128 bytes that are adjacent in the matrix. The 16-byte chunks of a row are permuted by the
- * row's number, so that neither rows nor columns meet in one bank of local memory. */
+ * A tile keeps the orientation that its matrix has in memory, which is called its form. It is made of squares
+ * of TILE_K lines by TILE_K values of k. A row of a square is 128 bytes that are adjacent in the matrix, and
+ * consists of eight chunks of 16 bytes. The chunks are permuted (swizzled) by the row's number, so that
+ * reading a row or a column causes no bank conflicts. A place is an offset in a tile, in bytes. */
 #ifndef GEMM_STAGE_H
 #define GEMM_STAGE_H
 
 #include "gemm_gpu.h"
+#include "gemm_nvidia.h"
 
 #define ROW_SIZE 128
 #define CHUNK_SIZE 16
@@ -16,7 +18,8 @@
 #define A_SIZE (TILE_M * ROW_SIZE)
 #define STAGE_SIZE ((TILE_M + TILE_N) * ROW_SIZE)
 
-/* An element as mere bits, which a kernel may hold even where it is a half. */
+/* A type that can hold an element's bits. Without cl_khr_fp16, a kernel may not have variables of type
+ * half. */
 #ifdef HALF
 typedef ushort bits;
 #else
@@ -24,12 +27,13 @@ typedef real bits;
 #endif
 
 typedef struct {
-    uint of_b;
-    uint along_k; /* 1 if its rows are lines, 0 if each holds one k */
+    uint of_b;    /* 1 for a tile of B, 0 for a tile of A */
+    uint along_k; /* 1 if each row is part of a line, 0 if each row holds one value of k */
 } tile_form;
 
-/* In bytes. The permutation repeats after PERIOD rows. Multiply-adds read every fourth row at once. For the
- * tensor cores, wgmma dictates B's, and the other also suits reads of single elements. */
+/* The place of an element, by its row and column. The permutation repeats after PERIOD rows, and depends on
+ * who reads the tile. Multiply-adds read every fourth row at once. On the tensor cores, wgmma dictates the
+ * permutation for B, and the one for A and for doubles also suits reads of single elements. */
 #define PERIOD (TENSOR ? 8 : 32)
 INLINE uint place_in_rows(tile_form form, uint row, uint column)
 {
@@ -41,14 +45,16 @@ INLINE uint place_in_rows(tile_form form, uint row, uint column)
     return row * ROW_SIZE + (column * ELEMENT_SIZE ^ flipped * CHUNK_SIZE);
 }
 
-/* Each bit of `line` and `k` flips bits of the result, so the places of two offsets combine by ^. */
+/* The place of an element, by its line and k. Each bit of those flips fixed bits of the result, so the places
+ * of two offsets that share no bit can be combined with ^. */
 INLINE uint place_of(tile_form form, uint line, uint k)
 {
     uint across = place_in_rows(form, line / TILE_K * TILE_K + k, line % TILE_K);
     return across ^ (across ^ place_in_rows(form, line, k)) * form.along_k;
 }
 
-/* Has the compiler keep a value in a register. It would rather compute it again in each round of a loop. */
+/* Makes the compiler keep a value in a register, which it would otherwise compute again in each round of a
+ * loop. */
 #if PTX
 #define KEEP(constraint, value) __asm__ volatile("" : "+" constraint(value))
 #else
@@ -71,23 +77,24 @@ INLINE reader reader_at(tile_form form, uint line, uint k)
     return in;
 }
 
-/* `line` and `k` count from the reader's place, and share no bit with its own. */
+/* `line` and `k` count from the reader's own line and k, and must share no set bit with those. */
 INLINE local const uchar *reader_address(local const uchar *tile, reader in, const int line, const int k)
 {
     return tile + line / TILE_K * TILE_K * ROW_SIZE + (in.place ^ place_of(in.form, line % TILE_K, k));
 }
 
-/* A work-item's share in the copying of one operand: the same chunk of every COPY_ROWS-th row. */
+/* A work-item's share in copying one input: the same chunk of every COPY_ROWS-th row. */
 #define COPY_ROWS (THREADS / 8)
 typedef struct {
     tile_form form;
     uint place;
-    int lines;        /* from the tile's first to the matrix's last */
-    int lines_wanted; /* from the first line of its first chunk to the matrix's last */
-    int least_depth;  /* that must be left of k for whole chunks to end inside the matrix's rows */
+    int lines;        /* the matrix's lines from the start of the tile on */
+    int lines_wanted; /* the matrix's lines from the work-item's first chunk on */
+    int least_depth;  /* With less of k left than this, a whole chunk could reach past the matrix. */
     global const uchar *next;
-    ulong row_step, square_step,
-        tile_step; /* in bytes: to its next row, if that is in a new square, and along k */
+    ulong row_step;    /* the bytes to its next chunk in the same square */
+    ulong square_step; /* the bytes to its next chunk, if that is in another square */
+    ulong tile_step;   /* the bytes to the next tile along k */
 } copier;
 
 INLINE copier copier_for(tile_form form, global const element *data, ulong4 layout, uint matrix,
@@ -117,7 +124,7 @@ INLINE copier copier_for(tile_form form, global const element *data, ulong4 layo
     return share;
 }
 
-/* Starts to copy `count` elements, and fills the rest of the chunk with zeros; or does nothing. */
+/* If the chunk is wanted, starts to copy `count` elements into it and fills the rest with zeros. */
 INLINE void copy_chunk(local uchar *to, global const uchar *from, int count, bool wanted)
 {
 #if PTX
@@ -132,7 +139,7 @@ INLINE void copy_chunk(local uchar *to, global const uchar *from, int count, boo
 #endif
 }
 
-/* The elements of the matrix in a work-item's chunk of a row of the tile. */
+/* Counts the elements of the work-item's chunk, in this row of the tile, that lie inside the matrix. */
 INLINE int count_inside(const copier *share, uint row, int k_left)
 {
     int lines_left = share->lines - (int)(row / TILE_K * TILE_K);
@@ -141,23 +148,24 @@ INLINE int count_inside(const copier *share, uint row, int k_left)
     return (int)(row % TILE_K) < rows ? clamp(columns - (int)get_local_id(0) % 8 * CHUNK, 0, CHUNK) : 0;
 }
 
-/* Where the work-item's chunk goes, from row `i` of the tile on, and how far its next lies in the matrix. */
+/* The address in local memory of the work-item's chunk, `i` rows after its first one. */
 INLINE local uchar *copy_target(local uchar *tile, const copier *share, uint i)
 {
     tile += share->place ^ place_in_rows(share->form, i % PERIOD, 0);
-#if PTX /* Keeps the rest a constant of the instruction. */
+#if PTX /* This keeps the remaining offset an immediate operand of the copy. */
     __asm__("" : "+l"(tile));
 #endif
     return tile + i / PERIOD * PERIOD * ROW_SIZE;
 }
 
+/* The bytes in the matrix from that chunk to the work-item's next one. */
 INLINE ulong copy_step(const copier *share, uint i)
 {
     return (i + COPY_ROWS) % TILE_K ? share->row_step : share->square_step;
 }
 
-/* Lines past the matrix's last are left out, since their sums are dropped. `inside`, which says that there
- * are none, is a constant at each call. */
+/* Lines past the end of the matrix are not copied, since their sums are never stored. `inside` says that the
+ * tile has no such lines, and is a constant at each call. */
 INLINE void copy_whole_chunks(local uchar *tile, const int lines, const copier *share, const bool inside)
 {
     global const uchar *from = share->next;
@@ -168,7 +176,7 @@ INLINE void copy_whole_chunks(local uchar *tile, const int lines, const copier *
     }
 }
 
-/* The end of k is padded with zeros. */
+/* Copies a tile at the end of k, and pads it with zeros. */
 INLINE void copy_last_chunks(local uchar *tile, const int lines, const copier *share, int k_left)
 {
     global const uchar *from = share->next;
@@ -193,9 +201,7 @@ INLINE void fill_stage(local uchar *stage, copier *a, copier *b, int k_left)
 {
     copy_tile(stage, TILE_M, a, k_left);
     copy_tile(stage + A_SIZE, TILE_N, b, k_left);
-#if PTX
-    __asm__ volatile("cp.async.commit_group;" ::: "memory");
-#endif
+    COMMIT_COPIES();
 }
 
 INLINE local uchar *next_stage(local uchar *stages, local uchar *stage)
@@ -203,12 +209,5 @@ INLINE local uchar *next_stage(local uchar *stages, local uchar *stage)
     return (uint)(size_t)stage == (uint)(size_t)stages + (STAGES - 1) * STAGE_SIZE ? stages
                                                                                    : stage + STAGE_SIZE;
 }
-
-/* Waits until this work-item's part of all but the last `pending` stages has arrived. */
-#if PTX
-#define AWAIT_COPIES(pending) __asm__ volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
-#else
-#define AWAIT_COPIES(pending)
-#endif
 
 #endif

@@ -1,8 +1,8 @@
 /* Matrix product for NVIDIA's GPUs in every type, on the tensor cores or by multiply-adds.
  *
- * multiply() streams tiles from the caller's matrices through local memory, in chunks of 16 bytes. An operand
- * that is not aligned for that is first copied by pack(). So is B for TF32, since the tensor cores take it
- * straight from local memory, where it must be rounded and have its lines contiguous.
+ * multiply() streams tiles from the caller's matrices through local memory, in chunks of 16 bytes. An input
+ * that is not aligned for that is first copied by pack(). For TF32, B is always packed: the tensor cores read
+ * it straight from local memory, so it must already be rounded and have contiguous lines.
  *
  *   TILE_K   the elements in 128 bytes
  *   STAGES   the pairs of tiles that local memory holds
@@ -19,15 +19,26 @@
 #elif TENSOR
 #include "gemm_mma.h"
 #else
-#include "gemm_blocks.h"
+#include "gemm_staged_fma.h"
+#endif
+
+/* A work-item starts to read at its own first row or column. With PTX, gemm_mma.h has its own start. */
+#if !(TENSOR && PTX)
+INLINE reader reader_for(tile_form form)
+{
+    uint thread = get_local_id(0);
+    return reader_at(form, form.of_b ? first_column(thread) : first_row(thread), 0);
+}
 #endif
 
 #define ROW_FRAGMENTS (WORK_M / FRAGMENT_ROWS)
 
-/* The copies start a quarter of the way through a stage, when the reads that follow its barrier are over. */
+/* The copies into the free stage start a quarter of the way through the current one, when the burst of reads
+ * that follows its barrier is over. */
 #define FILL_AT (TILE_K / FRAGMENT_K * WORK_N / 16 * 4)
 
-/* Where this loop only stands in for wgmma's, it is not worth the time that unrolling takes to compile. */
+/* Where sum_in_steps() is only the fallback for wgmma, unrolling it is not worth the time that it takes to
+ * compile. */
 #if MAY_USE_WGMMA
 #define UNROLL_STEPS _Pragma("unroll 1")
 #else
@@ -41,7 +52,7 @@ INLINE void read_rows(fragment to[ROW_FRAGMENTS], local const uchar *stage, read
 }
 
 /* Each fragment is read while the one before is multiplied, so the wait for a stage comes before the last
- * products of the stage before. All stages but one are being filled when this starts. */
+ * products of the previous stage. The caller has started to fill all stages but one. */
 INLINE void sum_in_steps(real sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
 {
     reader of_a = reader_for(a.form);
@@ -97,7 +108,8 @@ INLINE copier with_form(copier share, const uint along_k)
     return share;
 }
 
-/* Where a tile's form decides which instructions read it, each form gets a loop in which it is a constant. */
+/* Where a tile's form decides which instructions read it, these two functions give each form its own copy of
+ * the loop, in which the form is a constant. */
 INLINE void sum_by_form_of_b(real sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
 {
 #if ELEMENT_SIZE == 8 || AS_TF32
@@ -164,10 +176,10 @@ INLINE void store_sums(real sums[WORK_M][WORK_N], local real *block, position ti
     }
 }
 
-/* With `swapped`, A and B have changed places, as have m and n, so this computes the transpose of C. */
+/* If `swapped` is set, A and B have changed places, as have m and n, and the result is stored transposed. */
 kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint swapped)
 {
-    /* wgmma takes the permutation of a row from its address. */
+    /* wgmma derives the permutation of a row's chunks from its address, which needs this alignment. */
     local uchar stages[STAGES * STAGE_SIZE > SUMS_SIZE ? STAGES * STAGE_SIZE : SUMS_SIZE]
         __attribute__((aligned(1024)));
     position tile = tile_position(size, get_group_id(0));

@@ -1,4 +1,5 @@
-/* The end of a GPU kernel. Include it after gemm_fma.h or gemm_tf32.h, which say who holds which sum. */
+/* Stores a work-item's sums straight from its registers. Include this after gemm_fma.h or gemm_tf32.h, which
+ * define the elements of C that those sums belong to. */
 #ifndef GEMM_STORE_H
 #define GEMM_STORE_H
 

@@ -1,4 +1,4 @@
-/* A work-item's sums, by the tensor cores of NVIDIA's GPUs from compute capability 8.0 on.
+/* Computes the sums of gemm_packed.cl on the tensor cores, in TF32.
  *
  * One instruction multiplies 16 x 8 of A by 8 x 8 of B, which are spread over the 32 work-items of a warp.
  * The inputs are packed in that order already: 16 lines by 8 k make a float4 for each work-item. The columns
@@ -46,7 +46,7 @@ INLINE float4 multiply_add(fragment a, fragment b, int side, float4 sums)
     return (float4)(s0, s1, s2, s3);
 }
 
-#else /* The same in plain OpenCL C, for Oclgrind: a work-item reads what the others would hand it. */
+#else /* The same without PTX, for Oclgrind. A work-item itself reads what the warp would pass to it. */
 
 typedef struct {
     float4 lanes[8];
@@ -100,7 +100,8 @@ INLINE void accumulate(float sums[WORK_M][WORK_N], const fragments *in)
 #if PARTS == 1
             four = multiply_add(a[0], b[0], side, four);
 #else
-            /* Tensor cores round toward zero, which would bias a long sum: add to it outside them. */
+            /* Tensor cores round toward zero, which would bias a long sum. So they compute only this step's
+             * products, and an ordinary addition adds those to the sum. */
             float4 small = multiply_add(a[0], b[1], side, multiply_add(a[1], b[0], side, 0));
             four += multiply_add(a[0], b[0], side, small);
 #endif

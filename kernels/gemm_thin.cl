@@ -1,14 +1,16 @@
 /* Matrix product for any GPU where B has only a few columns, so that reading A takes all the time.
  *
  * A passes through no local memory. Each work-item reads blocks of 4 lines by 4 k into its registers, and the
- * work-items that share lines add up at the end. TILE_N, WORK_M and WORK_N are 4. */
+ * work-items that share lines add up their sums at the end.
+ *
+ * TILE_N, WORK_M and WORK_N are always 4. The work-group is ACROSS blocks high and ALONG blocks deep. */
 #define ACROSS (TILE_M / 4)
 #define ALONG (TILE_K / 4)
 #define THREADS (ACROSS * ALONG)
 
 #include "gemm_slices.h"
 
-/* Four runs of four adjacent elements, as they lie in memory. What is outside the matrix is 0. */
+/* Reads four runs of four adjacent elements, as they lie in memory. Elements outside the matrix are 0. */
 INLINE void read_block(real4 runs[4], global const element *from, ulong4 layout, int lines, int depth)
 {
     bool along_k = layout.K_STRIDE == 1;
@@ -37,6 +39,7 @@ INLINE void transpose(real4 runs[4])
     runs[3] = (real4)(a.w, b.w, c.w, d.w);
 }
 
+/* Stores one sum, as put4() stores four. */
 INLINE void put(const output *to, uint row, uint column, real sum)
 {
     if (row >= to->rows || column >= to->columns)
@@ -47,7 +50,7 @@ INLINE void put(const output *to, uint row, uint column, real sum)
         update(to->c + row * to->c_stride + column, to->alpha * sum, to->beta);
 }
 
-/* With `swapped`, A and B have changed places, as have m and n, so this computes the transpose of C. */
+/* If `swapped` is set, A and B have changed places, as have m and n, and the result is stored transposed. */
 kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint swapped)
 {
     local real4 shares[THREADS];

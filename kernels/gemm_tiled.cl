@@ -1,15 +1,14 @@
 /* Matrix product for any GPU, straight from the caller's matrices.
  *
- * Tiles of A and B pass through two sets of local memory: the next is fetched while this one is multiplied.
- */
+ * Local memory has room for two tiles of each input, so that the next is fetched while one is multiplied. */
 #include "gemm_fma.h"
 #include "gemm_slices.h"
 #include "gemm_store.h"
 
-/* A work-item fetches one k, of lines that lie this far apart. */
+/* A work-item fetches one value of k, from lines that lie this far apart. */
 #define SPACING (THREADS / TILE_K)
 
-/* Four more, so that work-items with different k write to different banks. */
+/* Rows are padded by four, so that work-items with different k write to different banks. */
 #define A_PITCH (TILE_M + 4)
 #define B_PITCH (TILE_N + 4)
 
@@ -51,12 +50,13 @@ INLINE void deposit(local real *tile, uint pitch, const real *values, const int 
         tile[share->k * pitch + share->line + i * SPACING] = values[i];
 }
 
-/* Unless `ticket` is 0, this stands in for gemm_packed.cl, and runs only if that refused the inputs. */
-kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint ticket)
+/* With a `product_id` other than 0, this is the fallback for split precision. It then runs only if pack() of
+ * gemm_packed.cl has written that id to the scratch buffer. */
+kernel GROUP_OF(THREADS) void multiply(GEMM_ARGUMENTS, uint slice_depth, uint product_id)
 {
     local real a_tiles[2][TILE_K * A_PITCH] __attribute__((aligned(32)));
     local real b_tiles[2][TILE_K * B_PITCH] __attribute__((aligned(32)));
-    if (ticket != 0 && *(global const uint *)scratch != ticket)
+    if (product_id != 0 && *(global const uint *)scratch != product_id)
         return;
 
     position tile = tile_position(size, get_group_id(0));

@@ -1,8 +1,8 @@
-/* The sums of gemm_mma.h by wgmma, with which four warps of an H100 multiply 64 lines of A, from registers,
- * by up to 256 of B, from local memory, while they go on with other work.
+/* Computes the sums of gemm_mma.h with wgmma. By that instruction, four warps of an H100 multiply 64 lines of
+ * A, from registers, by up to 256 lines of B, from local memory, and meanwhile go on with other work.
  *
- * NVIDIA's OpenCL compiler refuses these instructions, so they are written as comments of the PTX. The
- * library turns them on (libclcache/driver/nvidia/ptx.h). In any other build has_wgmma() is false. */
+ * NVIDIA's OpenCL compiler refuses these instructions, so they are written as comments of the PTX, which the
+ * library turns into code (libclcache/driver/nvidia/ptx.h). In any other build has_wgmma() is false. */
 #ifndef GEMM_WGMMA_H
 #define GEMM_WGMMA_H
 
@@ -10,7 +10,7 @@
 
 #define ON_SM_90A "\n// clcache sm_90a: "
 
-/* A constant to the assembler, which drops the path that is not taken. */
+/* The assembler sees the answer as a constant, and drops the path that is not taken. */
 INLINE bool has_wgmma(void)
 {
     uint answer;
@@ -59,8 +59,9 @@ INLINE bool has_wgmma(void)
 
 INLINE void start_product(float sums[2][WORK_N], fragment a, local const uchar *b, tile_form b_form, int k)
 {
-    /* In units of 16 bytes: the start, the distance between squares and that between groups of 8 rows. The
-     * last field names the permutation. */
+    /* The descriptor tells wgmma where B is. It holds the start, the distance between squares and the
+     * distance between groups of 8 rows, all in units of 16 bytes. Its last field selects the permutation of
+     * the chunks. */
     b += warp_column(get_local_id(0)) * ROW_SIZE + k * (b_form.along_k ? ELEMENT_SIZE : ROW_SIZE);
     ulong descriptor = as_ulong(
         (uint2)((uint)(size_t)b / 16 + (TILE_K * ROW_SIZE / 16 << 16), 8 * ROW_SIZE / 16 + (1 << 30)));
@@ -85,7 +86,7 @@ INLINE void start_half(float sums[WORK_M][WORK_N], local const uchar *stage, rea
         UNROLLED_FOR (int i = 0; i < WORK_M / 2; i++)
             a[i][step] = read_fragment(stage, of_a, ROW_OF(2 * i), first_k + step * FRAGMENT_K);
 
-    /* The empty statements have the registers ready before the fence. */
+    /* The empty statements make the compiler load these registers before the fence. */
     UNROLLED_FOR (int step = 0; step < 2; step++)
         UNROLLED_FOR (int i = 0; i < WORK_M / 2; i++)
             __asm__ volatile("" ::"r"(a[i][step].x), "r"(a[i][step].y), "r"(a[i][step].z), "r"(a[i][step].w));
@@ -96,8 +97,8 @@ INLINE void start_half(float sums[WORK_M][WORK_N], local const uchar *stage, rea
     ON_SM_90A_DO("wgmma.commit_group.sync.aligned");
 }
 
-/* The tensor cores still work on one stage while the next begins, so it is free to be filled only at the
- * barrier after that. FILLED stages are being filled when this starts. */
+/* The tensor cores still read one stage while the next begins, so a stage can be refilled only one barrier
+ * later. The caller has started to fill FILLED stages. */
 #define FILLED (STAGES - 2)
 INLINE void sum_by_wgmma(float sums[WORK_M][WORK_N], local uchar *stages, copier a, copier b, int depth)
 {
@@ -107,7 +108,8 @@ INLINE void sum_by_wgmma(float sums[WORK_M][WORK_N], local uchar *stages, copier
     ROLLED_FOR (; depth > 0;
                 depth -= TILE_K, spare = next_stage(stages, spare), stage = next_stage(stages, stage)) {
         AWAIT_COPIES(FILLED - 1);
-        ON_SM_90A_DO("fence.proxy.async.shared::cta"); /* wgmma reads by another way than the copies wrote. */
+        /* This fence makes the copies visible to wgmma, which reads local memory by another path. */
+        ON_SM_90A_DO("fence.proxy.async.shared::cta");
         barrier(CLK_LOCAL_MEM_FENCE);
         start_half(sums, stage, of_a, b.form, 0);
         fill_stage(spare, &a, &b, depth - FILLED * TILE_K);

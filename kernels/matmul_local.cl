@@ -12,7 +12,7 @@ matmul_local(uint m, uint n, uint k, global const float *a, global const float *
     size_t column = get_global_id(0);
     size_t row = get_global_id(1);
 
-    /* Work-items outside C stay, because all must reach the barriers. */
+    /* Work-items outside C do not return early, because all must reach the barriers. */
     float sum = 0;
     for (size_t start = 0; start < k; start += TILE) {
         a_tile[y][x] = row < m && start + x < k ? a[row * k + start + x] : 0;

@@ -1,3 +1,4 @@
+/* `clcc matmul`: multiplies random matrices as an application would, and checks and times the product. */
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "cache/cache.h"
@@ -8,11 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_LENGTH = 1 << 30, CHECK_EFFORT = 1 << 30, TIMING_BUDGET = 200000000, PLAIN_TILE = 8 };
+enum {
+    MAX_LENGTH = 1 << 30,
+    CHECK_EFFORT = 1 << 30,    /* multiply-adds */
+    TIMING_BUDGET = 200000000, /* nanoseconds */
+    SIMPLE_TILE = 8            /* The naive and local kernels have work-groups of 8 x 8. */
+};
 
 static const struct {
     const char *name;
-    const char *file; /* NULL: the library's own choice */
+    const char *file; /* NULL if the matmul library chooses the kernel */
     const char *function;
 } kernels[] = {{.name = "tuned"},
                {"naive", "matmul_naive.cl", "matmul_naive"},
@@ -29,18 +35,19 @@ static const struct {
                   {"fp64", CLCACHE_FP32, 8}};
 
 typedef struct {
-    size_t kernel, precision; /* rows of the tables */
+    size_t kernel, precision; /* indices into the two tables above */
     one_device device;
     checked_product product;
 
     clcache_gemm *gemm; /* for the tuned kernel */
-    cl_kernel plain;    /* for the others, with its report */
+    cl_kernel simple;   /* for the naive or the local kernel, with the report of its build */
     clcache_report *report;
 
     uint64_t first_time, steady_time;
     double error;
 } matmul;
 
+/* Reads "N" or "M,N,K". */
 static bool parse_size(const char *text, product_shape *out)
 {
     size_t lengths[3];
@@ -71,7 +78,7 @@ static int load(matmul *self)
     int error = clcache_build(NULL, self->device.context, 0, NULL, &request, &program, &self->report);
     if (error)
         return error;
-    self->plain = clCreateKernel(program, kernels[self->kernel].function, &error);
+    self->simple = clCreateKernel(program, kernels[self->kernel].function, &error);
     clReleaseProgram(program);
     return error;
 }
@@ -87,14 +94,15 @@ static int multiply(void *user, checked_product *product)
     const cl_mem buffers[] = {call->a.buffer, call->b.buffer, call->c.buffer};
     int error = 0;
     for (cl_uint i = 0; !error && i < 3; i++) {
-        error = clSetKernelArg(self->plain, i, sizeof lengths[i], &lengths[i]);
+        error = clSetKernelArg(self->simple, i, sizeof lengths[i], &lengths[i]);
         if (!error)
-            error = clSetKernelArg(self->plain, 3 + i, sizeof buffers[i], &buffers[i]);
+            error = clSetKernelArg(self->simple, 3 + i, sizeof buffers[i], &buffers[i]);
     }
-    const size_t global[] = {round_up(call->n, PLAIN_TILE), round_up(call->m, PLAIN_TILE)};
-    const size_t local[] = {PLAIN_TILE, PLAIN_TILE};
-    return error ? error
-                 : clEnqueueNDRangeKernel(product->queue, self->plain, 2, NULL, global, local, 0, NULL, NULL);
+    const size_t global[] = {round_up(call->n, SIMPLE_TILE), round_up(call->m, SIMPLE_TILE)};
+    const size_t local[] = {SIMPLE_TILE, SIMPLE_TILE};
+    return error
+               ? error
+               : clEnqueueNDRangeKernel(product->queue, self->simple, 2, NULL, global, local, 0, NULL, NULL);
 }
 
 static int measure(matmul *self)
@@ -109,8 +117,9 @@ static int measure(matmul *self)
     return error ? error : product_time(&self->product, multiply, self, TIMING_BUDGET, &self->steady_time);
 }
 
-/* Of the programs that were asked for, the first that was no hit, else the first. */
-static const clcache_report *telling_report(const matmul *self)
+/* A product may load several programs. This gives the report of the first that was not a hit, or else of the
+ * first. */
+static const clcache_report *report_to_show(const matmul *self)
 {
     const clcache_report *each;
     for (size_t i = 0; (each = clcache_gemm_report(self->gemm, i)); i++) {
@@ -126,7 +135,7 @@ static int explain_failure(const matmul *self, int error)
     const char *name = buffer_text(&self->device.chosen->target.name);
     if (error == CLCACHE_UNSUPPORTED)
         return complain(EXIT_UNAVAILABLE, "%s cannot multiply in %s", name, precisions[self->precision].name);
-    const clcache_report *report = telling_report(self);
+    const clcache_report *report = report_to_show(self);
     const clcache_result *lookup = report ? clcache_report_result(report, 0) : NULL;
     if (lookup && error == CL_BUILD_PROGRAM_FAILURE)
         fputs(lookup->log, stderr);
@@ -139,7 +148,7 @@ static int explain_failure(const matmul *self, int error)
 static int show(const matmul *self, bool json)
 {
     const gemm_call *call = &self->product.call;
-    const clcache_result *lookup = clcache_report_result(telling_report(self), 0);
+    const clcache_result *lookup = clcache_report_result(report_to_show(self), 0);
     const buffer *name = &self->device.chosen->target.name;
     double tolerance = product_tolerance(&self->product, precisions[self->precision].precision);
     double gflops = product_gflops(&self->product, self->steady_time);
@@ -199,7 +208,8 @@ static int run(const command *self, int argc, char **argv)
         return complain(EXIT_USAGE, "--size wants N or M,N,K, each from 1 to %d, not \"%s\"", MAX_LENGTH,
                         size);
 
-    /* The product obeys CLCACHE_MODE, as an application's does. This only refuses malformed variables. */
+    /* The product uses the default cache, and so obeys CLCACHE_MODE as an application does. Opening the cache
+     * here only refuses malformed environment variables. */
     clcache_close(command_open_cache());
     reason why;
     int status = one_device_open(&work.device, which);
@@ -210,8 +220,8 @@ static int run(const command *self, int argc, char **argv)
         status = error ? explain_failure(&work, error) : show(&work, json);
     }
     clcache_gemm_destroy(work.gemm);
-    if (work.plain)
-        clReleaseKernel(work.plain);
+    if (work.simple)
+        clReleaseKernel(work.simple);
     clcache_report_free(work.report);
     product_close(&work.product);
     one_device_close(&work.device);

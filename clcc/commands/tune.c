@@ -1,3 +1,4 @@
+/* `clcc tune`: searches for the fastest configuration of each of a device's roles, and stores them. */
 #include "base/clock.h"
 #include "cache/cache.h"
 #include "cli/terminal.h"
@@ -12,7 +13,7 @@ typedef struct {
     one_device device;
     gemm_profile profile;
     uint64_t start, budget;
-    gemm_role role; /* that is being searched */
+    gemm_role role; /* the one that is being searched */
     search_result found;
 } tuner;
 
@@ -32,11 +33,11 @@ static void show_result(const tuner *self, json_t *rows)
 {
     const search_result *found = &self->found;
     const char *name = gemm_roles[self->role].name;
-    gemm_options options = variant_options(self->role, &found->best, &self->profile.limits);
+    gemm_options options = profile_options(&self->profile, self->role);
     progress_clear();
     if (rows)
         json_array_append_new(rows, json_pack("{ss ss ss sI sI sI sf sf}", "kernel", name, "file",
-                                              variant_file(self->role), "options", options.text, "size",
+                                              role_file(self->role), "options", options.text, "size",
                                               (json_int_t)found->size, "tried", (json_int_t)found->tried,
                                               "rejected", (json_int_t)found->rejected, "gflops_before",
                                               found->gflops_before, "gflops", found->gflops));
@@ -62,20 +63,20 @@ static int search_all(tuner *self, json_t *rows)
                             (int)left);
         }
         reason why;
-        self->found = (search_result){.best = self->profile.variants[self->role]};
+        self->found = (search_result){.best = self->profile.configs[self->role]};
         if (!search_role(self->device.queue, self->role, now + (end - now) / left--, &self->found,
                          show_progress, self, &why)) {
             progress_clear();
             return complain(EXIT_FAILED, "cannot run the %s kernel: %s", gemm_roles[self->role].name,
                             why.text);
         }
-        self->profile.variants[self->role] = self->found.best;
+        self->profile.configs[self->role] = self->found.best;
         show_result(self, rows);
     }
     return EXIT_DONE;
 }
 
-static void on_finished(void *user, const result *each)
+static void report_failure(void *user, const result *each)
 {
     (void)user;
     if (each->status == RESULT_FAILED) {
@@ -84,7 +85,7 @@ static void on_finished(void *user, const result *each)
     }
 }
 
-/* As `clcc build kernels/` does, but from the embedded sources. */
+/* Stores the programs as `clcc build kernels/` would, but from the embedded sources. */
 static int store_binaries(const tuner *self, clcache *cache)
 {
     plan work = {.devices = self->device.matches};
@@ -92,8 +93,8 @@ static int store_binaries(const tuner *self, clcache *cache)
     for (gemm_role role = 0; !status && role < NUM_ROLES; role++) {
         if (!profile_uses(&self->profile, role))
             continue;
-        gemm_options options = variant_options(role, &self->profile.variants[role], &self->profile.limits);
-        clcache_request request = sources_request(variant_file(role), options.text);
+        gemm_options options = profile_options(&self->profile, role);
+        clcache_request request = sources_request(role_file(role), options.text);
         recipe resolved;
         reason why;
         buffer written = {0};
@@ -102,20 +103,21 @@ static int store_binaries(const tuner *self, clcache *cache)
         else
             put_recipe(&written, &resolved, false);
         planned *program = must(PUSH(work.programs));
-        *program = (planned){variant_file(role), "",
+        *program = (planned){role_file(role), "",
                              .resolved = {plan_keep(&work, buffer_span(&written)), written.size}};
         must(APPEND(program->devices, self->device.chosen));
         buffer_free(&written);
         recipe_free(&resolved);
     }
     if (!status)
-        status = builder_run(&(builder){.kind = JOB_STORE, .finished = on_finished}, &work, cache);
+        status = builder_run(&(builder){.kind = JOB_STORE, .finished = report_failure}, &work, cache);
     work.devices = (device_list){0};
     plan_free(&work);
     return status;
 }
 
-/* The binaries go first, so that no application sees tuning that it would have to compile. */
+/* The binaries are stored first, so that no application finds tuning whose programs it would have to
+ * compile. */
 static int store_winners(const tuner *self, clcache *cache)
 {
     int status = store_binaries(self, cache);

@@ -14,7 +14,7 @@ enum { MAX_TIMINGS = 201 };
 double element_get(const void *array, size_t element_size, size_t index)
 {
     if (element_size == sizeof(cl_half)) {
-        /* cl_half_to_float() shifts a sign out of an int, which is undefined. */
+        /* cl_half_to_float() gets no sign, since it would shift it out of an int, which is undefined. */
         cl_half bits = ((const cl_half *)array)[index];
         return copysign(cl_half_to_float(bits & 0x7FFF), 0x7FFF - bits);
     }
@@ -87,7 +87,7 @@ bool product_open(checked_product *run, cl_command_queue queue, product_shape sh
         error = clGetDeviceInfo(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof limit, &limit, NULL);
     for (size_t i = 0; !error && i < 3; i++)
         if (matrices[i].rows > limit / shape.element_size / matrices[i].columns)
-            return because(why, "a %zu x %zu matrix is past the device's limit of %s for a buffer",
+            return because(why, "a %zu x %zu matrix exceeds the device's limit of %s for a buffer",
                            matrices[i].rows, matrices[i].columns, size_text(limit).text);
     for (size_t i = 0; !error && i < 3; i++) {
         size_t count = matrices[i].rows * matrices[i].columns;
@@ -114,9 +114,10 @@ void product_close(checked_product *run)
     *run = (checked_product){0};
 }
 
-/* out = M x, for a matrix that is stored by rows, or else by columns. Either way it is read in order. */
-static void apply(const checked_product *run, const void *matrix, bool by_rows, size_t rows, size_t columns,
-                  const double *x, double *out)
+/* Computes out = matrix * x. It reads the matrix in the order of memory, whether it is stored by rows or by
+ * columns. */
+static void matrix_times_vector(const checked_product *run, const void *matrix, bool by_rows, size_t rows,
+                                size_t columns, const double *x, double *out)
 {
     memset(out, 0, rows * sizeof *out);
     for (size_t i = 0; by_rows && i < rows; i++) {
@@ -130,35 +131,37 @@ static void apply(const checked_product *run, const void *matrix, bool by_rows, 
             out[i] += element(run, matrix, j * rows + i) * x[j];
 }
 
-/* Unlike fmax(), this keeps a NaN. */
+/* Returns the larger of two errors. Unlike fmax(), it keeps a NaN. */
 static double worse(double error, double difference)
 {
     return isnan(error) || error > fabs(difference) ? error : fabs(difference);
 }
 
-/* Compares C x with A (B x) for random signs x. The three vectors are scratch space. */
+/* Compares C x with A (B x), for a vector x of random signs. The three arguments are working space. */
 static double checksum_error(const checked_product *run, double *first, double *second, double *third)
 {
     const gemm_call *call = &run->call;
     uint64_t seed = 2;
     for (size_t j = 0; j < call->n; j++)
         first[j] = next_random(&seed) < 0 ? -1 : 1;
-    apply(run, run->c, true, call->m, call->n, first, second);
-    apply(run, run->b, call->trans_b == CLCACHE_NO_TRANS, call->k, call->n, first, third);
-    apply(run, run->a, call->trans_a == CLCACHE_NO_TRANS, call->m, call->k, third, first);
+    matrix_times_vector(run, run->c, true, call->m, call->n, first, second);
+    matrix_times_vector(run, run->b, call->trans_b == CLCACHE_NO_TRANS, call->k, call->n, first, third);
+    matrix_times_vector(run, run->a, call->trans_a == CLCACHE_NO_TRANS, call->m, call->k, third, first);
     double error = 0;
     for (size_t i = 0; i < call->m; i++)
         error = worse(error, second[i] - first[i]);
     return error / sqrt((double)call->n);
 }
 
+/* Compares one row of C with the same row computed in double precision. `a_row` and `c_row` are working
+ * space. */
 static double row_error(const checked_product *run, size_t row, double *a_row, double *c_row)
 {
     const gemm_call *call = &run->call;
     for (size_t i = 0; i < call->k; i++)
         a_row[i] =
             element(run, run->a, call->trans_a == CLCACHE_TRANS ? i * call->m + row : row * call->k + i);
-    apply(run, run->b, call->trans_b == CLCACHE_TRANS, call->n, call->k, a_row, c_row);
+    matrix_times_vector(run, run->b, call->trans_b == CLCACHE_TRANS, call->n, call->k, a_row, c_row);
     double error = 0;
     for (size_t j = 0; j < call->n; j++)
         error = worse(error, element(run, run->c, row * call->n + j) - c_row[j]);
@@ -179,6 +182,7 @@ int product_error(checked_product *run, size_t effort, double *error)
         size_t step = divide_up(call->m, effort / (call->n * call->k) + 1);
         for (size_t done = 0; done < call->m; done += step)
             *error = worse(*error, row_error(run, call->m - 1 - done, vectors, vectors + room));
+        /* A sum of k products of such random values is typically sqrt(k) / 3 in size. */
         *error /= sqrt((double)call->k) / 3;
     }
     free(vectors);

@@ -1,6 +1,6 @@
 #include "matmul/one_device.h"
 
-/* Oclgrind claims to be every type at once, and is far too slow to be anybody's default. */
+/* Oclgrind claims to be every type at once. It ranks last, since it is far too slow to be a default. */
 static int preference(const device *each)
 {
     cl_device_type type = each->type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU);

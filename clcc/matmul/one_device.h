@@ -1,4 +1,4 @@
-/* One device with a context and a queue, for the commands that launch kernels. */
+/* Opens one device with a context and a queue, for the commands that launch kernels. */
 #ifndef CLCC_MATMUL_ONE_DEVICE_H
 #define CLCC_MATMUL_ONE_DEVICE_H
 
@@ -17,8 +17,8 @@ typedef struct {
             "gpu, cpu, an index or part of a name (default: the first GPU, else the CPU)", .text = (where) \
     }
 
-/* Of the devices that `which` matches, takes the first GPU, else the first CPU. Returns an exit status,
- * having said what is wrong. Close it either way. */
+/* Of the devices that `which` matches, takes the first GPU, or else the first CPU. Returns an exit status,
+ * and has printed the cause of a failure. Call one_device_close() even after a failure. */
 int one_device_open(one_device *self, const char *which);
 void one_device_close(one_device *self);
 

@@ -5,20 +5,26 @@
 
 #include <string.h>
 
-enum { CHECK_EFFORT = 1 << 24, TIMING_BUDGET = 30000000, LONGEST_PRODUCT = 100000000, DUEL_ROUNDS = 5 };
+enum {
+    CHECK_EFFORT = 1 << 24,      /* multiply-adds */
+    TIMING_BUDGET = 30000000,    /* nanoseconds for one measurement */
+    LONGEST_PRODUCT = 100000000, /* nanoseconds for one product */
+    COMPARISON_ROUNDS = 5
+};
 
-/* Less than this is within the noise of a machine that has other work. */
+/* A smaller gain is within the noise of a machine that has other work. */
 static const double worthwhile_gain = 1.02;
 
 typedef struct {
     gemm_route route;
     clcache_gemm *champion, *challenger;
     checked_product timed;
-    checked_product awkward; /* partial tiles and both transposes */
-    table seen;              /* the options of every variant so far */
-} search;
+    checked_product irregular; /* It has partial tiles and both transposes, and is only checked. */
+    table tried;               /* the build options of every configuration tried so far */
+} role_search;
 
-static bool gives_right_result(const search *self, clcache_gemm *gemm, checked_product *product, reason *why)
+static bool gives_right_result(const role_search *self, clcache_gemm *gemm, checked_product *product,
+                               reason *why)
 {
     double error = 0;
     int status = product_poison(product);
@@ -32,8 +38,8 @@ static bool gives_right_result(const search *self, clcache_gemm *gemm, checked_p
     return error <= product_tolerance(product, precision) || because(why, "its result is wrong");
 }
 
-/* 0 if it fails. */
-static double speed_of(search *self, clcache_gemm *gemm)
+/* Returns GFLOP/s, or 0 if the product fails. */
+static double speed_of(role_search *self, clcache_gemm *gemm)
 {
     uint64_t time;
     return product_time(&self->timed, product_multiply, gemm, TIMING_BUDGET, &time)
@@ -41,8 +47,9 @@ static double speed_of(search *self, clcache_gemm *gemm)
                : product_gflops(&self->timed, time);
 }
 
-/* Grows to the role's typical size, as far as the device is fast enough for it. */
-static bool choose_size(search *self, cl_command_queue queue, search_result *out, reason *why)
+/* Opens the two products. The timed one doubles in size up to the role's typical size, but stops where the
+ * next size would take longer than LONGEST_PRODUCT. */
+static bool choose_size(role_search *self, cl_command_queue queue, search_result *out, reason *why)
 {
     const role_info *info = &gemm_roles[self->route.role];
     size_t size = info->typical_size;
@@ -62,45 +69,53 @@ static bool choose_size(search *self, cl_command_queue queue, search_result *out
     }
     product_shape odd = {size / 3 + 7, self->timed.call.n / 3 + 13, size / 2 + 5, true,
                          true,         info->element_size};
-    return product_open(&self->awkward, queue, odd, why);
+    return product_open(&self->irregular, queue, odd, why);
 }
 
-/* Marks a variant as seen; false if it was already. */
-static bool first_sight(search *self, const gemm_variant *variant, bool mark)
+/* Configurations with the same build options are the same program, and are tried only once. */
+static gemm_options options_of(const role_search *self, const gemm_config *config)
 {
-    gemm_options options = variant_options(self->route.role, variant, &self->champion->profile.limits);
-    bool first = !table_get(&self->seen, span_of(options.text), NULL);
-    if (mark)
-        table_set(&self->seen, span_of(options.text), true);
-    return first;
+    return config_options(self->route.role, config, &self->champion->profile.limits);
 }
 
-/* The untried variant with the least change from the best: the sum of the ratios by which parameters move. */
-static bool next_candidate(search *self, const gemm_variant *best, gemm_variant *next)
+static bool was_tried(const role_search *self, const gemm_config *config)
+{
+    return table_get(&self->tried, span_of(options_of(self, config).text), NULL);
+}
+
+static void mark_tried(role_search *self, const gemm_config *config)
+{
+    table_set(&self->tried, span_of(options_of(self, config).text), true);
+}
+
+/* Finds the valid, untried configuration that is nearest to `best`. The distance is the sum of the factors by
+ * which parameters differ, and a change to or from 0 counts as a factor of 2. */
+static bool next_candidate(const role_search *self, const gemm_config *best, gemm_config *next)
 {
     double nearest = 0;
-    gemm_variant each;
-    for (size_t i = 0; variant_at(self->route.role, i, &each); i++) {
+    gemm_config each;
+    for (size_t i = 0; config_at(self->route.role, i, &each); i++) {
         double distance = 0;
         for (size_t j = 0; j < NUM_PARAMETERS; j++) {
             double ratio = each.of[j] && best->of[j] ? (double)each.of[j] / best->of[j] : 2;
             distance += each.of[j] == best->of[j] ? 0 : ratio > 1 ? ratio : 1 / ratio;
         }
         if ((nearest == 0 || distance < nearest) &&
-            variant_valid(self->route.role, &each, &self->champion->profile.limits) &&
-            first_sight(self, &each, false)) {
+            config_valid(self->route.role, &each, &self->champion->profile.limits) &&
+            !was_tried(self, &each)) {
             nearest = distance;
             *next = each;
         }
     }
-    return nearest > 0 && first_sight(self, next, true);
+    return nearest > 0;
 }
 
-/* They take turns, and the challenger must win every round. Gives its least gain, or 0. */
-static double duel(search *self)
+/* Times the challenger and the champion in turns. Returns the challenger's least gain if it wins every round,
+ * and otherwise 0. */
+static double challenger_gain(role_search *self)
 {
     double least = 0;
-    for (int round = 0; round < DUEL_ROUNDS; round++) {
+    for (int round = 0; round < COMPARISON_ROUNDS; round++) {
         double gain = speed_of(self, self->challenger) / speed_of(self, self->champion);
         if (!(gain > worthwhile_gain))
             return 0;
@@ -109,16 +124,17 @@ static double duel(search *self)
     return least;
 }
 
-static void try_candidate(search *self, const gemm_variant *candidate, search_result *out)
+static void try_candidate(role_search *self, const gemm_config *candidate, search_result *out)
 {
-    gemm_use_variant(self->challenger, self->route.role, candidate);
+    gemm_set_config(self->challenger, self->route.role, candidate);
+    mark_tried(self, candidate);
     out->tried++;
-    if (!gives_right_result(self, self->challenger, &self->awkward, NULL) ||
+    if (!gives_right_result(self, self->challenger, &self->irregular, NULL) ||
         !gives_right_result(self, self->challenger, &self->timed, NULL)) {
         out->rejected++;
         return;
     }
-    double gain = duel(self);
+    double gain = challenger_gain(self);
     if (gain > 0) {
         clcache_gemm *loser = self->champion;
         self->champion = self->challenger;
@@ -131,35 +147,36 @@ static void try_candidate(search *self, const gemm_variant *candidate, search_re
 bool search_role(cl_command_queue queue, gemm_role role, uint64_t deadline, search_result *out,
                  void (*progress)(void *user), void *user, reason *why)
 {
-    search self = {.route = {role, .slices = 1}};
-    clcache *nowhere = NULL;
-    int error = clcache_open(&(clcache_options){.mode = CLCACHE_MODE_OFF}, &nowhere);
+    role_search self = {.route = {role, .slices = 1}};
+    clcache *no_cache = NULL;
+    int error = clcache_open(&(clcache_options){.mode = CLCACHE_MODE_OFF}, &no_cache);
     if (!error)
-        error = clcache_gemm_create(nowhere, queue, &self.champion);
+        error = clcache_gemm_create(no_cache, queue, &self.champion);
     if (!error)
-        error = clcache_gemm_create(nowhere, queue, &self.challenger);
-    bool sound = !error || because(why, "%s", clcache_strerror(error));
-    if (sound) {
+        error = clcache_gemm_create(no_cache, queue, &self.challenger);
+    bool works = !error || because(why, "%s", clcache_strerror(error));
+    if (works) {
         self.champion->forced = self.challenger->forced = &self.route;
-        gemm_use_variant(self.champion, role, &out->best);
-        first_sight(&self, &out->best, true);
+        gemm_set_config(self.champion, role, &out->best);
+        mark_tried(&self, &out->best);
         progress(user);
-        sound = choose_size(&self, queue, out, why);
+        works = choose_size(&self, queue, out, why);
     }
 
-    gemm_variant candidate;
+    /* A candidate is started only if there is time for one that takes as long as the last. */
+    gemm_config candidate;
     for (uint64_t last = 0;
-         sound && clock_now() + last < deadline && next_candidate(&self, &out->best, &candidate);) {
+         works && clock_now() + last < deadline && next_candidate(&self, &out->best, &candidate);) {
         uint64_t start = clock_now();
         progress(user);
         try_candidate(&self, &candidate, out);
         last = clock_now() - start;
     }
     product_close(&self.timed);
-    product_close(&self.awkward);
-    table_free(&self.seen);
+    product_close(&self.irregular);
+    table_free(&self.tried);
     clcache_gemm_destroy(self.champion);
     clcache_gemm_destroy(self.challenger);
-    clcache_close(nowhere);
-    return sound;
+    clcache_close(no_cache);
+    return works;
 }

@@ -1,7 +1,7 @@
-/* The public products. Each only gathers its arguments. */
+/* The public products. Each one gathers its arguments into a gemm_call. */
 #include "gemm/handle.h"
 
-/* Defines a product and its strided batch. */
+/* Defines the function `name`, and its form for a strided batch. */
 #define PRODUCTS(name, scalar, element)                                                                     \
     int name##_strided_batched(clcache_gemm *gemm, clcache_layout layout, clcache_transpose trans_a,        \
                                clcache_transpose trans_b, size_t m, size_t n, size_t k, scalar alpha,       \

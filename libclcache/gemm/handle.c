@@ -22,8 +22,9 @@ static void unload(gemm_program *program)
     program->report = NULL;
 }
 
-/* The cache's machine code has the instructions of sm_90a. A program that was built without the cache gets
- * them here, so that it is as fast and gives the same bits. */
+/* A program from the cache has its instructions for sm_90a turned on (see driver/nvidia/ptx.h), but the
+ * driver's own build does not. This turns them on, so that a miss is as fast as a hit and gives the same
+ * bits. If that fails, the program stays as it is. */
 static void add_sm_90a(const clcache_gemm *gemm, const char *options, cl_program *program)
 {
     device_set devices = {gemm->context, 1, &gemm->device, &nvidia_driver};
@@ -47,8 +48,8 @@ int gemm_load(clcache_gemm *gemm, gemm_role role)
 
     unload(loaded);
     cl_program program;
-    gemm_options options = variant_options(role, &gemm->profile.variants[role], &gemm->profile.limits);
-    clcache_request request = sources_request(variant_file(role), options.text);
+    gemm_options options = profile_options(&gemm->profile, role);
+    clcache_request request = sources_request(role_file(role), options.text);
     int error =
         clcache_build(gemm->cache, gemm->context, 1, &gemm->device, &request, &program, &loaded->report);
     if (error)
@@ -58,18 +59,18 @@ int gemm_load(clcache_gemm *gemm, gemm_role role)
     if (gemm->profile.limits.hopper && lookup && lookup->outcome != CLCACHE_HIT)
         add_sm_90a(gemm, options.text, &program);
     for (gemm_kernel each = 0; !error && each < NUM_KERNELS; each++)
-        if (variant_kernel(role, each))
-            loaded->kernels[each] = clCreateKernel(program, variant_kernel(role, each), &error);
+        if (role_kernel(role, each))
+            loaded->kernels[each] = clCreateKernel(program, role_kernel(role, each), &error);
     if (error)
         release_kernels(loaded);
     clReleaseProgram(program);
     return error;
 }
 
-void gemm_use_variant(clcache_gemm *gemm, gemm_role role, const gemm_variant *variant)
+void gemm_set_config(clcache_gemm *gemm, gemm_role role, const gemm_config *config)
 {
     unload(&gemm->programs[role]);
-    gemm->profile.variants[role] = *variant;
+    gemm->profile.configs[role] = *config;
 }
 
 int clcache_gemm_create(clcache *cache, cl_command_queue queue, clcache_gemm **gemm)
@@ -140,11 +141,8 @@ int clcache_gemm_programs(clcache *cache, cl_device_id device,
         return CLCACHE_INVALID_ARGUMENT;
     gemm_profile profile;
     int error = profile_load(cache, device, &profile);
-    for (gemm_role role = 0; !error && role < NUM_ROLES; role++) {
-        if (profile_uses(&profile, role)) {
-            gemm_options options = variant_options(role, &profile.variants[role], &profile.limits);
-            visit(user, variant_file(role), options.text);
-        }
-    }
+    for (gemm_role role = 0; !error && role < NUM_ROLES; role++)
+        if (profile_uses(&profile, role))
+            visit(user, role_file(role), profile_options(&profile, role).text);
     return error;
 }

@@ -1,4 +1,8 @@
-/* The inside of a clcache_gemm. The tuner and the tests use it to run a variant of their choice. */
+/* The inside of a clcache_gemm. The tuner and the tests use it to run a route or a configuration of their
+ * choice.
+ *
+ * A call passes through these modules in turn: problem.h checks it, plan.h and route.h choose among the
+ * programs that role.h and profile.h describe, and schedule.h lists the launches. */
 #ifndef GEMM_HANDLE_H
 #define GEMM_HANDLE_H
 
@@ -19,23 +23,24 @@ struct clcache_gemm {
     bool out_of_order;
     clcache_precision precision;
     gemm_profile profile;
-    const gemm_route *forced; /* taken instead of the best route, unless NULL */
+    const gemm_route *forced; /* Unless this is NULL, every product takes this route. */
 
-    pthread_mutex_t lock; /* held while a call enqueues, for the kernels' arguments and all below */
-    plan_memory plans;
+    /* A call holds the lock while it enqueues. It guards the kernels' arguments and the fields below. */
+    pthread_mutex_t lock;
+    plan_cache plans;
     gemm_program programs[NUM_ROLES];
     cl_mem scratch;
     size_t scratch_size;
-    cl_uint ticket; /* of the last call in split precision */
+    cl_uint product_id; /* of the latest schedule; see schedule_make() */
 };
 
-/* Every product goes through this. */
+/* The body of clcache_sgemm() and the other public products. */
 int gemm_multiply(clcache_gemm *gemm, const gemm_call *call, cl_event *event);
 
-/* Replaces a role's variant. The next call that needs it builds it. */
-void gemm_use_variant(clcache_gemm *gemm, gemm_role role, const gemm_variant *variant);
+/* Replaces a role's configuration. The next call that needs the role builds its program. */
+void gemm_set_config(clcache_gemm *gemm, gemm_role role, const gemm_config *config);
 
-/* Loads a role's kernels, unless they are loaded. */
+/* Loads a role's kernels through the cache, unless they are loaded already. */
 int gemm_load(clcache_gemm *gemm, gemm_role role);
 
 #endif

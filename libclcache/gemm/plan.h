@@ -1,29 +1,28 @@
-/* The routes of a whole product. */
+/* Plans a whole product. A plan is usually one route. But if the last wave of large tiles would leave most of
+ * a GPU idle, the plan cuts the problem in two, and the rest takes a route with smaller tiles. */
 #ifndef GEMM_PLAN_H
 #define GEMM_PLAN_H
 
 #include "gemm/route.h"
 
-/* Where the last of its large tiles would leave most of a GPU idle, C is cut in two, and the rest takes a
- * route with smaller ones. */
 typedef struct {
     gemm_route first, rest;
-    size_t length; /* of the first part; 0 if it is all of C */
-    bool columns;  /* `length` counts columns, and not rows */
+    size_t length;  /* the lines before the cut, or 0 if there is no cut and `first` computes all of C */
+    gemm_input cut; /* the input whose lines are cut */
 } gemm_plan;
 
-/* Planning takes microseconds, as a small product does, so a handle remembers recent plans. All zeros is
- * empty. */
+/* Planning takes microseconds, as long as a small product does, so each handle keeps its recent plans. All
+ * zeros is an empty cache. */
 typedef struct {
     struct {
-        size_t properties[10]; /* all that the plan depends on */
+        size_t key[10]; /* everything about the problem that the plan depends on */
         gemm_plan plan;
     } recent[16];
-    size_t count;
-} plan_memory;
+    size_t count; /* of all plans made so far */
+} plan_cache;
 
-/* For a problem that is not empty. False if the device has no kernel for its type. */
-bool plan_choose(plan_memory *memory, const gemm_profile *profile, const gemm_problem *problem,
+/* The problem must not be empty. Returns false if the device has no role for its type. */
+bool plan_choose(plan_cache *cache, const gemm_profile *profile, const gemm_problem *problem,
                  clcache_precision precision, gemm_plan *plan);
 
 #endif

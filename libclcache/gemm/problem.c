@@ -5,6 +5,7 @@ typedef struct {
     size_t runs, length;
 } footprint;
 
+/* The error codes for one matrix, and the flags that its buffer must not have. */
 typedef struct {
     int ld, buffer, size;
     cl_mem_flags forbidden;
@@ -15,7 +16,7 @@ static footprint footprint_of(bool row_major, size_t rows, size_t columns)
     return row_major ? (footprint){rows, columns} : (footprint){columns, rows};
 }
 
-/* Adds count * step; false on overflow. */
+/* Adds count * step to *end. Returns false on overflow. */
 static bool advance(size_t *end, size_t count, size_t step)
 {
     size_t distance;
@@ -42,7 +43,8 @@ static int check_buffer(const gemm_call *call, const gemm_matrix *matrix, footpr
     return fits ? 0 : errors->size;
 }
 
-/* Results may interleave. Those `distance` apart collide if a run of one reaches into a run of the other. */
+/* The results of a batch may interleave. Two that start `distance` elements apart overlap only if a run of
+ * one reaches into a run of the other. */
 static bool results_overlap(const gemm_matrix *c, footprint shape, size_t batch)
 {
     size_t extent = (shape.runs - 1) * c->ld + shape.length;
@@ -61,7 +63,7 @@ static gemm_operand operand_of(const gemm_matrix *matrix, bool lines_contiguous)
                           lines_contiguous ? matrix->ld : 1,
                           lines_contiguous ? 1 : matrix->ld,
                           matrix->stride,
-                          (uintptr_t)host % 16 != 0};
+                          (uintptr_t)host % CHUNK != 0};
 }
 
 int problem_of(const gemm_call *call, cl_context context, gemm_problem *problem)
@@ -113,8 +115,8 @@ int problem_of(const gemm_call *call, cl_context context, gemm_problem *problem)
     if (!writes || (!reads && call->beta == 1))
         return 0;
 
-    /* A column-major C is the row-major transpose of C, which is op(B)' op(A)': the operands change places.
-     */
+    /* A column-major C lies in memory as the row-major transpose of C. That is the transpose of op(B) times
+     * the transpose of op(A), so the inputs change places. */
     problem->m = row_major ? call->m : call->n;
     problem->n = row_major ? call->n : call->m;
     problem->batch = call->batch;
@@ -129,11 +131,21 @@ int problem_of(const gemm_call *call, cl_context context, gemm_problem *problem)
     return 0;
 }
 
-void problem_cut(const gemm_problem *whole, bool columns, size_t length, gemm_problem *first,
+size_t problem_alignment(const gemm_problem *problem, gemm_input input)
+{
+    const gemm_operand *operand = input == INPUT_A ? &problem->a : &problem->b;
+    uint64_t line_stride = problem_lines(problem, input) > 1 ? operand->line_stride : 0;
+    uint64_t steps = operand->offset | (operand->k_stride != 1 ? operand->k_stride : line_stride) |
+                     (problem->batch > 1 ? operand->batch_stride : 0);
+    uint64_t bytes = steps * problem->element_size | operand->misaligned | SECTOR;
+    return bytes & -bytes; /* the lowest bit that is set */
+}
+
+void problem_cut(const gemm_problem *whole, gemm_input input, size_t length, gemm_problem *first,
                  gemm_problem *second)
 {
     *first = *second = *whole;
-    if (columns) {
+    if (input == INPUT_B) {
         first->n = length;
         second->n -= length;
         second->b.offset += length * whole->b.line_stride;
@@ -146,7 +158,7 @@ void problem_cut(const gemm_problem *whole, bool columns, size_t length, gemm_pr
     }
 }
 
-/* In whole tiles, where there are several. */
+/* A long side is cut at a multiple of the largest tile, so that the cut adds no partial tiles. */
 static size_t half_of(size_t length)
 {
     return length > 512 ? round_up(length / 2, 256) : length / 2;
@@ -170,7 +182,7 @@ bool problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem 
         second->b.offset += first->k * whole->b.k_stride;
         second->beta = 1;
     } else if (side > 1) {
-        problem_cut(whole, whole->n > whole->m, half_of(side), first, second);
+        problem_cut(whole, whole->n > whole->m ? INPUT_B : INPUT_A, half_of(side), first, second);
     } else {
         return false;
     }

@@ -1,4 +1,8 @@
-/* A call's arguments, checked and put into the one form that the kernels take. */
+/* Checks a call's arguments, and turns them into a problem: the one form that all kernels take, whatever the
+ * call's layout and transposes.
+ *
+ * In a problem C is row-major, and A and B are both made of lines that run along k. A line is a row of A or a
+ * column of B. */
 #ifndef GEMM_PROBLEM_H
 #define GEMM_PROBLEM_H
 
@@ -6,12 +10,16 @@
 
 #include <stdbool.h>
 
-/* As the caller gave them. */
+/* In bytes: the piece that gemm_staged.cl copies at once, and the piece that a GPU's cache delivers. */
+enum { CHUNK = 16, SECTOR = 32 };
+
+/* A matrix as the caller described it. The numbers count elements. */
 typedef struct {
     cl_mem buffer;
     size_t offset, ld, stride;
 } gemm_matrix;
 
+/* The arguments of any of the public products. */
 typedef struct {
     clcache_layout layout;
     clcache_transpose trans_a, trans_b;
@@ -21,11 +29,11 @@ typedef struct {
     size_t element_size;
 } gemm_call;
 
-/* A line is a row of A or C, or a column of B. C's k_stride is that of its columns, and is always 1. */
+/* A matrix as a kernel addresses it, in elements. The lines of C are its rows, and its k_stride is 1. */
 typedef struct {
     cl_mem buffer;
     uint64_t offset, line_stride, k_stride, batch_stride;
-    bool odd_start; /* The buffer is memory of the host that does not start on a multiple of 16 bytes. */
+    bool misaligned; /* The buffer uses host memory that does not start on a multiple of 16 bytes. */
 } gemm_operand;
 
 typedef struct {
@@ -35,19 +43,33 @@ typedef struct {
     size_t element_size;
 } gemm_problem;
 
-/* Fails with the code of the first bad argument. A call that changes nothing gives m = 0; one that only
- * scales C gives k = 0. */
+/* Returns 0, or the error code of the first bad argument. If the call changes nothing, the problem has m = 0.
+ * If it only scales C, the problem has k = 0. */
 int problem_of(const gemm_call *call, cl_context context, gemm_problem *problem);
 
-/* Cuts C in two, after `length` columns or else rows. */
-void problem_cut(const gemm_problem *whole, bool columns, size_t length, gemm_problem *first,
+/* One of the two matrices that are multiplied. */
+typedef enum { INPUT_A, INPUT_B, NUM_INPUTS } gemm_input;
+
+/* The number of an input's lines: m for A, and n for B. */
+static inline size_t problem_lines(const gemm_problem *problem, gemm_input input)
+{
+    return input == INPUT_A ? problem->m : problem->n;
+}
+
+/* The largest power of two, up to 32 bytes, that divides the address of each of an input's stored rows. */
+size_t problem_alignment(const gemm_problem *problem, gemm_input input);
+
+/* Cuts a problem in two after `length` lines of an input. A cut of A divides the rows of C, and a cut of B
+ * divides its columns. */
+void problem_cut(const gemm_problem *whole, gemm_input input, size_t length, gemm_problem *first,
                  gemm_problem *second);
 
-/* Cuts the batch, or else the longest of m, n and k, in two. Run one after the other, the parts do the job.
- * False for a single sum of halves: their k is never cut, since C would round the sum on the way. */
+/* Cuts the batch in two, or else the longest of m, n and k. The two problems must run in order. Returns false
+ * if nothing can be cut. The k of a product of halves is never cut, because C would round the first problem's
+ * sum to a half. */
 bool problem_halve(const gemm_problem *whole, gemm_problem *first, gemm_problem *second);
 
-/* With A and B, and m and n, in each other's place. C stays as it is. */
+/* Exchanges A with B and m with n. C stays as it is, so the kernel has to store its result transposed. */
 gemm_problem problem_swapped(const gemm_problem *problem);
 
 /* The size of the type that products of elements are summed in. */

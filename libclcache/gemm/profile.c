@@ -9,7 +9,8 @@
 
 enum { TUNING_VERSION = 1, MAX_TUNING_SIZE = 4096 };
 
-/* NVIDIA's driver 580 reports 48 KiB of local memory for an H100, but builds and runs kernels with this. */
+/* NVIDIA's driver 580 reports 48 KiB of local memory for an H100, but builds and runs kernels that use up to
+ * 227 KiB. */
 enum { HOPPER_DRIVER = 580, HOPPER_LOCAL_MEMORY = 227 << 10 };
 
 #define NVIDIA (NVIDIA_AMPERE | NVIDIA_HOPPER)
@@ -18,7 +19,7 @@ enum { HOPPER_DRIVER = 580, HOPPER_LOCAL_MEMORY = 227 << 10 };
 static const struct {
     unsigned kinds;
     gemm_role role;
-    gemm_variant variant;
+    gemm_config config;
 } defaults[] = {
     {CPU_512, ROLE_CPU, {{192, 256, 512, 6, 64, 16}}},
     {CPU_256, ROLE_CPU, {{48, 192, 256, 6, 16, 8}}},
@@ -57,14 +58,14 @@ static const struct {
 
 void profile_defaults(gemm_profile *profile, device_kind kind)
 {
-    memset(profile->variants, 0, sizeof profile->variants);
+    memset(profile->configs, 0, sizeof profile->configs);
     profile->limits.hopper = kind == NVIDIA_HOPPER;
     for (size_t i = 0; i < LENGTH(defaults); i++) {
         gemm_role role = defaults[i].role;
         if ((defaults[i].kinds & kind) &&
             (profile->doubles || gemm_roles[role].element_size < sizeof(double)) &&
-            variant_valid(role, &defaults[i].variant, &profile->limits))
-            profile->variants[role] = defaults[i].variant;
+            config_valid(role, &defaults[i].config, &profile->limits))
+            profile->configs[role] = defaults[i].config;
     }
 }
 
@@ -76,7 +77,7 @@ void profile_for_kind(gemm_profile *profile, device_kind kind, bool nvidia, bool
     profile_defaults(profile, kind);
 }
 
-/* Leaves zeros where the device has no answer, as for another vendor's query. */
+/* Gives zeros if the device does not answer, for example to a query of another vendor's. */
 static void ask(cl_device_id device, cl_device_info name, void *value, size_t size)
 {
     if (clGetDeviceInfo(device, name, size, value, NULL) != CL_SUCCESS)
@@ -87,7 +88,7 @@ static device_kind kind_of(cl_device_id device, cl_device_type type, bool nvidia
 {
     cl_uint width;
     ask(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, &width, sizeof width);
-    /* Oclgrind and llvmpipe are CPUs that run work-items as a GPU does. They report a width of 1. */
+    /* Oclgrind and llvmpipe are CPUs, but run work-items as a GPU does. They report a width of 1. */
     if ((type & CL_DEVICE_TYPE_CPU) && width >= 4)
         return width >= 16 ? CPU_512 : width >= 8 ? CPU_256 : CPU_128;
 
@@ -104,8 +105,8 @@ static device_kind kind_of(cl_device_id device, cl_device_type type, bool nvidia
     return major >= 8 ? NVIDIA_AMPERE : OTHER_GPU;
 }
 
-/* PoCL puts its thread model and LLVM's name for the CPU first ("pthread-haswell-..." in 3.1, "cpu-..." in
- * 7.1). Tuning must outlive an upgrade, so they go. */
+/* PoCL starts a CPU's name with its threading back end and LLVM's name for the CPU: "pthread-haswell-..." in
+ * 3.1, and "cpu-haswell-..." in 7.1. Those prefixes are dropped, so that tuning outlives an upgrade. */
 static const char *without_prefixes(const char *name)
 {
     size_t length;
@@ -114,6 +115,7 @@ static const char *without_prefixes(const char *name)
     return name;
 }
 
+/* Makes a device's default profile. */
 static int describe(cl_device_id device, gemm_profile *profile)
 {
     *profile = (gemm_profile){0};
@@ -146,7 +148,8 @@ static int describe(cl_device_id device, gemm_profile *profile)
     if (hopper)
         profile->limits.local_memory = HOPPER_LOCAL_MEMORY;
 
-    /* The name must not depend on the driver's version. */
+    /* The name must not depend on the driver's version, and for an H100 the kind does. So an H100 is always
+     * named as NVIDIA_AMPERE. */
     snprintf(profile->setting, sizeof profile->setting, "gemm/%s/%s/%d", platform_name,
              type & CL_DEVICE_TYPE_CPU ? without_prefixes(name) : name,
              hopper ? NVIDIA_AMPERE : profile->kind);
@@ -154,7 +157,7 @@ static int describe(cl_device_id device, gemm_profile *profile)
     return 0;
 }
 
-/* Stored tuning is u32 values: the version, then for each tuned role its number and its parameters. */
+/* Stored tuning is a list of u32 values: the version, and then each role's number and parameters. */
 int profile_load(clcache *cache, cl_device_id device, gemm_profile *profile)
 {
     char stored[MAX_TUNING_SIZE];
@@ -168,12 +171,12 @@ int profile_load(clcache *cache, cl_device_id device, gemm_profile *profile)
         return 0;
     while (in.rest.size > 0 && !in.overrun) {
         uint32_t role = take_u32(&in);
-        gemm_variant variant;
+        gemm_config config;
         for (size_t i = 0; i < NUM_PARAMETERS; i++)
-            variant.of[i] = take_u32(&in);
+            config.of[i] = take_u32(&in);
         if (!in.overrun && role < NUM_ROLES && profile_uses(profile, role) &&
-            variant_valid(role, &variant, &profile->limits))
-            profile->variants[role] = variant;
+            config_valid(role, &config, &profile->limits))
+            profile->configs[role] = config;
     }
     return 0;
 }
@@ -187,7 +190,7 @@ int profile_store(clcache *cache, const gemm_profile *profile)
             continue;
         put_u32(&out, role);
         for (size_t i = 0; i < NUM_PARAMETERS; i++)
-            put_u32(&out, profile->variants[role].of[i]);
+            put_u32(&out, profile->configs[role].of[i]);
     }
     int error =
         out.failed ? CL_OUT_OF_HOST_MEMORY : clcache_setting_put(cache, profile->setting, out.data, out.size);

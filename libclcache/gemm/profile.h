@@ -1,56 +1,56 @@
-/* Which variants a device gets: the defaults for its kind, or what `clcc tune` stored. */
+/* A device's profile: the roles that it uses, and the configuration of each. Those are the defaults for its
+ * kind of device, unless the cache holds tuning, the configurations that `clcc tune` found. */
 #ifndef GEMM_PROFILE_H
 #define GEMM_PROFILE_H
 
 #include "clcache.h"
-#include "gemm/variant.h"
+#include "gemm/config.h"
 
-/* CPUs go by the bits of a vector. NVIDIA_AMPERE is compute capability 8.0 and later, but for NVIDIA_HOPPER:
- * 9.0, with a driver that is known to give a work-group all of the chip's local memory. */
+/* Each kind has its own defaults. The values are bits, so that they can form a set, and are part of the name
+ * that tuning is stored under. */
 typedef enum {
-    CPU_512 = 1,
+    CPU_512 = 1, /* A CPU's kind is the width of its vectors, in bits. */
     CPU_256 = 2,
     CPU_128 = 4,
     OTHER_GPU = 8,
-    NVIDIA_AMPERE = 16,
-    NVIDIA_HOPPER = 32
+    NVIDIA_AMPERE = 16, /* compute capability 8.0 or later, unless the next kind fits */
+    NVIDIA_HOPPER = 32  /* 9.0, with a driver that gives a work-group all of the chip's local memory */
 } device_kind;
 
 typedef struct {
-    gemm_variant variants[NUM_ROLES]; /* all zeros for a role that the device does not use */
+    gemm_config configs[NUM_ROLES]; /* all zeros for a role that the device does not use */
     gemm_limits limits;
     device_kind kind;
-    bool doubles;
+    bool doubles; /* The device supports cl_khr_fp64. */
     size_t compute_units;
-    uint64_t max_scratch; /* in bytes */
-    char setting[320];    /* the name that its tuning is stored under */
+    uint64_t max_scratch; /* the largest scratch buffer of a GPU, in bytes */
+    char setting[320];    /* the name of the cache's setting that holds the tuning */
 } gemm_profile;
 
-/* Sets the variants to the defaults for a kind of device, as far as they fit the limits. */
+/* Replaces the configurations with the defaults for a kind of device. A role whose default does not fit the
+ * profile's limits is left unused. */
 void profile_defaults(gemm_profile *profile, device_kind kind);
 
-/* The defaults for a kind of device that is absent, with the limits that each such device has at least. */
+/* Makes the default profile for a target, which has no device to ask. It assumes limits that every device of
+ * the kind meets. */
 void profile_for_kind(gemm_profile *profile, device_kind kind, bool nvidia, bool doubles);
 
-/* The defaults, with the stored tuning over them. What is missing or invalid in it is passed over. */
+/* Makes a device's profile from its defaults and its stored tuning. Tuning that is damaged, or not valid for
+ * the device, is ignored. Fails only if the device does not answer queries. */
 int profile_load(clcache *cache, cl_device_id device, gemm_profile *profile);
 
+/* Stores the profile's configurations as the device's tuning. */
 int profile_store(clcache *cache, const gemm_profile *profile);
 
 /* The build options of a role's program on this device. */
 static inline gemm_options profile_options(const gemm_profile *profile, gemm_role role)
 {
-    return variant_options(role, &profile->variants[role], &profile->limits);
-}
-
-static inline const char *role_file(gemm_role role)
-{
-    return variant_file(role);
+    return config_options(role, &profile->configs[role], &profile->limits);
 }
 
 static inline bool profile_uses(const gemm_profile *profile, gemm_role role)
 {
-    return profile->variants[role].of[TILE_M] != 0;
+    return profile->configs[role].of[TILE_M] != 0;
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* Which kernel takes a problem, and how. */
+/* Chooses a problem's route: the role that computes it, and how that role's kernels are applied. A CPU has
+ * one role for each type. On a GPU, the route with the least estimated time wins. */
 #ifndef GEMM_ROUTE_H
 #define GEMM_ROUTE_H
 
@@ -7,26 +8,23 @@
 
 typedef struct {
     gemm_role role;
-    size_t slices;  /* of k, for a program that has add_slices() */
-    bool swapped;   /* The thin and staged kernels may compute the transpose of C, with A and B swapped. */
-    bool realigned; /* The staged kernel also packs an operand whose rows are aligned to only 16 bytes. */
+    size_t slices;  /* the pieces that k is cut into; 1 unless the program has add_slices() */
+    bool swapped;   /* A and B change places, which only the thin and staged families support. */
+    bool realigned; /* The staged family packs an input unless it is aligned to a SECTOR, not just a CHUNK. */
     double time;    /* estimated, in nanoseconds */
 } gemm_route;
 
-/* The route with the least estimated time; false if the device has no kernel for this type. */
+/* Returns false if the device has no role for the problem's type. */
 bool route_choose(const gemm_profile *profile, const gemm_problem *problem, clcache_precision precision,
                   gemm_route *route);
 
-/* A route of GPUs that needs no scratch space, and takes any input. */
-gemm_route route_plain(size_t element_size);
+/* The route for a GPU that cannot use the chosen one. It takes any input, and packs nothing. */
+gemm_route route_fallback(size_t element_size);
 
-/* The tiles of C, over the whole batch. */
-size_t route_tiles(const gemm_variant *variant, const gemm_problem *problem);
+/* The number of tiles of C, over the whole batch. */
+size_t route_tiles(const gemm_config *config, const gemm_problem *problem);
 
-/* The largest power of two, up to 32 bytes, that all rows of B, or else of A, start on. */
-size_t route_alignment(const gemm_problem *problem, bool of_b);
-
-/* Whether the staged kernel needs a packed copy of B, or else of A. */
-bool route_packs(gemm_route route, const gemm_problem *problem, bool of_b);
+/* Whether a route of the staged family needs a packed copy of an input, or can read it in place. */
+bool route_packs(gemm_route route, const gemm_problem *problem, gemm_input input);
 
 #endif

@@ -1,25 +1,25 @@
 #include "gemm/schedule.h"
 
-#include "gemm/parts.h"
+#include "gemm/partition.h"
 
-/* As in kernels/. */
-enum { PACK_LINES = 64, PACK_K = 32, PACK_THREADS = 256, ADDING_THREADS = 64 };
+/* These must agree with the macros of the same names in kernels/. */
+enum { PACK_LINES = 64, PACK_K = 32, ADDING_THREADS = 64 };
 
-/* What one launch takes, so that the kernels count in 32 bits. It is counted in squares of MIN_TILE, each of
- * which holds at most 32 tiles. */
-enum { MAX_TILES = 1 << 21, MIN_TILE = 32 };
+/* The kernels count in 32 bits, so one launch takes at most MAX_SQUARES squares of C with sides of
+ * SQUARE_SIDE. Such a square holds at most 32 tiles. */
+enum { MAX_SQUARES = 1 << 21, SQUARE_SIDE = 32 };
 
-/* Mesa 22.3's llvmpipe silently ends a work-item's loops after 65535 rounds. Devices that we do not know stay
- * well below that. */
+/* Mesa 22.3's llvmpipe silently ends a work-item's loops after 65535 rounds. So on a device of the kind
+ * OTHER_GPU, one work-item's sum stays well below that length. */
 enum { MAX_PORTABLE_DEPTH = 1 << 15 };
 
 typedef struct {
     const gemm_profile *profile;
     const gemm_problem *problem;
     gemm_route route;
-    const gemm_variant *variant;
-    cl_uint ticket;
-    size_t depth, slices; /* how k is cut */
+    const gemm_config *config;
+    cl_uint product_id;
+    size_t depth, slices; /* k is cut into `slices` pieces, each at most `depth` long. */
     gemm_schedule *out;
 } scheduler;
 
@@ -28,7 +28,7 @@ static void add(const scheduler *self, gemm_launch launch)
     self->out->launches[self->out->count++] = launch;
 }
 
-/* Sets bytes of the scratch buffer aside, and gives where they start, on a cache line. */
+/* Reserves `size` bytes of the scratch buffer, and returns their offset, which starts a cache line. */
 static size_t reserve(const scheduler *self, size_t size)
 {
     size_t start = self->out->scratch ? round_up(self->out->scratch, 128)
@@ -45,10 +45,10 @@ static size_t longest_sum(const gemm_profile *profile)
 static void schedule_cpu(scheduler *self)
 {
     const gemm_problem *problem = self->problem;
-    const uint32_t *of = self->variant->of;
-    gemm_parts parts = parts_choose(self->profile, self->route.role, problem);
+    const uint32_t *of = self->config->of;
+    gemm_partition parts = partition_choose(self->profile, self->route.role, problem);
     size_t sums = problem->element_size == sizeof(cl_half) ? parts.rows * of[TILE_N] : 0;
-    size_t share = (size_t)(of[TILE_M] + of[TILE_N]) * of[TILE_K] + sums;
+    size_t share = config_tile_elements(self->config) + sums;
     add(self, (gemm_launch){self->route.role,
                             KERNEL_MULTIPLY,
                             *problem,
@@ -59,11 +59,12 @@ static void schedule_cpu(scheduler *self)
     reserve(self, parts.cores * share * sum_size(problem->element_size));
 }
 
-/* The kernels look for the slices' sums right after the header, so this reserves first. */
+/* The kernels expect the sums of the slices right after the header, so this must be the first to reserve
+ * space. */
 static void cut_into_slices(scheduler *self)
 {
     const gemm_problem *problem = self->problem;
-    size_t depth = round_up(divide_up(problem->k, self->route.slices), self->variant->of[TILE_K]);
+    size_t depth = round_up(divide_up(problem->k, self->route.slices), self->config->of[TILE_K]);
     self->depth = smaller(depth, longest_sum(self->profile));
     self->slices = depth ? divide_up(problem->k, self->depth) : 1;
     if (self->slices > 1)
@@ -71,18 +72,19 @@ static void cut_into_slices(scheduler *self)
                           sum_size(problem->element_size));
 }
 
-/* `seen` is the problem as multiply() sees it, and `last` its last argument. */
-static void add_sliced_product(const scheduler *self, const gemm_problem *seen, size_t last)
+/* Adds multiply(), and add_slices() if there are several slices. `seen` is the problem as multiply() sees it,
+ * after any swapping and packing. */
+static void add_sliced_product(const scheduler *self, const gemm_problem *seen, size_t last_argument)
 {
     const gemm_problem *problem = self->problem;
     gemm_role role = self->route.role;
     add(self, (gemm_launch){role,
                             KERNEL_MULTIPLY,
                             *seen,
-                            variant_threads(role, self->variant),
-                            {route_tiles(self->variant, seen), self->slices},
+                            config_threads(role, self->config),
+                            {route_tiles(self->config, seen), self->slices},
                             2,
-                            {self->depth, last}});
+                            {self->depth, last_argument}});
     size_t groups = divide_up(problem->batch * problem->m * divide_up(problem->n, 4), ADDING_THREADS);
     if (self->slices > 1)
         add(self,
@@ -102,11 +104,12 @@ static void schedule_thin(scheduler *self)
     add_sliced_product(self, &seen, self->route.swapped);
 }
 
-/* Replaces an operand by its packed copy, and gives the element at which that starts. */
+/* Reserves room for an operand's packed copy, and makes the operand describe that copy. Returns the copy's
+ * offset in elements. */
 static size_t place_copy(const scheduler *self, gemm_operand *operand, size_t lines)
 {
     const gemm_problem *problem = self->problem;
-    size_t length = round_up(problem->k, self->variant->of[TILE_K]);
+    size_t length = round_up(problem->k, self->config->of[TILE_K]);
     bool shared = operand->batch_stride == 0;
     size_t size = (shared ? 1 : problem->batch) * lines * length * problem->element_size;
     *operand = (gemm_operand){
@@ -119,11 +122,11 @@ static void schedule_staged(scheduler *self)
     gemm_problem seen = self->route.swapped ? problem_swapped(self->problem) : *self->problem;
     gemm_launch pack = {self->route.role, KERNEL_PACK, seen, PACK_THREADS, {0, seen.batch}, 2, {0}};
     cut_into_slices(self);
-    for (int of_b = 0; of_b < 2; of_b++) {
-        size_t lines = of_b ? seen.n : seen.m;
-        if (route_packs(self->route, &seen, of_b)) {
-            pack.extras[of_b] = place_copy(self, of_b ? &seen.b : &seen.a, lines);
-            pack.groups[0] += divide_up(lines, PACK_LINES) * divide_up(seen.k, self->variant->of[TILE_K]);
+    for (gemm_input input = 0; input < NUM_INPUTS; input++) {
+        size_t lines = problem_lines(&seen, input);
+        if (route_packs(self->route, &seen, input)) {
+            pack.extras[input] = place_copy(self, input == INPUT_A ? &seen.a : &seen.b, lines);
+            pack.groups[0] += divide_up(lines, PACK_LINES) * divide_up(seen.k, self->config->of[TILE_K]);
         }
     }
     if (pack.groups[0] > 0)
@@ -134,46 +137,48 @@ static void schedule_staged(scheduler *self)
 static void schedule_packed(scheduler *self)
 {
     const gemm_problem *problem = self->problem;
-    const uint32_t *of = self->variant->of;
+    const uint32_t *of = self->config->of;
     gemm_role role = self->route.role;
     size_t lines = round_up(problem->m, of[TILE_M]) + round_up(problem->n, of[TILE_N]);
     size_t blocks = lines / PACK_LINES * divide_up(problem->k, PACK_K);
-    size_t parts = role == ROLE_SPLIT ? 2 : 1;
-    reserve(self, blocks * PACK_LINES * PACK_K * parts * problem->batch * sizeof(float));
-    add(self, (gemm_launch){
-                  role, KERNEL_PACK, *problem, PACK_THREADS, {blocks, problem->batch}, 1, {self->ticket}});
+    reserve(self, blocks * PACK_LINES * PACK_K * role_parts(role) * problem->batch * sizeof(float));
+    add(self,
+        (gemm_launch){
+            role, KERNEL_PACK, *problem, PACK_THREADS, {blocks, problem->batch}, 1, {self->product_id}});
     add(self, (gemm_launch){role,
                             KERNEL_MULTIPLY,
                             *problem,
-                            variant_threads(role, self->variant),
-                            {route_tiles(self->variant, problem), 1},
+                            config_threads(role, self->config),
+                            {route_tiles(self->config, problem), 1},
                             1,
-                            {self->ticket}});
+                            {self->product_id}});
     if (role != ROLE_SPLIT)
         return;
 
-    /* This does its work only if pack() has refused the inputs. */
-    self->route = route_plain(sizeof(float));
-    self->variant = &self->profile->variants[self->route.role];
+    /* The FP32 kernel follows, but returns at once unless pack() found an input that it cannot split. */
+    self->route = route_fallback(sizeof(float));
+    self->config = &self->profile->configs[self->route.role];
     cut_into_slices(self);
-    add_sliced_product(self, problem, self->ticket);
+    add_sliced_product(self, problem, self->product_id);
 }
 
-bool schedule_make(const gemm_profile *profile, const gemm_problem *problem, gemm_route route, cl_uint ticket,
-                   gemm_schedule *out)
+bool schedule_make(const gemm_profile *profile, const gemm_problem *problem, gemm_route route,
+                   cl_uint product_id, gemm_schedule *out)
 {
     static void (*const schedulers[])(scheduler *) = {
         [FAMILY_CPU] = schedule_cpu,   [FAMILY_TILED] = schedule_tiled,   [FAMILY_PACKED] = schedule_packed,
         [FAMILY_THIN] = schedule_thin, [FAMILY_STAGED] = schedule_staged,
     };
-    /* A long sum of halves becomes slices instead, which keep it in FP32. */
+    /* The k of a product of halves must not be halved. It is cut into slices instead, whose sums stay in
+     * FP32. */
     if ((problem->k > longest_sum(profile) && problem->element_size != sizeof(cl_half)) ||
-        divide_up(problem->m, MIN_TILE) * divide_up(problem->n, MIN_TILE) * problem->batch > MAX_TILES)
+        divide_up(problem->m, SQUARE_SIDE) * divide_up(problem->n, SQUARE_SIDE) * problem->batch >
+            MAX_SQUARES)
         return false;
 
     gemm_family family = gemm_roles[route.role].family;
     out->count = out->scratch = 0;
     schedulers[family](
-        &(scheduler){profile, problem, route, &profile->variants[route.role], ticket, .out = out});
+        &(scheduler){profile, problem, route, &profile->configs[route.role], product_id, .out = out});
     return family == FAMILY_CPU || out->scratch <= profile->max_scratch;
 }

@@ -1,10 +1,11 @@
-/* The kernel launches that carry out a route. */
+/* Turns a route into a schedule: the kernel launches that carry it out, and the size of the scratch buffer
+ * that they need. The scratch buffer holds packed copies of the inputs, and the sums of slices. */
 #ifndef GEMM_SCHEDULE_H
 #define GEMM_SCHEDULE_H
 
 #include "gemm/route.h"
 
-/* As in kernels/gemm.h: the values at the start of the scratch buffer that must start as zeros. */
+/* The length of the scratch buffer's header, in values of the sums' type, as in kernels/gemm.h. */
 enum { SCRATCH_HEADER = 1024 };
 
 /* The longest k of one launch. */
@@ -13,10 +14,10 @@ enum { MAX_DEPTH = 1 << 30 };
 typedef struct {
     gemm_role role;
     gemm_kernel kernel;
-    gemm_problem problem; /* as this kernel sees it. An operand without a buffer is in the scratch buffer. */
-    size_t threads;
-    size_t groups[2];
-    size_t num_extras; /* arguments after the common ones */
+    gemm_problem problem; /* An operand without a buffer lies in the scratch buffer. */
+    size_t threads;       /* the work-group size */
+    size_t groups[2];     /* the number of work-groups in each dimension */
+    size_t num_extras;    /* the arguments that follow GEMM_ARGUMENTS of kernels/gemm.h */
     size_t extras[3];
 } gemm_launch;
 
@@ -26,9 +27,10 @@ typedef struct {
     size_t scratch; /* in bytes */
 } gemm_schedule;
 
-/* False if the problem is too large for the kernels' counters or for the scratch buffer. `ticket` tells this
- * product from the last one, and is not 0. */
-bool schedule_make(const gemm_profile *profile, const gemm_problem *problem, gemm_route route, cl_uint ticket,
-                   gemm_schedule *out);
+/* Returns false if the problem is too large for the kernels' counters or for the scratch buffer. `product_id`
+ * must not be 0, and must differ from the ids of earlier products: split precision writes it to the scratch
+ * buffer to hand a product over to FP32. */
+bool schedule_make(const gemm_profile *profile, const gemm_problem *problem, gemm_route route,
+                   cl_uint product_id, gemm_schedule *out);
 
 #endif

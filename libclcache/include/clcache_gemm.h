@@ -7,13 +7,14 @@
  *                               1.0f, a, 0, k, b, 0, n, 0.0f, c, 0, n, NULL);
  *
  * Caveats:
- * - A call enqueues and returns. Its work starts after all that the queue holds, also on an out-of-order
- *   queue. There, later commands that use C must wait for its event.
- * - Each kernel is loaded by the first call that needs it. After `clcc build kernels/` that compiles nothing.
+ * - A call enqueues its work and returns. The work starts after every command that the queue already holds,
+ *   even on an out-of-order queue. On such a queue, later commands that use C must wait for the call's event.
+ * - The first call that needs a kernel loads it. After `clcc build kernels/`, loading compiles nothing.
  * - A handle keeps a scratch buffer until it is destroyed: under 1 MiB a core on a CPU, up to 1 GiB on a GPU.
  * - C must not share elements with A or B.
  *
- * Threads may share a handle for the products. The other calls on it need it to themselves.
+ * Threads may call the products on one handle at the same time. Any other call must have the handle to
+ * itself.
  */
 #ifndef CLCACHE_GEMM_H
 #define CLCACHE_GEMM_H
@@ -24,7 +25,7 @@
 extern "C" {
 #endif
 
-/* Each names the argument at fault. Nothing was enqueued. */
+/* The errors for bad arguments. A call that returns one has enqueued nothing. */
 enum {
     CLCACHE_INVALID_GEMM = -20101,
     CLCACHE_INVALID_LAYOUT = -20102,
@@ -33,7 +34,7 @@ enum {
     CLCACHE_INVALID_LDA = -20105, /* less than the length of a stored row or column */
     CLCACHE_INVALID_LDB = -20106,
     CLCACHE_INVALID_LDC = -20107,
-    CLCACHE_INVALID_A = -20108, /* not a buffer of the queue's context that kernels may use this way */
+    CLCACHE_INVALID_A = -20108, /* not a buffer of the queue's context, or its flags forbid the access */
     CLCACHE_INVALID_B = -20109,
     CLCACHE_INVALID_C = -20110,
     CLCACHE_A_TOO_SMALL = -20111, /* the buffer ends before the matrix does */
@@ -47,7 +48,8 @@ typedef enum clcache_layout { CLCACHE_ROW_MAJOR = 101, CLCACHE_COL_MAJOR = 102 }
 typedef enum clcache_transpose { CLCACHE_NO_TRANS = 111, CLCACHE_TRANS = 112 } clcache_transpose;
 
 /* How products of floats may be computed. The last two use the tensor cores of NVIDIA's GPUs from compute
- * capability 8.0 on, for sizes where that is faster. Everywhere else they are FP32. */
+ * capability 8.0 on, for the sizes at which that is faster. On other devices and at other sizes, they compute
+ * in FP32. */
 typedef enum clcache_precision {
     CLCACHE_FP32, /* the default */
     CLCACHE_TF32, /* inputs rounded to 11 significant bits, sums in FP32 */
@@ -63,7 +65,7 @@ CLCACHE_API int clcache_gemm_create(clcache *cache, cl_command_queue queue, clca
 /* Work that is already enqueued still completes. NULL is ignored. */
 CLCACHE_API void clcache_gemm_destroy(clcache_gemm *gemm);
 
-/* Applies to later calls. It has no effect on products of halves or doubles. */
+/* Sets the precision of later products of floats. It has no effect on products of halves or doubles. */
 CLCACHE_API int clcache_gemm_set_precision(clcache_gemm *gemm, clcache_precision precision);
 
 /* As in BLAS: op(A) is m x k, op(B) is k x n and C is m x n. Offsets and leading dimensions count elements.
@@ -90,7 +92,8 @@ CLCACHE_API int clcache_hgemm(clcache_gemm *gemm, clcache_layout layout, clcache
                               size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb, float beta,
                               cl_mem c, size_t c_offset, size_t ldc, cl_event *event);
 
-/* `batch` products, whose matrices lie a stride of elements apart. A stride of 0 shares A or B among them. */
+/* These compute `batch` products, whose matrices lie a stride of elements apart. With a stride of 0, all
+ * products use the same A or B. */
 CLCACHE_API int clcache_sgemm_strided_batched(clcache_gemm *gemm, clcache_layout layout,
                                               clcache_transpose trans_a, clcache_transpose trans_b, size_t m,
                                               size_t n, size_t k, float alpha, cl_mem a, size_t a_offset,
@@ -115,12 +118,12 @@ CLCACHE_API int clcache_hgemm_strided_batched(clcache_gemm *gemm, clcache_layout
                                               size_t c_offset, size_t ldc, size_t c_stride, size_t batch,
                                               cl_event *event);
 
-/* The report for each program that the handle has loaded or failed to load, then NULL. The handle owns it,
- * until the next product. */
+/* Gives the report of each program that the handle has loaded or failed to load, by an index from 0, and NULL
+ * past the last. The handle owns the report, which stays valid until the next product. */
 CLCACHE_API const clcache_report *clcache_gemm_report(const clcache_gemm *gemm, size_t index);
 
-/* Names every program that a handle can ask for on this device, with the tuning that the cache holds: a file
- * of kernels/ and its build options. The strings last until `visit` returns. */
+/* Calls `visit` for every program that a handle can need on this device, given the tuning that the cache
+ * holds. A program is a file of kernels/ and its build options. The strings last until `visit` returns. */
 CLCACHE_API int clcache_gemm_programs(clcache *cache, cl_device_id device,
                                       void (*visit)(void *user, const char *file, const char *options),
                                       void *user);

@@ -67,7 +67,7 @@ def fastest_openblas(world):
     trials = {}
     for name in [None, *(name for name, flag in OPENBLAS_KERNELS.items() if flag in flags)]:
         speeds = race(world, squares(1000, 1536, 2048), ["blas"], {"OPENBLAS_CORETYPE": name})
-        trials[name] = max(row["blas"] for row in speeds.values())  # Other work only ever slows one down.
+        trials[name] = max(row["blas"] for row in speeds.values())  # Other work can only slow a run down.
     return max(trials, key=trials.get)
 
 

@@ -153,7 +153,7 @@ def test_tuning_is_stored_with_its_binaries_and_travels_in_a_bundle(warm):
 
 
 def test_tuning_outlives_a_driver_upgrade(world):
-    world.use("pocl7", "pocl")
+    world.use("pocl7", "pocl")  # This skips the test at once unless both are installed.
     world.use("pocl")
     world.run(PROGRAMS / "gemm_set_tuning")
     world.use("pocl7")

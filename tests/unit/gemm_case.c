@@ -53,7 +53,7 @@ static case_matrix place_matrix(const gemm_call *call, gemm_matrix *place, size_
     bool by_rows = (call->layout == CLCACHE_ROW_MAJOR) == (transpose == CLCACHE_NO_TRANS);
     size_t length = by_rows ? columns : rows;
     size_t runs = by_rows ? rows : columns;
-    /* Kernels take other ways with a matrix whose rows all start on a multiple of 16 bytes. */
+    /* The kernels have a separate path for a matrix whose rows all start on a multiple of 16 bytes. */
     size_t unit = random_below(seed, 2) ? 16 / call->element_size : 1;
     place->offset = round_up(sometimes(seed, GUARD), unit);
     place->ld = round_up(length + sometimes(seed, 9), unit);
@@ -62,7 +62,7 @@ static case_matrix place_matrix(const gemm_call *call, gemm_matrix *place, size_
     if (is_input && random_below(seed, 4) == 0)
         place->stride = 0;
 
-    /* Half the buffers end with the matrix, where Oclgrind sees a read past it. */
+    /* Half of the buffers end where the matrix does, so that Oclgrind reports any read past it. */
     case_matrix matrix = {NULL,
                           place->offset + sometimes(seed, GUARD),
                           rows,

@@ -1,4 +1,5 @@
-/* One call of the matmul API on poisoned buffers, checked against the definition in double precision. */
+/* A test case is one call of the matmul API on buffers that are padded with NaN. Its result is checked
+ * against the definition, computed in double precision. */
 #ifndef TESTS_GEMM_CASE_H
 #define TESTS_GEMM_CASE_H
 
@@ -29,14 +30,11 @@ double *case_a(gemm_case *test, size_t matrix, size_t row, size_t column);
 double *case_b(gemm_case *test, size_t matrix, size_t row, size_t column);
 double *case_c(gemm_case *test, size_t matrix, size_t row, size_t column);
 
-/* Makes the call, waits for its event alone, and fails the test unless C is right to within `epsilon` for
- * each term, and for halves one rounding, and nothing around it changed. Gives the root of the summed squares
- * of the errors. */
+/* Makes the call, and waits only for its event. Fails the test if anything around C changed, or if an
+ * element's error exceeds `epsilon` for each term, plus one rounding for halves. Returns the root of the sum
+ * of the squared errors. */
 double case_run(gemm_case *test, clcache_gemm *gemm, double epsilon);
 
 void case_free(gemm_case *test);
-
-/* Runs every float kernel on matrices of over 2^31 elements. False without a GPU that has room for them. */
-bool check_huge_matrices(clcache_gemm *gemm);
 
 #endif

@@ -9,6 +9,7 @@ char device_name[256];
 cl_context context;
 cl_command_queue queue;
 clcache_gemm *gemm;
+bool on_oclgrind;
 bool simulated;
 uint64_t seed;
 
@@ -19,7 +20,8 @@ int open_device(void **state)
     device = case_device();
     assert_int_equal(clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof device_name, device_name, NULL), 0);
     print_message("device: %s\n", device_name);
-    simulated = strstr(device_name, "Oclgrind") || strstr(device_name, "llvmpipe");
+    on_oclgrind = strstr(device_name, "Oclgrind");
+    simulated = on_oclgrind || strstr(device_name, "llvmpipe");
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     queue = clCreateCommandQueue(context, device, 0, NULL);
     return clcache_gemm_create(NULL, queue, &gemm);
@@ -41,7 +43,7 @@ int reset_handle(void **state)
     return clcache_gemm_set_precision(gemm, CLCACHE_FP32);
 }
 
-/* Often tiny, often next to a multiple of 16, otherwise anything. */
+/* A length is often tiny, and often next to a multiple of 16. */
 static size_t random_length(uint32_t limit)
 {
     uint32_t kind = random_below(&seed, 6);
@@ -83,10 +85,16 @@ void check_shape(clcache_gemm *handle, gemm_call shape)
     case_free(&test);
 }
 
+clcache_gemm *new_handle(cl_command_queue on_queue)
+{
+    clcache_gemm *handle;
+    assert_int_equal(clcache_gemm_create(NULL, on_queue, &handle), 0);
+    return handle;
+}
+
 clcache_gemm *handle_with_packing(void)
 {
-    clcache_gemm *other;
-    assert_int_equal(clcache_gemm_create(NULL, queue, &other), 0);
+    clcache_gemm *other = new_handle(queue);
     if (simulated)
         profile_defaults(&other->profile, NVIDIA_AMPERE);
     if (profile_uses(&other->profile, ROLE_SPLIT))

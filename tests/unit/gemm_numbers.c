@@ -1,12 +1,12 @@
-#include "gemm_numbers.h"
-
+/* Tests of rounding and of special values. */
 #include "gemm_fixture.h"
+#include "gemm_tests.h"
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
-/* The elements are next to the padding, which must not turn an infinity into a NaN or spread one. */
+/* The special values lie next to a kernel's padding, which must neither turn an infinity into a NaN nor
+ * spread one. */
 static void check_special_values(size_t element_size)
 {
     gemm_call shape = floats(21, 35, simulated ? 9 : 141, -1, 0.5);
@@ -36,7 +36,7 @@ void nan_and_infinity_spread_as_in_the_reference(void **state)
     }
 }
 
-/* Values next to ties and to the ends of the range, each times 1. */
+/* Multiplies 1 by values that are close to a tie or to the end of the range. */
 void tf32_rounds_to_the_nearest_and_stays_finite(void **state)
 {
     (void)state;
@@ -64,11 +64,11 @@ void tf32_rounds_to_the_nearest_and_stays_finite(void **state)
         skip();
 }
 
-/* Halfway, each sum is far past the largest half, and the rest of k takes nearly all of that back. */
+/* Halfway through k, each sum is far larger than any half. The second half of k cancels nearly all of it. */
 void halves_are_summed_in_fp32(void **state)
 {
     (void)state;
-    gemm_call shape = floats(1, 2, strstr(device_name, "Oclgrind") ? 64 : 70000, 1, 0);
+    gemm_call shape = floats(1, 2, on_oclgrind ? 64 : 70000, 1, 0);
     shape.element_size = sizeof(cl_half);
     for (gemm_role role = 0; role < NUM_ROLES; role++) {
         if (!profile_uses(&gemm->profile, role) || gemm_roles[role].element_size != sizeof(cl_half))
@@ -106,11 +106,11 @@ void split_precision_is_as_accurate_as_fp32(void **state)
                 test.b.values[j] =
                     ldexp(test.b.values[j] + inputs[i].shift, -(int)j % inputs[i].spread) * inputs[i].b_scale;
             other->forced = &(gemm_route){ROLE_MEDIUM, .slices = 1};
-            double plain = case_run(&test, other, epsilon_for(other, &shape));
+            double fp32 = case_run(&test, other, epsilon_for(other, &shape));
             other->forced = &(gemm_route){ROLE_SPLIT, .slices = 1};
             double split = case_run(&test, other, epsilon_for(other, &shape));
-            print_message("  k = %zu, %s: %.2f times the error of FP32\n", k, inputs[i].name, split / plain);
-            assert_true(split <= 2 * plain);
+            print_message("  k = %zu, %s: %.2f times the error of FP32\n", k, inputs[i].name, split / fp32);
+            assert_true(split <= 2 * fp32);
             case_free(&test);
         }
     }
@@ -120,7 +120,7 @@ void split_precision_is_as_accurate_as_fp32(void **state)
 void a_very_long_sum_is_complete(void **state)
 {
     (void)state;
-    if (strstr(device_name, "Oclgrind"))
+    if (on_oclgrind)
         skip();
     gemm->forced = &(gemm_route){profile_uses(&gemm->profile, ROLE_CPU) ? ROLE_CPU : ROLE_SMALL, .slices = 1};
     gemm_case test = case_make(floats(1, 1, 1200000, 1, 0), &seed);

@@ -1,7 +1,7 @@
-/* The matmul API on one device. cli/test_matmul.py runs this under the
- * other drivers too. An argument picks tests by a pattern. */
+/* Tests of the matmul API on one device. cli/test_matmul.py also runs them under the other drivers. An
+ * argument selects tests by a pattern. */
 #include "gemm_fixture.h"
-#include "gemm_numbers.h"
+#include "gemm_tests.h"
 
 #include <dlfcn.h>
 #include <float.h>
@@ -23,88 +23,6 @@ static void random_products_match_the_definition(void **state)
     }
 }
 
-static void check_role(clcache_gemm *handle, gemm_role role)
-{
-    const uint32_t *of = handle->profile.variants[role].of;
-    gemm_family family = gemm_roles[role].family;
-    bool on_cpu = family == FAMILY_CPU;
-    bool slices = variant_kernel(role, KERNEL_ADD_SLICES);
-    gemm_route route = {role, .slices = 1};
-    handle->forced = &route;
-    print_message("  %s\n",
-                  variant_options(role, &handle->profile.variants[role], &handle->profile.limits).text);
-
-    /* A partial tile, and round every stage more than once. Only a real device has time for several tiles. */
-    gemm_call shape =
-        floats(of[TILE_M] - 3, of[TILE_N] - 1,
-               (on_cpu ? 2 : of[STAGES] + (simulated && of[TILE_K] > 16 ? 1 : 2)) * of[TILE_K] - 5, -1, 0.5);
-    shape.m = simulated ? 29 : 2 * shape.m + 24;
-    shape.n = simulated ? (family == FAMILY_THIN ? 5 : 31) : 2 * shape.n + 24;
-    shape.element_size = gemm_roles[role].element_size;
-    check_shape(handle, shape);
-    for (int i = 0; i < (simulated ? slices : 24); i++) {
-        route.slices = slices && i % 3 == 0 ? 3 : 1;
-        route.swapped = i % 2 == 0;
-        route.realigned = i % 5 == 4;
-        check_shape(handle, random_shape(shape.element_size, simulated ? 30 : on_cpu ? 70 : 300));
-    }
-    handle->forced = NULL;
-}
-
-static void every_kernel_of_the_device_is_right(void **state)
-{
-    (void)state;
-    for (gemm_role role = 0; role < NUM_ROLES; role++)
-        if (profile_uses(&gemm->profile, role))
-            check_role(gemm, role);
-}
-
-/* A CPU stands in for narrower ones, and Oclgrind for an NVIDIA GPU. */
-static void the_kernels_of_other_devices_are_right(void **state)
-{
-    (void)state;
-    unsigned kinds = gemm->profile.kind < OTHER_GPU ? CPU_512 | CPU_256 | CPU_128 : OTHER_GPU | NVIDIA_AMPERE;
-    if (strstr(device_name, "llvmpipe")) /* It takes minutes to compile them. */
-        skip();
-    for (unsigned kind = 1; kind <= kinds; kind *= 2) {
-        if (!(kind & kinds) || kind == gemm->profile.kind)
-            continue;
-        clcache_gemm *other;
-        assert_int_equal(clcache_gemm_create(NULL, queue, &other), 0);
-        profile_defaults(&other->profile, kind);
-        for (gemm_role role = 0; role < NUM_ROLES; role++)
-            if (profile_uses(&other->profile, role) &&
-                !(simulated && gemm_roles[role].family == FAMILY_STAGED) &&
-                memcmp(&other->profile.variants[role], &gemm->profile.variants[role], sizeof(gemm_variant)) !=
-                    0)
-                check_role(other, role);
-        clcache_gemm_destroy(other);
-    }
-}
-
-/* With small tiles, since Oclgrind has no time for an H100's. */
-static void the_staged_kernel_is_right_in_every_type(void **state)
-{
-    (void)state;
-    static const struct {
-        gemm_role role;
-        gemm_variant variant;
-    } variants[] = {{ROLE_STAGED_SMALL, {{32, 32, 32, 4, 4, [STAGES] = 2}}},
-                    {ROLE_STAGED_SMALL_TF32, {{32, 32, 32, 2, 8, [STAGES] = 2}}},
-                    {ROLE_STAGED_SMALL_HALF, {{64, 64, 64, 4, 16, [STAGES] = 2}}},
-                    {ROLE_STAGED_SMALL_DOUBLE, {{32, 32, 16, 2, 8, [STAGES] = 3}}}};
-    if (!strstr(device_name, "Oclgrind"))
-        skip();
-    clcache_gemm *other;
-    assert_int_equal(clcache_gemm_create(NULL, queue, &other), 0);
-    for (size_t i = 0; i < LENGTH(variants); i++) {
-        assert_true(variant_valid(variants[i].role, &variants[i].variant, &other->profile.limits));
-        gemm_use_variant(other, variants[i].role, &variants[i].variant);
-        check_role(other, variants[i].role);
-    }
-    clcache_gemm_destroy(other);
-}
-
 static void work_is_shared_among_any_number_of_cores(void **state)
 {
     (void)state;
@@ -114,12 +32,13 @@ static void work_is_shared_among_any_number_of_cores(void **state)
         check_shape(gemm, random_shape(cores % 4 ? sizeof(float) : sizeof(cl_half), simulated ? 20 : 200));
     }
 
-    /* More cores than queues; and the longest strips of B that a core holds whole, and longer ones. */
+    /* Here there are more cores than task queues. At the first k a core holds a whole strip of B, and at the
+     * last it cannot. */
     gemm->profile.compute_units = 70;
     for (size_t k = 700; !simulated && k < 3000; k *= 2)
         check_shape(gemm, floats(150, 190, k, 1, 0.5));
 
-    /* Rows of A that lie a page apart. */
+    /* Here the rows of A often lie a page apart, which makes the kernel pack them. */
     gemm->profile.compute_units = 1;
     for (int i = 0; !simulated && i < 12; i++)
         check_shape(gemm, floats(90, 90, 1024, 1, 0.5));
@@ -152,8 +71,7 @@ static void calls_keep_their_order_on_an_out_of_order_queue(void **state)
         clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
     if (!unordered)
         skip();
-    clcache_gemm *other;
-    assert_int_equal(clcache_gemm_create(NULL, unordered, &other), 0);
+    clcache_gemm *other = new_handle(unordered);
     for (int i = 0; i < (simulated ? 1 : 20); i++)
         check_shape(other, random_shape(sizeof(float), simulated ? 20 : 200));
 
@@ -299,17 +217,17 @@ static void a_product_too_large_to_pack_is_cut_up(void **state)
     clcache_gemm_destroy(other);
 }
 
-/* Plans come from estimates, so this puts a cut into the one that the handle remembers. */
+/* Whether a plan has a cut depends on estimates, so this test puts a cut into the plan that the handle has
+ * cached. */
 static void a_product_may_take_two_routes(void **state)
 {
     (void)state;
-    for (int columns = 0; columns < 2; columns++) {
-        clcache_gemm *other;
-        assert_int_equal(clcache_gemm_create(NULL, queue, &other), 0);
+    for (gemm_input input = 0; input < NUM_INPUTS; input++) {
+        clcache_gemm *other = new_handle(queue);
         gemm_case test = case_make(floats(21, 23, 9, -1, 0.5), &seed);
         case_run(&test, other, 8 * FLT_EPSILON);
         gemm_plan *plan = &other->plans.recent[0].plan;
-        *plan = (gemm_plan){plan->first, plan->first, 16, columns};
+        *plan = (gemm_plan){plan->first, plan->first, 16, input};
         case_run(&test, other, 8 * FLT_EPSILON);
         assert_int_equal(other->plans.count, 1);
         case_free(&test);
@@ -317,7 +235,7 @@ static void a_product_may_take_two_routes(void **state)
     }
 }
 
-/* Stands before the loader's, to play a device whose memory is nearly full. */
+/* The clCreateBuffer() below replaces the loader's, to simulate a device whose memory is nearly full. */
 static size_t largest_buffer = SIZE_MAX;
 
 cl_mem clCreateBuffer(cl_context owner, cl_mem_flags flags, size_t size, void *host, cl_int *error)
@@ -331,8 +249,8 @@ cl_mem clCreateBuffer(cl_context owner, cl_mem_flags flags, size_t size, void *h
     return real(owner, flags, size, host, error);
 }
 
-/* Stands before the loader's too, and counts the buffers that are NULL. Mesa 26's llvmpipe crashes on one,
- * even in a kernel that does not use it. */
+/* The clSetKernelArg() below replaces the loader's, to count the buffers that are NULL. Mesa 26's llvmpipe
+ * crashes on one, even in a kernel that does not use it. */
 static size_t null_buffers;
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
@@ -348,8 +266,7 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *
 static void no_kernel_gets_a_null_buffer(void **state)
 {
     (void)state;
-    clcache_gemm *fresh;
-    assert_int_equal(clcache_gemm_create(NULL, queue, &fresh), 0);
+    clcache_gemm *fresh = new_handle(queue);
     null_buffers = 0;
     check_shape(fresh, floats(9, 9, 0, 1, 0.5));
     check_shape(fresh, floats(9, 9, 9, 1, 0.5));
@@ -367,13 +284,6 @@ static void without_memory_to_pack_the_product_is_still_right(void **state)
     largest_buffer = SIZE_MAX;
     assert_null(other->scratch);
     clcache_gemm_destroy(other);
-}
-
-static void matrices_may_have_over_2_to_the_31_elements(void **state)
-{
-    (void)state;
-    if (!check_huge_matrices(gemm))
-        skip();
 }
 
 int main(int argc, char **argv)

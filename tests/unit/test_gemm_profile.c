@@ -20,13 +20,10 @@ static int find_cpu(void **state)
 
 static gemm_profile gpu_of(device_kind kind)
 {
-    gemm_profile profile = {
-        .limits = {1024, kind == NVIDIA_HOPPER ? 232448 : 49152, kind != OTHER_GPU, false},
-        .kind = kind,
-        .doubles = true,
-        .compute_units = 132,
-        .max_scratch = 1 << 30};
-    profile_defaults(&profile, kind);
+    gemm_profile profile;
+    profile_for_kind(&profile, kind, kind != OTHER_GPU, true);
+    profile.compute_units = 132;
+    profile.max_scratch = 1 << 30;
     return profile;
 }
 
@@ -97,18 +94,18 @@ static void each_shape_and_type_finds_its_kernel(void **state)
     }
 }
 
-static gemm_plan plan_for(plan_memory *memory, gemm_problem problem, clcache_precision precision)
+static gemm_plan plan_for(plan_cache *cache, gemm_problem problem, clcache_precision precision)
 {
     gemm_profile profile = gpu_of(NVIDIA_HOPPER);
     gemm_plan plan;
-    assert_true(plan_choose(memory, &profile, &problem, precision, &plan));
+    assert_true(plan_choose(cache, &profile, &problem, precision, &plan));
     return plan;
 }
 
-static void a_remembered_plan_is_the_one_that_would_be_made(void **state)
+static void a_cached_plan_is_the_one_that_would_be_made(void **state)
 {
     (void)state;
-    plan_memory memory = {0};
+    plan_cache cache = {0};
     uint64_t seed = 1;
     for (int i = 0; i < 2000; i++) {
         size_t m = random_below(&seed, 2) ? 8 : 3072;
@@ -116,38 +113,38 @@ static void a_remembered_plan_is_the_one_that_would_be_made(void **state)
         problem.a.offset = random_below(&seed, 2);
         problem.b.offset = 8 * (size_t)random_below(&seed, 2);
         clcache_precision precision = random_below(&seed, 3);
-        gemm_plan made = plan_for(&(plan_memory){0}, problem, precision);
-        gemm_plan plan = plan_for(&memory, problem, precision);
+        gemm_plan made = plan_for(&(plan_cache){0}, problem, precision);
+        gemm_plan plan = plan_for(&cache, problem, precision);
         assert_true(plan.first.role == made.first.role && plan.first.time == made.first.time &&
                     plan.length == made.length);
     }
-    assert_in_range(memory.count, 1, 1900);
+    assert_in_range(cache.count, 1, 1900);
 }
 
-/* 132 compute units take 288 tiles in three turns, of which the last is nearly empty. */
+/* 132 compute units take 288 tiles in three waves, of which the last is nearly empty. */
 static void a_product_is_cut_where_its_last_tiles_would_run_alone(void **state)
 {
     (void)state;
-    assert_int_equal(plan_for(&(plan_memory){0}, dense(3072, 3072, 3072, 2), CLCACHE_FP32).length, 2816);
-    assert_int_equal(plan_for(&(plan_memory){0}, dense(4096, 4096, 4096, 2), CLCACHE_FP32).length, 0);
+    assert_int_equal(plan_for(&(plan_cache){0}, dense(3072, 3072, 3072, 2), CLCACHE_FP32).length, 2816);
+    assert_int_equal(plan_for(&(plan_cache){0}, dense(4096, 4096, 4096, 2), CLCACHE_FP32).length, 0);
 }
 
-/* A copy of 16 bytes from any other address would fault. */
+/* gemm_staged.cl copies 16 bytes at a time, which would fault at an address that is not aligned. */
 static void only_aligned_operands_are_read_in_place(void **state)
 {
     (void)state;
     gemm_problem aligned = dense(64, 64, 64, sizeof(cl_half));
     gemm_route route = {ROLE_STAGED_SMALL_HALF, .slices = 1};
     aligned.batch = 2;
-    assert_false(route_packs(route, &aligned, false) || route_packs(route, &aligned, true));
+    assert_false(route_packs(route, &aligned, INPUT_A) || route_packs(route, &aligned, INPUT_B));
     gemm_problem odd[] = {aligned, aligned, aligned, aligned, aligned};
     odd[0].a.offset = 4;
     odd[1].a.line_stride = 68;
     odd[2].a = (gemm_operand){.line_stride = 1, .k_stride = 68};
     odd[3].a.batch_stride = 4100;
-    odd[4].a.odd_start = true;
+    odd[4].a.misaligned = true;
     for (size_t i = 0; i < LENGTH(odd); i++)
-        assert_true(route_packs(route, &odd[i], false));
+        assert_true(route_packs(route, &odd[i], INPUT_A));
 }
 
 static void a_core_needs_under_a_mebibyte(void **state)
@@ -157,10 +154,10 @@ static void a_core_needs_under_a_mebibyte(void **state)
     for (size_t i = 0; i < LENGTH(roles); i++) {
         gemm_profile profile = {.kind = CPU_512, .compute_units = 1};
         gemm_problem problem = dense(20000, 20000, 20000, gemm_roles[roles[i]].element_size);
-        gemm_variant *variant = &profile.variants[roles[i]];
+        gemm_config *config = &profile.configs[roles[i]];
         gemm_schedule steps;
-        for (size_t j = 0; variant_at(roles[i], j, variant); j++) {
-            if (variant_valid(roles[i], variant, &profile.limits)) {
+        for (size_t j = 0; config_at(roles[i], j, config); j++) {
+            if (config_valid(roles[i], config, &profile.limits)) {
                 assert_true(
                     schedule_make(&profile, &problem, (gemm_route){roles[i], .slices = 1}, 1, &steps));
                 assert_in_range(steps.scratch, 1, (1 << 20) - 1);
@@ -243,10 +240,10 @@ static void stored_tuning_is_used_only_when_valid(void **state)
             bad[i % LENGTH(good)] += i < 2 * LENGTH(good) ? 3 : 1U << 31;
         store_tuning(profile.setting, bad, truncated ? i : LENGTH(good));
         assert_int_equal(profile_load(NULL, device, &loaded), 0);
-        assert_memory_equal(loaded.variants, profile.variants, sizeof profile.variants);
+        assert_memory_equal(loaded.configs, profile.configs, sizeof profile.configs);
     }
 
-    profile.variants[ROLE_CPU] = (gemm_variant){{96, 128, 192, 4, 8, 4}};
+    profile.configs[ROLE_CPU] = (gemm_config){{96, 128, 192, 4, 8, 4}};
     assert_int_equal(profile_store(NULL, &profile), 0);
     assert_true(programs_mention(tuned));
 }
@@ -257,7 +254,7 @@ static void a_gpus_tuning_from_1_0_0_is_valid(void **state)
     (void)state;
     static const struct {
         uint32_t role;
-        gemm_variant variant;
+        gemm_config config;
         const char *options;
     } stored[] = {
         {3,
@@ -269,8 +266,8 @@ static void a_gpus_tuning_from_1_0_0_is_valid(void **state)
         {9, {{128, 128, 8, 8, 16, 0, 2, 1, 0}}, "-DSTAGES=2 -DAHEAD=1 -DTENSOR=1 -DPARTS=2"}};
     gemm_profile profile = gpu_of(NVIDIA_HOPPER);
     for (size_t i = 0; i < LENGTH(stored); i++) {
-        assert_true(variant_valid(stored[i].role, &stored[i].variant, &profile.limits));
-        assert_non_null(strstr(variant_options(stored[i].role, &stored[i].variant, &profile.limits).text,
+        assert_true(config_valid(stored[i].role, &stored[i].config, &profile.limits));
+        assert_non_null(strstr(config_options(stored[i].role, &stored[i].config, &profile.limits).text,
                                stored[i].options));
     }
 }
@@ -280,7 +277,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floats_go_to_tensor_cores_only_when_asked_for),
         cmocka_unit_test(each_shape_and_type_finds_its_kernel),
-        cmocka_unit_test(a_remembered_plan_is_the_one_that_would_be_made),
+        cmocka_unit_test(a_cached_plan_is_the_one_that_would_be_made),
         cmocka_unit_test(a_product_is_cut_where_its_last_tiles_would_run_alone),
         cmocka_unit_test(only_aligned_operands_are_read_in_place),
         cmocka_unit_test(a_core_needs_under_a_mebibyte),

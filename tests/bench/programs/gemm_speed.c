@@ -204,7 +204,7 @@ typedef struct {
     void (*enter)(checked_product *run); /* before its first call on a shape */
     void (*leave)(checked_product *run); /* after that call, for those whose result is not on the device */
     clcache_precision precision;
-    unsigned rest; /* microseconds after each round, for threads that spin on */
+    unsigned rest; /* microseconds to pause after each round, until its threads stop spinning */
 } contender;
 
 static const contender contenders[] = {
@@ -232,7 +232,7 @@ static uint64_t take_turn(const contender *who, clcache_gemm *gemm, checked_prod
     return time;
 }
 
-/* The first call, which also compiles. */
+/* Makes a contender's first call, which also compiles, and returns the error of its result. */
 static double checked_error(const contender *who, clcache_gemm *gemm, checked_product *run)
 {
     double error = 0;
@@ -249,7 +249,7 @@ static double checked_error(const contender *who, clcache_gemm *gemm, checked_pr
     return error;
 }
 
-/* The contenders take turns, so that a slow spell of the machine meets them all. */
+/* The contenders take turns, so that a slow spell of the machine affects them all alike. */
 static void race(clcache_gemm *gemm, checked_product *run, const char *shape, const contender **field,
                  size_t count)
 {

@@ -1,4 +1,4 @@
-/* Stores known tuning for the first device, which a real search would not give twice. */
+/* Stores a fixed tuning for the first device. A real search gives a different result each time. */
 #include "gemm/profile.h"
 
 int main(void)
@@ -10,6 +10,6 @@ int main(void)
         clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) ||
         profile_load(NULL, device, &profile))
         return 1;
-    profile.variants[ROLE_CPU] = (gemm_variant){{48, 96, 128, 4, 8, 4}};
+    profile.configs[ROLE_CPU] = (gemm_config){{48, 96, 128, 4, 8, 4}};
     return profile_store(NULL, &profile) != 0;
 }

@@ -1,22 +1,17 @@
-/* The sums of gemm_staged.cl, by ordinary multiply-adds in FP32. Work-items hold them as in gemm_fma.h. */
-#ifndef GEMM_BLOCKS_H
-#define GEMM_BLOCKS_H
+/* Computes the sums of gemm_staged.cl with ordinary multiply-adds, in FP32. They are spread over the
+ * work-items as in gemm_fma.h. */
+#ifndef GEMM_STAGED_FMA_H
+#define GEMM_STAGED_FMA_H
 
 #include "gemm_fma.h"
 #include "gemm_stage.h"
 
-/* 4 lines by 4 values of k, which are four chunks whichever way the tile lies. */
+/* A fragment is 4 lines by 4 values of k. That is four chunks, in either form of the tile. */
 #define FRAGMENT_ROWS 4
 #define FRAGMENT_K 4
 typedef struct {
     float of[4][4]; /* by k, then by line */
 } fragment;
-
-INLINE reader reader_for(tile_form form)
-{
-    uint thread = get_local_id(0);
-    return reader_at(form, form.of_b ? first_column(thread) : first_row(thread), 0);
-}
 
 INLINE fragment read_fragment(local const uchar *tile, reader in, const int line, const int k)
 {
@@ -30,7 +25,8 @@ INLINE fragment read_fragment(local const uchar *tile, reader in, const int line
     return out;
 }
 
-/* Adds to four columns of all rows, in the zigzag of gemm_fma.h. */
+/* Adds to four columns of each of the work-item's rows, in the order that accumulate() of gemm_fma.h
+ * explains. */
 INLINE void multiply_add(float sums[WORK_M][WORK_N], const int column, const fragment *a, fragment b)
 {
     UNROLLED_FOR (int k = 0; k < FRAGMENT_K; k++)
