@@ -14,8 +14,8 @@ int clcache_build(clcache *cache, cl_context context, cl_uint num_devices, const
         error = fail(&why, CLCACHE_INVALID_ARGUMENT, "the pointer for the program is NULL");
     if (!error)
         error = embedding_resolve(request, &from, &why);
-    if (!error && (error = build_begin(&work, context, num_devices, devices, &why)))
-        build_end(&work);
+    if (!error)
+        error = build_begin(&work, context, num_devices, devices, &why);
     if (!error)
         error = build_run(&work, cache, &from, (build_policy){0}, &why);
     if (program)

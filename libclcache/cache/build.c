@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* The state of one call of build_run(). */
 typedef struct {
     build *build;
     clcache *cache;
@@ -46,7 +47,10 @@ int build_begin(build *self, cl_context context, cl_uint num_devices, const cl_d
     }
     if (!error && (self->lookups.count == 0 || self->lookups.failed))
         error = CL_OUT_OF_HOST_MEMORY;
-    return error ? fail(why, error, "cannot query the devices: %s", clcache_strerror(error)) : 0;
+    if (!error)
+        return 0;
+    build_end(self);
+    return fail(why, error, "cannot query the devices: %s", clcache_strerror(error));
 }
 
 void build_end(build *self)
@@ -81,6 +85,7 @@ static void bypass_all(const run *self, const char *why)
     }
 }
 
+/* Returns NULL when the cache can be used on every device of the build. */
 static const char *why_bypass(const run *self)
 {
     if (self->cache->mode == CLCACHE_MODE_OFF)
@@ -112,6 +117,7 @@ static pool *workers_for(const run *self, const target *device)
     return self->cache->uses_workers && device->driver->finish ? pool_for_application() : NULL;
 }
 
+/* Looks for the device's own entry, and then for a target's entry that serves the device. */
 static void find(const run *self, lookup *each)
 {
     reason words;
@@ -128,6 +134,7 @@ static void find(const run *self, lookup *each)
         each->outcome = CLCACHE_HIT;
 }
 
+/* Loads the entries of one device, or of all the build's devices. */
 static int load(const run *self, const lookup *first, cl_uint count, cl_program *program, reason *why)
 {
     if (self->policy.links_from_recipes && self->recipe->kind == RECIPE_COMPILE)
@@ -144,8 +151,8 @@ static int load(const run *self, const lookup *first, cl_uint count, cl_program 
     return error;
 }
 
-/* True when the device has another binary to try. */
-static bool refuse(run *self, lookup *each, int error, const reason *why)
+/* Notes that the device's binary did not load, and looks for another. Returns true when there is one. */
+static bool try_next_binary(run *self, lookup *each, int error, const reason *why)
 {
     digest binary = digest_of(each->held.entry.binary);
     bool was_hit = each->outcome == CLCACHE_HIT;
@@ -173,12 +180,13 @@ static bool load_all(run *self)
         int error = load(self, whole->lookups.items, count, &whole->program, &why);
         if (!error)
             return true;
+        /* Loading each device's binary alone shows which of them was refused. */
         progress = false;
         EACH (each, whole->lookups) {
             cl_program alone = NULL;
             int own_error = count == 1 ? error : load(self, each, 1, &alone, &why);
             if (own_error)
-                progress |= refuse(self, each, own_error, &why);
+                progress |= try_next_binary(self, each, own_error, &why);
             else if (alone)
                 clReleaseProgram(alone);
         }
@@ -186,10 +194,12 @@ static bool load_all(run *self)
     return false;
 }
 
-static void note_unstored(lookup *each, const char *why)
+/* `clcc run` warns of each program that was not stored, except in a mode that is not meant to store. */
+static void note_unstored(const run *self, lookup *each, const char *why)
 {
     reason_set(&each->why, "%s; compiled and not stored: %s", each->why.text, why);
-    journal_note(EVENT_UNSTORED, span_of(why));
+    if (cache_writes(self->cache))
+        journal_note(EVENT_UNSTORED, span_of(why));
 }
 
 /* Builds for all devices together, in this process, and stores nothing. */
@@ -217,26 +227,28 @@ static int compile_for_all(const run *self)
         set_log(self, each, buffer_span(&built.logs[i]));
         buffer_free(&built.logs[i]);
     }
+    /* Only the compilation showed that the key may not describe the program. */
     if (built.uncertain.text[0] && self->build->lookups.items[0].outcome != CLCACHE_BYPASS &&
-        (!error || self->policy.makes_plain_builds))
+        (!error || self->policy.builds_on_bypass))
         bypass_all(self, built.uncertain.text);
     free(built.logs);
     return error;
 }
 
-static void tell_outcome(const run *self, lookup *each, const product *made)
+static void describe_miss(const run *self, lookup *each, const product *made)
 {
     set_log(self, each, buffer_span(&made->made.log));
-    if (made->made.uncertain.text[0] && (!made->made.error || self->policy.makes_plain_builds))
+    if (made->made.uncertain.text[0] && (!made->made.error || self->policy.builds_on_bypass))
         bypass_all(self, made->made.uncertain.text);
     else if (made->made.error)
         reason_set(&each->why, "%s; the build failed", each->why.text);
     else if (made->is_stored)
         reason_set(&each->why, "%s; compiled and stored", each->why.text);
     else
-        note_unstored(each, made->fault.text);
-    if (made->detour.text[0])
-        reason_set(&each->why, "%s; no worker did it: %s", each->why.text, made->detour.text);
+        note_unstored(self, each, made->fault.text);
+    if (made->why_no_worker.text[0])
+        reason_set(&each->why, "%s; a worker could not be used: %s", each->why.text,
+                   made->why_no_worker.text);
 }
 
 static int produce(const run *self, lookup *each)
@@ -255,11 +267,12 @@ static int produce(const run *self, lookup *each)
     cache_produce(&order, &made);
     each->outcome = made.was_compiled ? CLCACHE_MISS : CLCACHE_HIT;
     if (made.was_compiled)
-        tell_outcome(self, each, &made);
+        describe_miss(self, each, &made);
     buffer_free(&each->held.value);
     each->held = made.held;
     made.held = (held_entry){0};
-    /* Where launches compile, a program from source would keep that code where the entry does not get it. */
+    /* PoCL compiles at launches, and only a program that is loaded from the entry puts that code in a folder
+     * that we watch. So the program from source is dropped there. */
     bool is_better_loaded =
         each->target.driver->compile_kernel && has_entry(each) && self->recipe->kind != RECIPE_COMPILE;
     if (is_alone && !is_better_loaded)
@@ -271,39 +284,45 @@ static int produce(const run *self, lookup *each)
     return error;
 }
 
-/* Identical devices are compiled for once. */
-static bool copy_from_twin(const run *self, lookup *each)
+/* Takes the entry of an earlier device with the same key, so that identical devices share one compilation. */
+static bool copy_from_identical(const run *self, lookup *each)
 {
-    for (const lookup *twin = self->build->lookups.items; twin < each; twin++)
-        if (digest_equal(twin->key, each->key) && has_entry(twin) &&
-            entry_update(&each->held, twin->held.entry)) {
-            each->held.origin = twin->held.origin;
-            each->outcome = twin->outcome;
-            each->why = twin->why;
-            buffer_add_span(&each->log, buffer_span(&twin->log));
+    for (const lookup *earlier = self->build->lookups.items; earlier < each; earlier++)
+        if (digest_equal(earlier->key, each->key) && has_entry(earlier) &&
+            entry_update(&each->held, earlier->held.entry)) {
+            each->held.origin = earlier->held.origin;
+            each->outcome = earlier->outcome;
+            each->why = earlier->why;
+            buffer_add_span(&each->log, buffer_span(&earlier->log));
             return true;
         }
     return false;
 }
 
-/* Also has a worker turn a binary into machine code, where loading it would compile it anyway. */
-static int produce_all(const run *self, bool only_unfinished)
+/* Compiles and stores an entry for each device that has none. */
+static int produce_missing(const run *self)
 {
     int error = 0;
-    EACH (each, self->build->lookups) {
-        bool is_due = only_unfinished
-                          ? has_entry(each) && each->refused.count == 0 &&
-                                entry_can_gain(&each->held.entry, &each->target, (need){0}, 1) &&
-                                workers_for(self, &each->target) && store_writable(self->cache->local, NULL)
-                          : !has_entry(each);
-        if (!error && is_due && each->outcome != CLCACHE_BYPASS &&
-            (only_unfinished || !copy_from_twin(self, each)))
+    EACH (each, self->build->lookups)
+        if (!error && !has_entry(each) && each->outcome != CLCACHE_BYPASS && !copy_from_identical(self, each))
             error = produce(self, each);
-    }
     return error;
 }
 
-static void account(const run *self, bool succeeded, uint64_t nanoseconds)
+/* Has a worker complete each entry that the driver would compile anyway while loading it, such as NVIDIA's
+ * PTX. That costs this process no more, and the machine code is stored. */
+static int complete_found(const run *self)
+{
+    int error = 0;
+    EACH (each, self->build->lookups)
+        if (!error && has_entry(each) && each->outcome != CLCACHE_BYPASS && each->refused.count == 0 &&
+            entry_can_gain(&each->held.entry, &each->target, (need){0}, 1) &&
+            workers_for(self, &each->target) && store_writable(self->cache->local, NULL))
+            error = produce(self, each);
+    return error;
+}
+
+static void record_outcomes(const run *self, bool succeeded, uint64_t nanoseconds)
 {
     clcache *cache = self->cache;
     EACH (each, self->build->lookups) {
@@ -334,18 +353,17 @@ static void account(const run *self, bool succeeded, uint64_t nanoseconds)
 static int compile_missing(run *self)
 {
     reason why = {"the cache is read-only"};
-    if (!self->cannot_place && cache_writes(self->cache) && store_writable(self->cache->local, &why)) {
-        int error = produce_all(self, false);
-        bool is_bypass = self->build->lookups.items[0].outcome == CLCACHE_BYPASS;
-        if (error || self->build->program || (!is_bypass && load_all(self)))
-            return error;
-    } else if (!self->cannot_place) {
+    if (self->cannot_place)
+        return compile_for_all(self);
+    if (!cache_writes(self->cache) || !store_writable(self->cache->local, &why)) {
         EACH (each, self->build->lookups)
-            if (cache_writes(self->cache))
-                note_unstored(each, why.text);
-            else
-                reason_set(&each->why, "%s; compiled and not stored: %s", each->why.text, why.text);
+            note_unstored(self, each, why.text);
+        return compile_for_all(self);
     }
+    int error = produce_missing(self);
+    bool is_bypass = self->build->lookups.items[0].outcome == CLCACHE_BYPASS;
+    if (error || self->build->program || (!is_bypass && load_all(self)))
+        return error;
     return compile_for_all(self);
 }
 
@@ -355,8 +373,8 @@ static int load_or_compile(run *self)
     const char *bypass = why_bypass(self);
     if (bypass) {
         bypass_all(self, bypass);
-        return mode == CLCACHE_MODE_STRICT || self->policy.makes_plain_builds ? CLCACHE_NOT_CACHED
-                                                                              : compile_for_all(self);
+        return mode == CLCACHE_MODE_STRICT || self->policy.builds_on_bypass ? CLCACHE_NOT_CACHED
+                                                                            : compile_for_all(self);
     }
     EACH (each, self->build->lookups) {
         each->key = cache_key_for(self->cache, self->recipe, &each->target);
@@ -365,7 +383,7 @@ static int load_or_compile(run *self)
         if (mode != CLCACHE_MODE_REFRESH)
             find(self, each);
     }
-    int error = mode == CLCACHE_MODE_READWRITE ? produce_all(self, true) : 0;
+    int error = mode == CLCACHE_MODE_READWRITE ? complete_found(self) : 0;
     if (error || self->build->program || load_all(self))
         return error;
     return mode == CLCACHE_MODE_STRICT ? CLCACHE_NOT_CACHED : compile_missing(self);
@@ -376,7 +394,7 @@ int build_run(build *self, clcache *cache, const recipe *from, build_policy poli
     uint64_t start = clock_now();
     run this_run = {self, cache, from, policy, false};
     int error = load_or_compile(&this_run);
-    account(&this_run, !error, clock_now() - start);
+    record_outcomes(&this_run, !error, clock_now() - start);
     if (error)
         reason_set(why, "%s did not build: %s", recipe_name(from), clcache_strerror(error));
     EACH (each, self->lookups)

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/printable.h"
-#include "cache/embedding.h"
 #include "cache/merge.h"
 #include "driver/isa.h"
 
@@ -20,14 +19,13 @@ store *cache_store_at(const clcache *cache, size_t index)
     return index < cache->bundles.count ? cache->bundles.items[index] : NULL;
 }
 
-const char *cache_read_at(const clcache *cache, size_t index, digest key, bool only_front, buffer *value,
+const char *cache_read_at(const clcache *cache, size_t index, digest key, value_part part, buffer *value,
                           reason *why)
 {
     store *source = cache_store_at(cache, index);
     if (!source && (!cache_store_at(cache, index - 1) || cache->mode == CLCACHE_MODE_OFF))
         return NULL;
-    if (!(source ? (only_front ? store_get_front : store_get)(source, key, value, why)
-                 : embedding_get(key, only_front, value, why)))
+    if (!(source ? value_read(source, key, part, value, why) : embedding_get(key, part, value, why)))
         buffer_free(value);
     return source ? store_path(source) : EMBEDDED_ORIGIN;
 }
@@ -41,7 +39,8 @@ bool cache_was_refused(span binary, const digest_list *refused)
     return false;
 }
 
-/* False when the driver has refused all that the entry has. */
+/* Puts the fallback in place of a binary that the driver refused. Returns false when there is nothing left to
+ * try. */
 static bool pass_over_refused(entry *found, const digest_list *refused)
 {
     if (!cache_was_refused(found->binary, refused))
@@ -58,11 +57,12 @@ bool cache_lookup(const clcache *cache, digest key, const target *device, const 
 {
     buffer_free(&out->value);
     out->origin = NULL;
-    /* A refusal names one store's binary, so after one the stores' entries are tried as they are. */
-    bool unites = !refused || refused->count == 0;
+    /* A refusal is remembered by the digest of a binary, and merging would change that digest. So after a
+     * refusal the stores' entries are tried one by one. */
+    bool merges = !refused || refused->count == 0;
+    value_part part = refused && merges ? VALUE_FRONT : VALUE_WHOLE;
     held_entry next = {0};
-    for (size_t i = 0; (next.origin = cache_read_at(cache, i, key, refused && unites, &next.value, why));
-         i++) {
+    for (size_t i = 0; (next.origin = cache_read_at(cache, i, key, part, &next.value, why)); i++) {
         bool usable = entry_read(buffer_span(&next.value), &next.entry) &&
                       (!device || identity_passes_checks(next.entry.identity, device, why)) &&
                       pass_over_refused(&next.entry, refused);
@@ -71,7 +71,7 @@ bool cache_lookup(const clcache *cache, digest key, const target *device, const 
             *out = next;
             next = lesser;
         }
-        if (usable && next.origin && unites)
+        if (usable && next.origin && merges)
             entry_merge(out, &next.entry);
         buffer_free(&next.value);
     }

@@ -20,7 +20,8 @@ typedef struct {
     reason *note;
 } completion;
 
-/* Leaves out what has already passed this time limit. */
+/* Lists the launch sizes to compile. One that has already timed out with a limit at least as long as
+ * `seconds` is left out. */
 static void list_work(const entry *self, need wanted, size_t seconds, buffer *work)
 {
     buffer missing = {0};
@@ -36,7 +37,8 @@ static void list_work(const entry *self, need wanted, size_t seconds, buffer *wo
     buffer_free(&missing);
 }
 
-/* The marks for the kernels that the need leaves out, where the entry has neither code nor a mark. */
+/* Adds a "skipped" mark for each kernel that the need leaves out, unless the entry has code or a mark for
+ * it. */
 static void list_skipped(const entry *self, need wanted, buffer *marks)
 {
     table asked = {0};
@@ -77,8 +79,8 @@ static call_status call(const completion *self, message_kind kind, span binary, 
     return status;
 }
 
-/* Replaces each launch size that leaves the local size to the driver with the one that the driver picks.
- * `pairs` gets the two, one line after the other. */
+/* Replaces each automatic launch size, which leaves the local size to the driver, with the one that the
+ * driver picks. `pairs` gets two lines for each: the automatic launch size, and then its replacement. */
 static void choose_local_sizes(completion *self, buffer *work, buffer *pairs)
 {
     buffer automatic = {0};
@@ -128,7 +130,8 @@ static span last_line(span text)
     return end_of_earlier ? span_from(text, (size_t)(end_of_earlier + 1 - text.data)) : text;
 }
 
-/* When nothing at all compiled, the fault is the machine's and not the kernel's, and is not remembered. */
+/* Marks a launch size that timed out, and a kernel whose size-independent code failed. When nothing at all
+ * compiled, the machine is more likely at fault than the kernel, so only a time-out is remembered. */
 static void mark_failure(completion *self, const unit *failed, bool others_compiled)
 {
     launch_size marked = failed->launch_size;
@@ -149,7 +152,8 @@ static void mark_failure(completion *self, const unit *failed, bool others_compi
     buffer_free(&described);
 }
 
-/* An automatic launch size is served once the binary has the local size that was picked for it. */
+/* Lists an automatic launch size in the entry once the binary has code for the local size that was picked for
+ * it. */
 static void mark_served(completion *self, span binary, span pairs)
 {
     code_kernel_list kernels = {0};

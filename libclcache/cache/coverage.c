@@ -20,22 +20,23 @@ const char *name_list_finish(name_list *self)
     return buffer_text(&self->text);
 }
 
-/* Adds a kernel without size-independent code to the names. True when the entry knows why it has none. */
+/* Adds to the names a kernel that has no size-independent code. Returns true when a mark in the entry says
+ * why it has none. */
 static bool add_lacking(name_list *names, span kernel, const table *marks, bool *timed_out)
 {
-    launch_size generic = {.kernel = kernel};
-    launch_sizes_find(marks, &generic);
+    launch_size any_size = {.kernel = kernel};
+    launch_sizes_find(marks, &any_size);
     buffer text = {0};
     buffer_add_span(&text, kernel);
-    if (generic.seconds > 0)
-        buffer_format(&text, " (not compiled within %zu s)", generic.seconds);
-    else if (generic.mark >= LAUNCH_SIZE_SKIPPED)
+    if (any_size.seconds > 0)
+        buffer_format(&text, " (not compiled within %zu s)", any_size.seconds);
+    else if (any_size.mark >= LAUNCH_SIZE_SKIPPED)
         buffer_add_text(&text,
-                        generic.mark == LAUNCH_SIZE_SKIPPED ? " (in skip_kernels)" : " (failed to compile)");
+                        any_size.mark == LAUNCH_SIZE_SKIPPED ? " (in skip_kernels)" : " (failed to compile)");
     name_list_add(names, buffer_span(&text));
     buffer_free(&text);
-    *timed_out |= generic.seconds > 0;
-    return generic.mark >= LAUNCH_SIZE_SKIPPED;
+    *timed_out |= any_size.seconds > 0;
+    return any_size.mark >= LAUNCH_SIZE_SKIPPED;
 }
 
 static entry_kind judge_kernels(const entry *self, const code_kernel_list *kernels, reason *words)
@@ -105,28 +106,31 @@ void need_add_launch_sizes(const target *device, span launch_sizes, buffer *set)
 typedef struct {
     code_kernel_list kernels;
     table positions; /* of the kernels, by name */
-    table held;
-    table marks;
-    table asked;
+    table held;      /* the launch sizes that the binary has code for */
+    table marks;     /* those that the entry lists */
+    table asked;     /* those of the need */
     buffer missing;
-} survey;
+} missing_search;
 
-static void want(survey *self, const code_kernel *kernel, launch_size each)
+/* Adds a launch size to the missing ones, unless it has code, the need skips its kernel, or the kernel
+ * requires another local size. */
+static void want(missing_search *self, const code_kernel *kernel, launch_size each)
 {
-    launch_size generic = {.kernel = kernel->name};
-    bool is_skipped = launch_sizes_find(&self->asked, &generic) && generic.mark == LAUNCH_SIZE_SKIPPED;
+    launch_size any_size = {.kernel = kernel->name};
+    bool is_skipped = launch_sizes_find(&self->asked, &any_size) && any_size.mark == LAUNCH_SIZE_SKIPPED;
     bool can_launch = !kernel->required[0] || !each.size[0] ||
                       (!each.automatic && memcmp(kernel->required, each.size, sizeof each.size) == 0);
     each.kernel = kernel->name;
     if (is_skipped || !can_launch || launch_sizes_find(&self->held, &each))
         return;
-    /* Only the entry knows which global sizes its local sizes were chosen for. */
+    /* A binary holds only local sizes. The entry's own list says which automatic launch sizes they serve. */
     bool is_listed = launch_sizes_find(&self->marks, &each);
     if (!each.automatic || !is_listed || each.mark != LAUNCH_SIZE_UNMARKED)
         launch_sizes_add(&self->missing, each);
 }
 
-static void want_all(survey *self, span launch_sizes, launch_size_mark mark)
+/* Calls want() for each launch size of the set that has this mark. */
+static void want_all(missing_search *self, span launch_sizes, launch_size_mark mark)
 {
     size_t position = 0;
     for (launch_size each; launch_sizes_next(&launch_sizes, &each);) {
@@ -138,9 +142,9 @@ static void want_all(survey *self, span launch_sizes, launch_size_mark mark)
     }
 }
 
-static void list_missing(const entry *self, need wanted, bool with_faster, buffer *missing)
+static void list_missing(const entry *self, need wanted, bool with_specializations, buffer *missing)
 {
-    survey found = {0};
+    missing_search found = {0};
     buffer held = {0};
     if (code_list(self->binary, &found.kernels, &held)) {
         for (size_t i = 0; i < found.kernels.count; i++)
@@ -151,11 +155,11 @@ static void list_missing(const entry *self, need wanted, bool with_faster, buffe
         want_all(&found, span_of(wanted.complete ? "*=any\n" : ""), LAUNCH_SIZE_UNMARKED);
         want_all(&found, wanted.launch_sizes, LAUNCH_SIZE_UNMARKED);
         EACH (kernel, found.kernels)
-            for (int large = 0; with_faster && kernel->required[0] && large < 2; large++)
+            for (int large = 0; with_specializations && kernel->required[0] && large < 2; large++)
                 want(&found, kernel,
                      (launch_size){.size = {kernel->required[0], kernel->required[1], kernel->required[2]},
                                    .large = large});
-        want_all(&found, with_faster ? self->launch_sizes : span_of(""), LAUNCH_SIZE_WANTED);
+        want_all(&found, with_specializations ? self->launch_sizes : span_of(""), LAUNCH_SIZE_WANTED);
         launch_sizes_merge(missing, buffer_span(&found.missing));
     }
     buffer_free(&held);

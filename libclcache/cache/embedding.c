@@ -1,7 +1,5 @@
 #include "cache/embedding.h"
 
-#include "store/store.h"
-
 #include <pthread.h>
 
 #define KEY_PREFIX "clcache source 1:"
@@ -27,7 +25,7 @@ static void drop_lock(void)
     pthread_rwlock_unlock(&lock);
 }
 
-/* A child cannot unlock it, since glibc knows a writer by the id of its thread. */
+/* A forked child cannot unlock the lock, since glibc knows a writer by the id of its thread. */
 static void renew_lock(void)
 {
     pthread_rwlock_init(&lock, NULL);
@@ -67,12 +65,12 @@ void clcache_unembed(const void *bundle)
     drop_lock();
 }
 
-bool embedding_get(digest key, bool only_front, buffer *value, reason *why)
+bool embedding_get(digest key, value_part part, buffer *value, reason *why)
 {
     bool found = false;
     pthread_rwlock_rdlock(&lock);
     EACH (each, embeddings)
-        found = found || (only_front ? store_get_front : store_get)(each->store, key, value, why);
+        found = found || value_read(each->store, key, part, value, why);
     drop_lock();
     return found;
 }
@@ -140,8 +138,8 @@ static bool read_source(store *from, span value, embedded_source *out)
     return sound && count > 0 && reader_finished(&in);
 }
 
-/* Leaves `out` empty for a path that is not embedded. A fault is an error, since the file of that name on the
- * disk may be any other source. */
+/* Leaves `out` empty for a path that is not embedded. A damaged bundle is an error and not a reason to read
+ * the disk, since the file of that name there may be a different source. */
 static int find_source(const char *path, embedded_source *out, reason *why)
 {
     buffer first = {0};

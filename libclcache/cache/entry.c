@@ -35,7 +35,8 @@ bool entry_read(span value, entry *out)
 
 void entry_write(const entry *self, buffer *value)
 {
-    /* A fallback can be larger than the binary, and a hit seldom needs it. */
+    /* A fallback can be larger than the binary, and a hit seldom needs it. A seal over all that comes before
+     * it lets a store read and check that part alone. */
     bool sealed = self->fallback.size > 0;
     buffer_extend(value, sealed ? STORE_SEAL_SIZE : 0);
     buffer_add_text(value, ENTRY_TAG);

@@ -1,3 +1,4 @@
+/* The public calls that return static text: the description of each error code, and the version. */
 #include "base/buffer.h"
 #include "clcache_gemm.h"
 

@@ -1,11 +1,11 @@
-/* On 64-bit Arm, release 1.0.0 keyed a CPU by its raw capability words. What it stored stays under those
- * keys. */
+/* Finds the entries that release 1.0.0 stored on 64-bit Arm. That release identified a CPU by its raw
+ * hardware capability bits, so its entries have a different key, called the former key. */
 #ifndef CACHE_FORMER_KEY_H
 #define CACHE_FORMER_KEY_H
 
 #include "cache/cache.h"
 
-/* As entry_key(), unless the stores have a more complete entry under the former key. */
+/* Returns entry_key(), or the former key if the stores have a more complete entry under that. */
 digest cache_key_for(const clcache *cache, const recipe *from, const target *device);
 
 #endif

@@ -1,8 +1,8 @@
 #include "cache/hooks.h"
 
 #include "base/clock.h"
+#include "cache/background.h"
 #include "cache/journal.h"
-#include "cache/learn.h"
 #include "cache/shared_lock.h"
 #include "driver/library.h"
 
@@ -10,20 +10,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Queries that no driver knows. The value of the second is a line of a set of launch sizes. */
+/* Private queries of clGetProgramInfo(), which only the hooks answer. They also work between two copies of
+ * the library. With QUERY_LAUNCHED the value is an input: one launch size, as text. */
 enum { QUERY_IS_HOOKED = 0x636c6368, QUERY_LAUNCHED };
 
-/* In the place of clUnloadCompiler(), which no handle dispatches. */
+/* A table with hooks has this number in the slot of clUnloadCompiler(), which is never called through a
+ * handle. */
 #define TABLE_MARK ((uintptr_t)0x636c6361)
 
-/* One for each driver. It is never freed. */
+/* A driver's dispatch table with our hooks in it. There is one for each driver, and it is never freed. */
 typedef struct hooked_table {
     cl_icd_dispatch calls;
     const cl_icd_dispatch *original;
     struct hooked_table *next;
 } hooked_table;
 
-/* Under the shared lock. */
+/* Both are guarded by the shared lock. `programs` is a tsearch() tree of loaded_program records. */
 static hooked_table *tables;
 static void *programs;
 
@@ -44,41 +46,54 @@ static int by_handle(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Adds to the application's references. The record leaves the tree with the last of them. */
-static loaded_program *find(cl_program handle, int change, bool *was_last)
+static loaded_program *find_locked(cl_program handle)
+{
+    loaded_program **found = tfind(&(loaded_program){.handle = handle}, &programs, by_handle);
+    return found ? *found : NULL;
+}
+
+static loaded_program *find(cl_program handle)
 {
     shared_lock();
-    loaded_program **found = tfind(&(loaded_program){.handle = handle}, &programs, by_handle);
-    loaded_program *self = found ? *found : NULL;
-    if (self && change)
-        self->references += (size_t)change;
-    if (self && was_last && (*was_last = self->references == 0))
-        tdelete(self, &programs, by_handle);
+    loaded_program *self = find_locked(handle);
     shared_unlock();
     return self;
 }
 
-static cl_int CL_API_CALL retain_program(cl_program handle)
+static loaded_program *add_reference(cl_program handle)
 {
-    find(handle, 1, NULL);
-    return driver_of(handle)->clRetainProgram(handle);
+    shared_lock();
+    loaded_program *self = find_locked(handle);
+    if (self)
+        self->references++;
+    shared_unlock();
+    return self;
 }
 
-static void let_go(cl_program handle)
+/* With the last reference, takes the record out of the tree and returns it. Otherwise returns NULL. */
+static loaded_program *drop_reference(cl_program handle)
 {
-    bool was_last = false;
-    loaded_program *self = find(handle, -1, &was_last);
+    shared_lock();
+    loaded_program *self = find_locked(handle);
+    bool was_last = self && --self->references == 0;
     if (was_last)
-        loaded_free(self);
+        tdelete(self, &programs, by_handle);
+    shared_unlock();
+    return was_last ? self : NULL;
+}
+
+static cl_int CL_API_CALL retain_program(cl_program handle)
+{
+    add_reference(handle);
+    return driver_of(handle)->clRetainProgram(handle);
 }
 
 static cl_int CL_API_CALL release_program(cl_program handle)
 {
-    let_go(handle);
+    loaded_free(drop_reference(handle));
     return driver_of(handle)->clReleaseProgram(handle);
 }
 
-/* Applications release a program while its kernels are still in use, so those keep the record too. */
 static cl_program program_of(cl_kernel kernel)
 {
     cl_program program = NULL;
@@ -86,6 +101,7 @@ static cl_program program_of(cl_kernel kernel)
     return program;
 }
 
+/* Writes a sealed kernel's code to the driver's folder again, if another process has removed it. */
 static void restore_code(const loaded_program *self, cl_kernel kernel)
 {
     char name[1024] = "";
@@ -96,9 +112,11 @@ static void restore_code(const loaded_program *self, cl_kernel kernel)
         loaded_restore(self, name);
 }
 
+/* Puts the hooks on a new kernel. The kernel holds a reference to its program's record, because an
+ * application may release a program while its kernels are in use. */
 static cl_kernel adopt_kernel(cl_program handle, cl_kernel kernel)
 {
-    const loaded_program *self = kernel ? find(handle, 1, NULL) : NULL;
+    const loaded_program *self = kernel ? add_reference(handle) : NULL;
     if (self) {
         *table_of(kernel) = *table_of(handle);
         restore_code(self, kernel);
@@ -106,8 +124,8 @@ static cl_kernel adopt_kernel(cl_program handle, cl_kernel kernel)
     return kernel;
 }
 
-/* A launch goes through its queue's table, so this is the last call before it that we see. It looks for the
- * kernel's code at most once in 16 ms. */
+/* A launch is dispatched through its queue's table, which has no hooks, so this is our last chance to restore
+ * the kernel's code. To stay cheap, it checks each kernel at most once in about 16 ms. */
 static cl_int CL_API_CALL set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
     static _Atomic uint64_t checked[256];
@@ -115,20 +133,20 @@ static cl_int CL_API_CALL set_argument(cl_kernel kernel, cl_uint index, size_t s
     uint64_t stamp = hash + (clock_read(CLOCK_MONOTONIC_COARSE) >> 24);
     if (atomic_load_explicit(&checked[hash >> 56], memory_order_relaxed) != stamp) {
         atomic_store_explicit(&checked[hash >> 56], stamp, memory_order_relaxed);
-        restore_code(find(program_of(kernel), 0, NULL), kernel);
+        restore_code(find(program_of(kernel)), kernel);
     }
     return driver_of(kernel)->clSetKernelArg(kernel, index, size, value);
 }
 
 static cl_int CL_API_CALL retain_kernel(cl_kernel kernel)
 {
-    find(program_of(kernel), 1, NULL);
+    add_reference(program_of(kernel));
     return driver_of(kernel)->clRetainKernel(kernel);
 }
 
 static cl_int CL_API_CALL release_kernel(cl_kernel kernel)
 {
-    let_go(program_of(kernel));
+    loaded_free(drop_reference(program_of(kernel)));
     return driver_of(kernel)->clReleaseKernel(kernel);
 }
 
@@ -168,7 +186,7 @@ static void see_launch(const loaded_program *self, span line)
         return;
     EACH (part, self->parts)
         if (journal_note_launch(part->key, launched) && part->form == CODE_SEALED)
-            learn_launch(self->cache, part->key, part->target.id, &part->held.entry, launched);
+            background_specialize(self->cache, part->key, part->target.id, &part->held.entry, launched);
 }
 
 static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info query, size_t room, void *value,
@@ -177,7 +195,7 @@ static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info qu
     bool is_of_binaries = query == CL_PROGRAM_BINARY_SIZES || query == CL_PROGRAM_BINARIES;
     if (!is_of_binaries && query != QUERY_LAUNCHED && query != QUERY_IS_HOOKED)
         return driver_of(handle)->clGetProgramInfo(handle, query, room, value, size);
-    const loaded_program *self = find(handle, 0, NULL);
+    const loaded_program *self = find(handle);
     if (!self)
         return CL_INVALID_PROGRAM;
     if (query == QUERY_LAUNCHED)
@@ -187,7 +205,7 @@ static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info qu
 
 static cl_kernel CL_API_CALL create_kernel(cl_program handle, const char *name, cl_int *error)
 {
-    loaded_program *self = find(handle, 0, NULL);
+    loaded_program *self = find(handle);
     cl_program owner = self && name ? loaded_program_for(self, name) : handle;
     if (owner)
         return adopt_kernel(owner, driver_of(handle)->clCreateKernel(owner, name, error));
@@ -196,14 +214,15 @@ static cl_kernel CL_API_CALL create_kernel(cl_program handle, const char *name, 
     return NULL;
 }
 
-/* Replaces each kernel that lacks code. In strict mode there is none. */
+/* Replaces each kernel that has no code with one from the program's open copy. In strict mode the driver has
+ * not created any such kernel. */
 static cl_int CL_API_CALL create_kernels(cl_program handle, cl_uint room, cl_kernel *kernels, cl_uint *count)
 {
     const cl_icd_dispatch *calls = driver_of(handle);
     cl_uint own_count = 0;
     count = count || !kernels ? count : &own_count;
     cl_int error = calls->clCreateKernelsInProgram(handle, room, kernels, count);
-    loaded_program *self = error || !kernels ? NULL : find(handle, 0, NULL);
+    loaded_program *self = error || !kernels ? NULL : find(handle);
     cl_uint created = self ? *count : 0;
     for (cl_uint i = 0; i < created; i++)
         adopt_kernel(handle, kernels[i]);
@@ -231,7 +250,8 @@ static hooked_table *table_for(const cl_icd_dispatch *original)
     if (!added)
         return NULL;
     memcpy(&added->calls, original, DRIVER_NUM_CALLS * sizeof(void *));
-    /* Version 2 of cl_khr_icd has a tag in these two, which tells a loader to use a table of its own. */
+    /* Version 2 of cl_khr_icd puts a tag in these two slots, which tells the loader to use a table of its
+     * own. Overwriting the tag keeps the calls coming through this one. */
     added->calls.clGetPlatformIDs = NULL;
     memcpy((void *)&added->calls.clUnloadCompiler, &(uintptr_t){TABLE_MARK}, sizeof(uintptr_t));
     added->calls.clRetainProgram = retain_program;
@@ -255,7 +275,8 @@ bool hooks_attach(loaded_program *loaded)
     shared_lock();
     const hooked_table *hooked = table_for(original);
     loaded_program **slot = hooked ? tsearch(loaded, &programs, by_handle) : NULL;
-    if (slot) /* A record that is in the way is of a program that was released around the table. */
+    /* A record with the same handle is left from a program whose release did not go through the hooks. */
+    if (slot)
         *slot = loaded;
     shared_unlock();
     if (!slot)
@@ -263,7 +284,7 @@ bool hooks_attach(loaded_program *loaded)
     *table_of(handle) = &hooked->calls;
     if (clGetProgramInfo(handle, QUERY_IS_HOOKED, 0, NULL, NULL) == CL_SUCCESS)
         return true;
-    find(handle, -1, &(bool){false});
+    drop_reference(handle);
     *table_of(handle) = original;
     return false;
 }

@@ -20,7 +20,8 @@ static void open_journal(void)
     buffer_add_text(&folder, secure_getenv(JOURNAL_VARIABLE));
     if (folder.size == 0)
         return;
-    /* A daemon outlives `clcc run`, and its driver may have its cache in this folder. */
+    /* Keep the folder from being removed: a daemon outlives `clcc run`, and its driver may have its cache
+     * there. */
     scratch_hold(buffer_text(&folder));
     buffer_format(&events, "%s/" JOURNAL_RECORDS, buffer_text(&folder));
     records = access(buffer_text(&events), F_OK) == 0;
@@ -63,7 +64,8 @@ void journal_note_file(const char *event, const char *prefix, const buffer *cont
     digest_hex name = digest_to_hex(digest_of(buffer_span(content)));
     buffer text = {0};
     buffer_format(&text, "%s/%s", buffer_text(&folder), name.text);
-    /* The event is noted even without its file, so that a recording is never short of a program unnoticed. */
+    /* The event is noted even if its file cannot be written, so that `clcc run` notices that a recording
+     * lacks a program. */
     if (!content->failed && !text.failed && access(text.data, F_OK) != 0)
         file_replace(text.data, buffer_span(content), 0600);
     buffer_truncate(&text, 0);
@@ -94,7 +96,7 @@ bool journal_note_launch(digest key, launch_size launched)
     kernel.data = text.data;
     size_t count = 0;
     shared_lock();
-    /* Some applications never launch the same global size twice. */
+    /* The count is limited because some applications never launch the same global size twice. */
     bool is_new = !text.failed && !table_get(&noted, buffer_span(&text), NULL) &&
                   (!table_get(&noted, kernel, &count) || count < CODE_MAX_LAUNCH_SIZES);
     if (is_new) {

@@ -13,6 +13,7 @@ digest entry_key(const recipe *from, const target *device)
     return digest_of((span){(const char *)&parts, sizeof parts});
 }
 
+/* Whether an #include is computed from a -D option whose quotes this driver removes. */
 static bool computes_with_lost_quotes(const recipe *from, const vendor *owner)
 {
     EACH (unit, from->units)
@@ -24,6 +25,7 @@ static bool computes_with_lost_quotes(const recipe *from, const vendor *owner)
     return false;
 }
 
+/* Returns why the driver's own search could find other headers than ours did, or NULL. */
 static const char *why_search_differs(const recipe *from, const target *device)
 {
     const vendor *owner = device->vendor;
@@ -42,13 +44,13 @@ static const char *why_search_differs(const recipe *from, const target *device)
     return NULL;
 }
 
-const char *entry_why_plain(const recipe *from, const target *device)
+const char *entry_why_no_snapshot(const recipe *from, const target *device)
 {
     if (from->certainty == RECIPE_OPAQUE)
         return from->doubt.text;
     if (from->spelling >
         (device->vendor->splits_definitions_at_any_space ? SPELLING_ODD_DEFINITIONS : SPELLING_PLAIN))
-        return "drivers differ on where one of these options ends; part them with spaces";
+        return "drivers differ on where one of these options ends; separate them with spaces";
     if (recipe_computes_with(from, buffer_span(&device->added_options)))
         return "a variable of the driver defines a macro that an #include is computed from";
     return NULL;
@@ -56,7 +58,7 @@ const char *entry_why_plain(const recipe *from, const target *device)
 
 const char *entry_why_no_key(const recipe *from, const target *device, build_rules rules)
 {
-    const char *why = entry_why_plain(from, device);
+    const char *why = entry_why_no_snapshot(from, device);
     if (!why && rules == RULES_OF_DRIVER)
         why = why_search_differs(from, device);
     if (!why && from->certainty != RECIPE_KEYED)

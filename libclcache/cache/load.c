@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* After the text of a fallback, which is PTX. */
+/* PTX carries its entry's key in a comment at its end, which starts like this. */
 #define KEY_COMMENT "\n// clcache "
 
 static int load_whole(device_set devices, const load_part *parts, const char *options, cl_program *program)
@@ -18,6 +18,7 @@ static int load_whole(device_set devices, const load_part *parts, const char *op
     return error;
 }
 
+/* Whether every binary holds its code kernel by kernel, as driver/code.h describes. */
 static bool is_by_kernel(device_set devices, const load_part *parts)
 {
     code_kernel_list kernels = {0};
@@ -31,17 +32,18 @@ static bool is_by_kernel(device_set devices, const load_part *parts)
 static int load_by_kernel(clcache *cache, device_set devices, const load_part *parts, const char *options,
                           cl_program *program, reason *why)
 {
-    /* A program that is sealed needs the hooks. Where calls go around them, only strict mode seals it. */
-    for (bool opens = false;; opens = true) {
+    /* A sealed program is safe only with hooks. If they cannot be attached, the program is loaded again in
+     * the open form, except in strict mode, which must never let the driver compile. */
+    for (bool must_be_open = false;; must_be_open = true) {
         loaded_program *loaded = NULL;
-        int error = loaded_create(cache, devices, parts, options, opens, &loaded, why);
+        int error = loaded_create(cache, devices, parts, options, must_be_open, &loaded, why);
         if (error)
             return error;
         *program = loaded->handle;
         if (hooks_attach(loaded))
             return 0;
         loaded_free(loaded);
-        if (opens || (cache && cache->mode == CLCACHE_MODE_STRICT))
+        if (must_be_open || (cache && cache->mode == CLCACHE_MODE_STRICT))
             return 0;
         clReleaseProgram(*program);
         *program = NULL;
@@ -96,7 +98,8 @@ void cache_hand_out(clcache *cache, const load_part *part, buffer *binary)
 {
     if (!entry_is_object(part->entry) && loaded_hand_out(cache, part, binary))
         return;
-    /* A hit leaves the fallback unread. That of a target's entry may be too new for the driver. */
+    /* A hit leaves the fallback unread, so the entry is read again. The fallback of a target's entry is not
+     * handed out, since its PTX may be too new for this driver. */
     held_entry whole = {0};
     bool has_fallback = cache && part->entry->state == BINARY_MACHINE_CODE &&
                         cache_lookup(cache, part->key, part->target, NULL, &whole, NULL) &&
@@ -121,7 +124,7 @@ bool cache_take_back(const clcache *cache, span binary, const target *device, di
     text.size -= comment.size;
     bool is_text =
         span_starts_with(comment, KEY_COMMENT) && digest_parse(span_from(comment, strlen(KEY_COMMENT)), key);
-    /* Applications do edit PTX. */
+    /* Some applications edit PTX, so the key alone does not prove that the text is still the entry's. */
     return (is_archive || is_text) && cache_lookup(cache, *key, device, NULL, out, NULL) &&
            entry_is_for(&out->entry, device) &&
            (is_archive || span_equal(text, without_final_nul(out->entry.fallback)));

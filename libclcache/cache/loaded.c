@@ -5,10 +5,10 @@
 
 #include <stdlib.h>
 
-/* For the folders of programs that belong to no cache. */
+/* The size limit for the code that is unpacked for programs that belong to no cache. */
 #define DEFAULT_UNPACKED_LIMIT ((uint64_t)1 << 30)
 
-/* All besides the bitcode that decides a kernel's machine code. */
+/* Returns a digest of everything besides the bitcode that decides a kernel's machine code. */
 static digest origin_of(const entry *from)
 {
     const digest parts[] = {digest_of(from->identity), digest_of(from->options)};
@@ -20,18 +20,18 @@ static bool is_strict(const loaded_program *self)
     return self->cache && self->cache->mode == CLCACHE_MODE_STRICT;
 }
 
-static code_form choose_form(loaded_program *self, span binary, bool opens)
+static code_form choose_form(loaded_program *self, span binary, bool must_be_open)
 {
     code_kernel_list kernels = {0};
-    size_t generic = 0;
+    size_t num_complete = 0;
     code_list(binary, &kernels, NULL);
     EACH (kernel, kernels)
-        generic += kernel->has_generic;
-    code_form form = is_strict(self)                                      ? CODE_STRICT
-                     : opens || (self->cache && self->cache->specializes) ? CODE_OPEN
-                     : generic == kernels.count                           ? CODE_SEALED
-                     : generic == 0                                       ? CODE_OPEN
-                                                                          : code_mixed_form(binary);
+        num_complete += kernel->has_generic;
+    code_form form = is_strict(self)                                             ? CODE_STRICT
+                     : must_be_open || (self->cache && self->cache->specializes) ? CODE_OPEN
+                     : num_complete == kernels.count                             ? CODE_SEALED
+                     : num_complete == 0                                         ? CODE_OPEN
+                                                                                 : code_mixed_form(binary);
     EACH (kernel, kernels)
         if (form != CODE_OPEN && !kernel->has_generic)
             table_set(&self->lacking, kernel->name, 0);
@@ -40,12 +40,14 @@ static code_form choose_form(loaded_program *self, span binary, bool opens)
     return form;
 }
 
-static int add_part(loaded_program *self, cl_device_id device, const load_part *from, bool opens, reason *why)
+static int add_part(loaded_program *self, cl_device_id device, const load_part *from, bool must_be_open,
+                    reason *why)
 {
     loaded_part *part = PUSH(self->parts);
     if (!part)
         return CL_OUT_OF_HOST_MEMORY;
-    *part = (loaded_part){{.id = device}, from->key, .form = choose_form(self, from->entry->binary, opens)};
+    *part = (loaded_part){
+        {.id = device}, from->key, .form = choose_form(self, from->entry->binary, must_be_open)};
     if (from->target) {
         part->target.vendor = from->target->vendor;
         part->target.library = from->target->library;
@@ -60,8 +62,8 @@ static int add_part(loaded_program *self, cl_device_id device, const load_part *
                : CLCACHE_NOT_STORED;
 }
 
-int loaded_create(clcache *cache, device_set devices, const load_part *parts, const char *options, bool opens,
-                  loaded_program **out, reason *why)
+int loaded_create(clcache *cache, device_set devices, const load_part *parts, const char *options,
+                  bool must_be_open, loaded_program **out, reason *why)
 {
     loaded_program *self = malloc(sizeof *self);
     if (!self)
@@ -70,7 +72,7 @@ int loaded_create(clcache *cache, device_set devices, const load_part *parts, co
     int error = 0;
     span_list binaries = {0};
     for (cl_uint i = 0; !error && i < devices.count; i++)
-        error = add_part(self, devices.ids[i], &parts[i], opens, why);
+        error = add_part(self, devices.ids[i], &parts[i], must_be_open, why);
     EACH (part, self->parts)
         APPEND(binaries, (span){part->placed.binary.data, part->placed.binary.size});
     if (!error)
@@ -89,21 +91,23 @@ int loaded_create(clcache *cache, device_set devices, const load_part *parts, co
 
 void loaded_free(loaded_program *self)
 {
+    if (!self)
+        return;
     EACH (part, self->parts) {
         if (part->form == CODE_OPEN && part->placed.is_transient)
             watch_end(buffer_text(&part->placed.folder));
         placed_code_free(&part->placed);
         buffer_free(&part->held.value);
     }
-    if (self->open_twin)
-        clReleaseProgram(self->open_twin);
+    if (self->open_copy)
+        clReleaseProgram(self->open_copy);
     clcache_close(self->cache);
     table_free(&self->lacking);
     LIST_FREE(self->parts);
     free(self);
 }
 
-static cl_program load_open_twin(const loaded_program *self)
+static cl_program load_open_copy(const loaded_program *self)
 {
     device_id_list ids = {0};
     LIST(load_part) parts = {0};
@@ -115,12 +119,11 @@ static cl_program load_open_twin(const loaded_program *self)
         buffer_add_span(&options, part->held.entry.options);
     }
     device_set devices = {self->context, (cl_uint)ids.count, ids.items, self->driver};
-    loaded_program *twin = NULL;
+    loaded_program *copy = NULL;
     if (!ids.failed && !parts.failed && !options.failed && parts.items)
-        loaded_create(self->cache, devices, parts.items, buffer_text(&options), true, &twin, NULL);
-    cl_program handle = twin ? twin->handle : NULL;
-    if (twin)
-        loaded_free(twin);
+        loaded_create(self->cache, devices, parts.items, buffer_text(&options), true, &copy, NULL);
+    cl_program handle = copy ? copy->handle : NULL;
+    loaded_free(copy);
     LIST_FREE(ids);
     LIST_FREE(parts);
     buffer_free(&options);
@@ -158,15 +161,17 @@ cl_program loaded_program_for(loaded_program *self, const char *kernel)
         return NULL;
     }
     shared_lock();
-    cl_program twin = self->open_twin;
+    cl_program copy = self->open_copy;
     shared_unlock();
-    cl_program fresh = twin ? NULL : load_open_twin(self);
+    /* The lock is not held while the driver loads. If two threads each load a copy, the first one's is
+     * kept. */
+    cl_program fresh = copy ? NULL : load_open_copy(self);
     shared_lock();
-    twin = self->open_twin = self->open_twin ? self->open_twin : fresh;
+    copy = self->open_copy = self->open_copy ? self->open_copy : fresh;
     shared_unlock();
-    if (fresh && fresh != twin)
+    if (fresh && fresh != copy)
         clReleaseProgram(fresh);
-    return twin;
+    return copy;
 }
 
 bool loaded_hand_out(clcache *cache, const load_part *from, buffer *binary)

@@ -1,4 +1,9 @@
-/* A program that was loaded from binaries of driver/code.h, with the entries that it came from. */
+/* The record of a program that was loaded from PoCL binaries (driver/code.h), with the entries that it came
+ * from.
+ *
+ * A program is loaded in one of two forms. An open program has its bitcode, so PoCL compiles each new launch
+ * size. A sealed program has none, so PoCL never compiles and runs the size-independent code instead. If a
+ * sealed program has kernels without such code, they are created from a second, open copy of the program. */
 #ifndef CACHE_LOADED_H
 #define CACHE_LOADED_H
 
@@ -6,8 +11,9 @@
 #include "cache/cache.h"
 #include "driver/code.h"
 
+/* One device's part of the program. */
 typedef struct {
-    target target; /* only what is borrowed from the driver: the id, the vendor and the library */
+    target target; /* only its id, vendor and library are set, and it needs no freeing */
     digest key;
     held_entry held;
     code_form form;
@@ -22,32 +28,35 @@ typedef struct {
     LIST(loaded_part) parts;
     table lacking; /* the names of the kernels that a sealed part has no size-independent code for */
 
-    /* Under the shared lock. */
+    /* These are guarded by the shared lock. */
     size_t references;    /* the application's, to the program and to its kernels */
-    cl_program open_twin; /* serves the lacking kernels; made when the first is asked for */
+    cl_program open_copy; /* provides the lacking kernels; made when the first is asked for */
 } loaded_program;
 
-/* An entry for one device. */
+/* An entry to load for one device. */
 typedef struct {
     const entry *entry;
     digest key;
     const target *target; /* NULL for a program that belongs to no cache */
 } load_part;
 
-/* Seals what can be sealed, unless `opens`, and watches the rest. `options` is as for program_load(). */
-int loaded_create(clcache *cache, device_set devices, const load_part *parts, const char *options, bool opens,
-                  loaded_program **out, reason *why);
+/* Loads the program. Each part is sealed if it can be, unless `must_be_open`, and each open part is watched
+ * (watch.h). `options` is as for program_load(). */
+int loaded_create(clcache *cache, device_set devices, const load_part *parts, const char *options,
+                  bool must_be_open, loaded_program **out, reason *why);
 
-/* Leaves the handle to its owner. */
+/* Frees the record, which may be NULL. It does not release `handle`. */
 void loaded_free(loaded_program *self);
 
-/* Call before a launch. Without its file, a sealed kernel aborts PoCL 3.1, and 7.1 skips it. */
+/* Writes a sealed kernel's code to the driver's folder again if it was removed. Call this before a launch:
+ * without that file PoCL 3.1 aborts, and PoCL 7.1 skips the launch. */
 void loaded_restore(const loaded_program *self, const char *kernel);
 
-/* The program from which to create a kernel; NULL in strict mode for one that lacks code. */
+/* Returns the program from which to create a kernel: `handle`, or the open copy for a kernel without code.
+ * Returns NULL for such a kernel in strict mode, or if the copy cannot be loaded. */
 cl_program loaded_program_for(loaded_program *self, const char *kernel);
 
-/* As cache_hand_out(); false for a binary of another kind. */
+/* Does the work of cache_hand_out() for a PoCL binary. Returns false for a binary of another kind. */
 bool loaded_hand_out(clcache *cache, const load_part *from, buffer *binary);
 
 #endif

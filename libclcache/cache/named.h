@@ -1,11 +1,12 @@
-/* Programs that are found by a name and a variant, where their sources are not. Each holds a copy of its
- * entry, so that it outlives that entry's eviction. */
+/* A named program is stored under a name and a variant (a named list of macros), so that an application can
+ * load it without its sources. It holds its own copy of the entry, and so outlives that entry's eviction.
+ * load_named.c loads one. */
 #ifndef CACHE_NAMED_H
 #define CACHE_NAMED_H
 
 #include "cache/entry.h"
 
-/* Its spans are borrowed. */
+/* The spans point into memory that it does not own. */
 typedef struct {
     span name; /* empty for an entry that is found by its sources */
     span variant;
@@ -15,13 +16,14 @@ typedef struct {
 
 digest named_key(span name, span variant, const target *device);
 
-/* For stored programs of both kinds. False for any other value, such as a setting. */
+/* Reads a stored value that is a named program or just an entry. Returns false for any other value, such as a
+ * setting. */
 bool program_read(span value, named_program *out);
 void program_write(const named_program *self, buffer *value);
 
-/* Merges two stored values of one key, of which the present one may be empty. False when that one stays as it
- * is. A setting stays, since it was made on this machine. When a name is present for other sources, it comes
- * to refer to the offered program. */
+/* Merges an imported value, `offered`, with the one that the cache has under that key, which may be empty.
+ * Returns false when the present value stays as it is. A present setting always stays, since it was made on
+ * this machine. A name that is present with other sources comes to refer to the imported program. */
 bool program_merge(span present, span offered, buffer *merged);
 
 #endif

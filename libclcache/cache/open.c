@@ -1,4 +1,4 @@
-/* From options and variables to an open cache. */
+/* Opens and closes a cache, as its options and the CLCACHE_* variables say. */
 #include "base/file.h"
 #include "base/quantity.h"
 #include "cache/cache.h"
@@ -43,7 +43,7 @@ static uint64_t max_size_from_variable(clcache *cache)
     return size > 0 ? size : DEFAULT_MAX_SIZE;
 }
 
-/* A variable that is 0 or 1. */
+/* Reads a variable that must be 0 or 1. */
 static bool switch_from_variable(clcache *cache, const char *name, bool otherwise)
 {
     const char *text = variable(name);

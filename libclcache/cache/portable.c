@@ -9,13 +9,13 @@ bool portable_next(portable_walk *self)
         return false;
     for (self->set = self->set ? self->set + 1 : family->sets; self->set->name; self->set++)
         if (isa_runs_on(self->set, self->device)) {
-            self->stand_in.digest = isa_digest(self->set, self->device);
+            self->keyed_as.digest = isa_digest(self->set, self->device);
             return true;
         }
     return false;
 }
 
-bool portable_admit(held_entry *found, const target *device, bool is_strict, const digest_list *refused,
+bool portable_admit(held_entry *found, const target *device, entry_kind least, const digest_list *refused,
                     reason *why)
 {
     entry fitted = found->entry;
@@ -24,8 +24,7 @@ bool portable_admit(held_entry *found, const target *device, bool is_strict, con
     if (!set || !isa_runs_on(set, device) || !identity_passes_checks(fitted.identity, device, why) ||
         !predefined_agree(identity_checked_part(fitted.identity), device, why))
         return false;
-    /* Outside strict mode a kernel that was left out must be compiled, which takes the device's own entry. */
-    if (entry_judge(&fitted, &words) < (is_strict ? ENTRY_NEARLY_COMPLETE : ENTRY_COMPLETE))
+    if (entry_judge(&fitted, &words) < least)
         return because(why, "the entry for %s is %s", set->name, words.text);
 
     fitted.fallback = span_of("");
@@ -36,7 +35,8 @@ bool portable_admit(held_entry *found, const target *device, bool is_strict, con
         fits = set->family->fit_binary(device, fitted.binary, entry_is_object(&fitted), &binary);
         fitted.binary = buffer_span(&binary);
         fits = (fits && entry_update(found, fitted)) ||
-               because(why, "the entry for %s is of no use here", set->name);
+               because(why, "the entry for %s cannot be converted to a binary that this driver loads",
+                       set->name);
     }
     buffer_free(&binary);
     return fits && !cache_was_refused(found->entry.binary, refused);
@@ -45,25 +45,28 @@ bool portable_admit(held_entry *found, const target *device, bool is_strict, con
 bool portable_serves(held_entry *found, const target *device)
 {
     const isa *set = isa_of_identity(found->entry.identity);
-    target stand_in = {0};
+    target keyed_as = {0};
     bool has_key =
-        set && !isa_target(set, device, &stand_in) && identity_is_of(found->entry.identity, &stand_in);
-    target_free(&stand_in);
-    return has_key && portable_admit(found, device, true, NULL, NULL);
+        set && !isa_target(set, device, &keyed_as) && identity_is_of(found->entry.identity, &keyed_as);
+    target_free(&keyed_as);
+    return has_key && portable_admit(found, device, ENTRY_NEARLY_COMPLETE, NULL, NULL);
 }
 
 bool portable_lookup(const clcache *cache, const recipe *from, const target *device,
                      const digest_list *refused, digest *key, held_entry *out, reason *why)
 {
     bool is_strict = cache->mode == CLCACHE_MODE_STRICT;
-    /* Code for new launch sizes is for this very device, and so needs its own entry. */
+    /* Specializations are compiled for this very device, so they need the device's own entry. */
     if (cache->specializes && !is_strict && device->driver->compile_kernel)
         return false;
+    /* Outside strict mode a skipped kernel must be compiled at its launch, which needs the device's own
+     * entry. */
+    entry_kind least = is_strict ? ENTRY_NEARLY_COMPLETE : ENTRY_COMPLETE;
     for (portable_walk walk = {.device = device}; portable_next(&walk);) {
-        digest wanted = entry_key(from, &walk.stand_in);
+        digest wanted = entry_key(from, &walk.keyed_as);
         held_entry found = {0};
         if (cache_lookup(cache, wanted, device, &(digest_list){0}, &found, why) &&
-            portable_admit(&found, device, is_strict, refused, why)) {
+            portable_admit(&found, device, least, refused, why)) {
             buffer_free(&out->value);
             *out = found;
             *key = wanted;

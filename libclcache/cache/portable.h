@@ -1,29 +1,33 @@
-/* Entries that were compiled for a target (driver/isa.h), as a present device finds and uses them. They are
- * second to the device's own entry, and are never added to or compiled from. */
+/* Lets a device that is present use an entry that was compiled for a target, which is a kind of device named
+ * by its instruction set (driver/isa.h). Such an entry is used only when the device has no usable entry of
+ * its own. No code is ever added to it or compiled from it. */
 #ifndef CACHE_PORTABLE_H
 #define CACHE_PORTABLE_H
 
 #include "cache/cache.h"
 #include "driver/isa.h"
 
-/* The instruction sets that a device runs, the best first. All zeros but the device starts the walk. */
+/* Iterates over the targets whose code a device runs, the best first. Set `device`, leave the rest zero, and
+ * call portable_next() until it returns false. */
 typedef struct {
     const target *device;
     const isa *set;
-    target stand_in; /* only its digest, from which keys are made */
+    target keyed_as; /* only its digest is set, which is enough to make the target's keys */
 } portable_walk;
 
 bool portable_next(portable_walk *self);
 
-/* Whether a target's entry serves this device, in which case it gets the form that the driver takes.
- * `refused` is as for cache_lookup(). `why` is set when it does not serve, unless for a refusal. */
-bool portable_admit(held_entry *found, const target *device, bool is_strict, const digest_list *refused,
+/* Whether a target's entry serves this device. If so, its binary is converted to the form that the driver
+ * loads. An entry that is less complete than `least` does not serve, and neither does one whose binary is in
+ * `refused`. `why` gives the reason, unless that is a refusal or another instruction set. */
+bool portable_admit(held_entry *found, const target *device, entry_kind least, const digest_list *refused,
                     reason *why);
 
-/* The same for an entry that was not found by its key. */
+/* The same for an entry that was not found by its key, so that its identity must be checked too. */
 bool portable_serves(held_entry *found, const target *device);
 
-/* The best target's entry that serves this device, with its key. Otherwise as cache_lookup(). */
+/* Looks up the entry of the best target that serves this device, and sets `key` to its key. The other
+ * arguments are as for cache_lookup(). */
 bool portable_lookup(const clcache *cache, const recipe *from, const target *device,
                      const digest_list *refused, digest *key, held_entry *out, reason *why);
 

@@ -1,5 +1,5 @@
-/* Spares a driver what it compiles for itself while it creates a context. Kept as a setting, for bundles to
- * carry. */
+/* NVIDIA's driver compiles kernels of its own while it creates a context. This saves them from a worker, and
+ * restores them for an application. They are kept as a setting, so that bundles carry them. */
 #include "cache/cache.h"
 #include "driver/identify.h"
 

@@ -4,48 +4,52 @@
 #include "cache/failure.h"
 #include "driver/identify.h"
 
-/* How long a failure is remembered, in seconds. One that is the machine's is more likely to pass. */
+/* How long a worker's failure is remembered, in seconds. One that the machine caused is likely to pass sooner
+ * than one that a program caused. */
 enum { DEVICE_FAILURE_LASTS = 3600, PROGRAM_FAILURE_LASTS = 24 * 3600 };
 
 typedef enum {
     WORKER_ANSWERED,
     WORKER_ABSENT,
-    WORKER_DEFEATED /* by this program, which may then do the same to this process */
+    WORKER_FAILED /* on this program, which could crash or stall this process too */
 } worker_outcome;
 
-/* For a caller that can do without a worker, a failure is remembered. */
+/* If the caller can compile without a worker, a failure is remembered, and no worker is asked while it
+ * lasts. */
 static worker_outcome ask_worker(const production *self, message_kind kind, const buffer *body,
-                                 compiled *made, reason *detour)
+                                 compiled *made, reason *why_no_worker)
 {
     const clcache *cache = self->cache;
     bool recalls = self->context && !self->replaces;
-    if (!self->workers || (recalls && failure_recall(cache, self->target->digest, detour)))
+    if (!self->workers || (recalls && failure_recall(cache, self->target->digest, why_no_worker)))
         return WORKER_ABSENT;
-    if (recalls && failure_recall(cache, self->key, detour))
-        return WORKER_DEFEATED;
+    if (recalls && failure_recall(cache, self->key, why_no_worker))
+        return WORKER_FAILED;
     call_status status = pool_call(self->workers, self->target, kind, body, made);
     if (status == CALL_ANSWERED) {
         if (!self->has_no_key)
             cache_save_start(self->cache, self->target, buffer_span(&made->start));
         return WORKER_ANSWERED;
     }
-    *detour = made->note;
+    *why_no_worker = made->note;
     if (self->context && status == CALL_NO_WORKER)
-        failure_remember(cache, self->target->digest, DEVICE_FAILURE_LASTS, detour->text);
+        failure_remember(cache, self->target->digest, DEVICE_FAILURE_LASTS, why_no_worker->text);
     else if (self->context && status != CALL_KILLED)
-        failure_remember(cache, self->key, PROGRAM_FAILURE_LASTS, detour->text);
-    return status == CALL_NO_WORKER ? WORKER_ABSENT : WORKER_DEFEATED;
+        failure_remember(cache, self->key, PROGRAM_FAILURE_LASTS, why_no_worker->text);
+    return status == CALL_NO_WORKER ? WORKER_ABSENT : WORKER_FAILED;
 }
 
 recipe recipe_fit(const recipe *from, const target *device)
 {
     recipe fitted = *from;
-    const char *why = entry_why_plain(from, device);
+    const char *why = entry_why_no_snapshot(from, device);
     if (why)
         recipe_doubt(&fitted, RECIPE_OPAQUE, "%s", why);
     return fitted;
 }
 
+/* Compiles in this process. The binary is asked for only where that is safe: the query is the likely cause if
+ * a worker failed on this program. */
 static void compile_here(const production *self, worker_outcome before, product *out)
 {
     const driver *owner = self->target->driver;
@@ -66,13 +70,16 @@ static void compile_source(const production *self, product *out)
 {
     compiled *made = &out->made;
     buffer body = {0};
-    /* A plain build searches for itself, which only the application can do as the application would. */
+    /* Without a snapshot the driver searches for headers itself, and must do that in the application's own
+     * process to find the same files. So only the tool, which has no context, sends a worker the original
+     * source. */
     recipe fitted = recipe_fit(self->recipe, self->target);
     if (self->workers)
         put_recipe_job(&body, &fitted, !self->context);
-    worker_outcome outcome = ask_worker(self, MESSAGE_COMPILE, &body, made, &out->detour);
+    worker_outcome outcome = ask_worker(self, MESSAGE_COMPILE, &body, made, &out->why_no_worker);
     buffer_free(&body);
-    /* An error is confirmed here, so that nothing about a worker can fail a build. */
+    /* A build that failed in a worker is repeated here, so that a fault of the worker can never fail a
+     * build. */
     if (self->context && (outcome != WORKER_ANSWERED || made->error || made->uncertain.text[0]))
         compile_here(self, outcome, out);
     out->was_compiled = true;
@@ -83,19 +90,21 @@ static void compile_source(const production *self, product *out)
     buffer_free(&made->fallback);
 }
 
-static bool finishes_whole(const entry *self, const target *device)
+/* Whether the entry is partial on a driver that turns a whole binary into machine code in one step, as
+ * NVIDIA's does. */
+static bool is_completed_at_once(const entry *self, const target *device)
 {
     return self->state == BINARY_UNFINISHED && device->driver->finish && !device->driver->compile_kernel;
 }
 
-static bool finish_whole(const production *self, product *out)
+static bool complete_at_once(const production *self, product *out)
 {
     entry changed = out->held.entry;
     compiled made = {0};
     buffer body = {0};
     put_binary_job(&body, (binary_job){changed.options, changed.binary, span_of("")});
     bool done =
-        ask_worker(self, MESSAGE_FINISH, &body, &made, &out->detour) == WORKER_ANSWERED && !made.error;
+        ask_worker(self, MESSAGE_FINISH, &body, &made, &out->why_no_worker) == WORKER_ANSWERED && !made.error;
     changed.state = made.state;
     changed.binary = buffer_span(&made.binary);
     changed.fallback = buffer_span(&made.fallback);
@@ -109,7 +118,7 @@ static bool finish_whole(const production *self, product *out)
 
 bool entry_can_gain(const entry *self, const target *device, need wanted, size_t seconds)
 {
-    return finishes_whole(self, device) ||
+    return is_completed_at_once(self, device) ||
            (device->driver->compile_kernel && complete_has_work(self, wanted, seconds));
 }
 
@@ -117,13 +126,14 @@ static bool add_code(const production *self, product *out)
 {
     if (!self->workers || out->held.value.size == 0 || out->program)
         return false;
-    if (finishes_whole(&out->held.entry, self->target))
-        return finish_whole(self, out);
+    if (is_completed_at_once(&out->held.entry, self->target))
+        return complete_at_once(self, out);
     return self->target->driver->compile_kernel &&
            complete_entry(&out->held, self->workers, self->target, self->need, &out->made.note);
 }
 
-/* An entry that is replaced keeps its launch sizes, as ones to compile again. */
+/* Copies the launch sizes of the entry that is being replaced, marked as wanted, so that they are compiled
+ * again. */
 static void inherit_launch_sizes(const production *self, held_entry *fresh)
 {
     held_entry old = {0};

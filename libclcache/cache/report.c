@@ -1,3 +1,4 @@
+/* The public report of a build. */
 #include "cache/build.h"
 
 #include <stdlib.h>

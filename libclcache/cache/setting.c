@@ -1,3 +1,4 @@
+/* The public calls for settings, which are small named values that the size limit never removes. */
 #include "cache/cache.h"
 
 #include <string.h>
@@ -53,7 +54,7 @@ int clcache_setting_get(clcache *cache, const char *name, void *data, size_t *si
         return CL_OUT_OF_HOST_MEMORY;
     buffer value = {0};
     int error = CLCACHE_NOT_CACHED;
-    for (size_t i = 0; error == CLCACHE_NOT_CACHED && cache_read_at(cache, i, key, false, &value, NULL);
+    for (size_t i = 0; error == CLCACHE_NOT_CACHED && cache_read_at(cache, i, key, VALUE_WHOLE, &value, NULL);
          i++) {
         span found;
         if (!read_setting(buffer_span(&value), name, &found))

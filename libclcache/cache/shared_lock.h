@@ -1,5 +1,6 @@
-/* The one lock for what a process's caches share: loaded programs, watches, and launch sizes to learn. It is
- * held for moments only, never across a call to a driver or a store, and a fork takes it too. */
+/* The one lock for what all caches of a process share: the loaded programs, the watches and the background
+ * tasks. It is held only briefly, and never across a call to a driver or a store. fork() takes it too, so a
+ * child never finds it locked. */
 #ifndef CACHE_SHARED_LOCK_H
 #define CACHE_SHARED_LOCK_H
 

@@ -11,10 +11,11 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A round looks at every folder. The pause after it keeps that under a percent of one core. */
+/* In each round the thread looks at every folder. It then pauses for a multiple of the processor time that
+ * the round took, within these bounds, to stay under one percent of a core. */
 #define SHORTEST_PAUSE (250 * MILLISECOND)
 #define LONGEST_PAUSE (3 * SECOND)
-enum { PAUSE_PER_ROUND = 200 };
+enum { PAUSE_TO_WORK_RATIO = 200 };
 
 /* A file's time comes from a clock that lags by up to a tick. */
 #define FILE_CLOCK_LAG (10 * MILLISECOND)
@@ -23,16 +24,16 @@ typedef struct watch {
     clcache *cache;
     digest key;
     buffer folder;
-    uint64_t since;  /* older files were not compiled for this process */
-    digest identity; /* of the entry that the code was compiled from */
-    target driver; /* only its vendor and its library; no vendor in another process than the application's */
-    digest variables;
+    uint64_t since;   /* older files were not compiled for this process */
+    digest identity;  /* of the entry that the code was compiled from */
+    target driver;    /* only its vendor and library are set, and in watch_resume() not even those */
+    digest variables; /* the driver's environment variables when the watch began */
 
-    /* Under the lock. */
+    /* These are guarded by the shared lock. */
     struct watch *next;
-    size_t count; /* of the launch sizes that the folder had when they were last all taken */
-    table logged;
-    size_t users;
+    size_t count; /* how many launch sizes the folder had at the last capture */
+    table logged; /* the launch sizes that the log has been told of */
+    size_t users; /* the threads that are capturing, for which it must not be freed */
     bool has_ended;
 } watch;
 
@@ -41,7 +42,7 @@ static pid_t watching_process; /* the one in which the thread runs: a forked chi
 
 typedef struct {
     watch *watch;
-    buffer compiled; /* launch sizes */
+    buffer compiled; /* the launch sizes that were compiled for this process and are not logged yet */
 } round_result;
 
 static void note_found(void *user, launch_size each, uint64_t written)
@@ -62,25 +63,29 @@ static void note_found(void *user, launch_size each, uint64_t written)
 
 static void log_compiled(const watch *self, const entry *found, span launch_sizes, const char *fault)
 {
-    buffer texts[3] = {{0}};
-    buffer_add_span(&texts[0], found->name);
-    buffer_add_span(&texts[1], found->device);
+    buffer name = {0};
+    buffer device = {0};
+    buffer text = {0};
+    buffer_add_span(&name, found->name);
+    buffer_add_span(&device, found->device);
     for (launch_size each; launch_sizes_next(&launch_sizes, &each);) {
-        buffer_truncate(&texts[2], 0);
-        launch_size_describe(each, &texts[2]);
-        buffer_format(&texts[2], "; compiled at its launch and %s%s", fault ? "not stored: " : "stored",
+        buffer_truncate(&text, 0);
+        launch_size_describe(each, &text);
+        buffer_format(&text, "; compiled at its launch and %s%s", fault ? "not stored: " : "stored",
                       fault ? fault : "");
-        cache_log(self->cache, "compile", digest_to_hex(self->key).text, buffer_text(&texts[0]),
-                  buffer_text(&texts[1]), buffer_text(&texts[2]));
+        cache_log(self->cache, "compile", digest_to_hex(self->key).text, buffer_text(&name),
+                  buffer_text(&device), buffer_text(&text));
         journal_note_launch_size(EVENT_COMPILED, self->key, each);
         if (fault && cache_writes(self->cache))
             journal_note(EVENT_UNSTORED, span_of(fault));
     }
-    for (size_t i = 0; i < LENGTH(texts); i++)
-        buffer_free(&texts[i]);
+    buffer_free(&name);
+    buffer_free(&device);
+    buffer_free(&text);
 }
 
-/* PoCL 7 reads some variables anew for each kernel that it compiles. */
+/* PoCL 7 reads some environment variables anew for each kernel that it compiles. If they have changed since
+ * the watch began, the folder's code may not match the entry's key, and must not be stored. */
 static digest digest_variables(target blank)
 {
     variables_identify(&blank);
@@ -90,15 +95,21 @@ static digest digest_variables(target blank)
     return result;
 }
 
-/* False when there was code to add, and the cache did not take it. Two threads may do this at once. */
-static bool capture(watch *self, bool retries)
+/* Whether the folder has gained or lost code since the last capture(). This reads no file. */
+static bool has_changed(const watch *self)
 {
     size_t count = code_count(buffer_text(&self->folder));
     shared_lock();
-    bool has_changed = count != self->count;
+    bool differs = count != self->count;
     shared_unlock();
-    if (!has_changed && !retries)
-        return true;
+    return differs;
+}
+
+/* Adds the folder's new code to the entry. Returns false when there was code to add and it could not be
+ * stored. Two threads may do this at the same time. */
+static bool capture(watch *self)
+{
+    size_t count = code_count(buffer_text(&self->folder));
     held_entry found = {0};
     buffer binary = {0};
     round_result result = {.watch = self};
@@ -134,13 +145,16 @@ static void watch_free(watch *self)
     free(self);
 }
 
-/* An application may open its cache anew for each build, and those share one watch. */
+/* An application may open its cache anew for each build. Caches with the same folder and mode share one
+ * watch. */
 static bool are_alike(const clcache *a, const clcache *b)
 {
     return a->mode == b->mode && strcmp(store_path(a->local), store_path(b->local)) == 0;
 }
 
-/* Of those that are chosen by a cache or by a folder; NULL chooses all. One chosen by its folder ends. */
+/* Captures for the watches of `cache`, or for the watch of `folder`, which then ends, or for all if both are
+ * NULL. For a cache it captures even from unchanged folders, so that clcache_capture() retries code that
+ * could not be stored. */
 static bool capture_all(const clcache *cache, const char *folder)
 {
     bool all_stored = true;
@@ -152,7 +166,8 @@ static bool capture_all(const clcache *cache, const char *folder)
             continue;
         each->users++;
         shared_unlock();
-        all_stored &= capture(each, cache != NULL);
+        if (cache || has_changed(each))
+            all_stored &= capture(each);
         shared_lock();
         each->users--;
         each->has_ended |= folder != NULL;
@@ -180,7 +195,7 @@ static void *keep_watching(void *argument)
         thread_sleep(pause);
         uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
         capture_all(NULL, NULL);
-        pause = (clock_read(CLOCK_THREAD_CPUTIME_ID) - start) * PAUSE_PER_ROUND;
+        pause = (clock_read(CLOCK_THREAD_CPUTIME_ID) - start) * PAUSE_TO_WORK_RATIO;
         pause = pause < SHORTEST_PAUSE ? SHORTEST_PAUSE : pause > LONGEST_PAUSE ? LONGEST_PAUSE : pause;
     }
     return argument;
@@ -191,7 +206,7 @@ static void capture_at_exit(void)
     capture_all(NULL, NULL);
 }
 
-static void guard_exit(void)
+static void register_exit_handler(void)
 {
     atexit(capture_at_exit);
 }
@@ -233,8 +248,9 @@ void watch_resume(span noted)
     buffer_add_span(&directory, take_span(&in));
     buffer_add_span(&self.folder, take_span(&in));
     options.directory = buffer_text(&directory);
-    if (reader_finished(&in) && self.folder.size > 0 && clcache_open(&options, &self.cache) == 0)
-        capture(&self, false);
+    if (reader_finished(&in) && self.folder.size > 0 && clcache_open(&options, &self.cache) == 0 &&
+        has_changed(&self))
+        capture(&self);
     clcache_close(self.cache);
     buffer_free(&directory);
     buffer_free(&self.folder);
@@ -279,7 +295,7 @@ void watch_begin(clcache *cache, digest key, const target *device, const entry *
     shared_unlock();
     if (!is_new)
         watch_free(added);
-    pthread_once(&once, guard_exit);
+    pthread_once(&once, register_exit_handler);
     if (starts)
         thread_start(keep_watching, NULL);
 }

@@ -1,5 +1,6 @@
-/* Programs that the application makes from binaries. One that we handed out is loaded from its entry, so that
- * it has the machine code that the entry has, and adds to it. */
+/* The layer's clCreateProgramWithBinary(). A binary that we handed out is loaded from its entry, so that the
+ * program has all of the entry's machine code, and what it compiles is added to the entry. Strict mode
+ * refuses a binary from which the driver would compile. */
 #include "cache/journal.h"
 #include "cache/load.h"
 #include "driver/identify.h"
@@ -11,7 +12,7 @@ typedef struct {
     held_entry held;
 } given_binary;
 
-typedef enum { FOREIGN, OURS, REFUSED } binary_verdict;
+typedef enum { PASS_TO_DRIVER, LOAD_AS_ENTRY, REFUSED } binary_verdict;
 
 static bool could_compile(span binary)
 {
@@ -31,21 +32,21 @@ static binary_verdict refuse(const clcache *cache, const target *device, const c
     return REFUSED;
 }
 
-/* Strict mode holds a binary from elsewhere to the same rule as an entry. */
+/* Strict mode judges a binary from elsewhere as if it were an entry, and loads it as one if it passes. */
 static binary_verdict judge(const clcache *cache, span binary, given_binary *out)
 {
     bool is_known = cache_take_back(cache, binary, &out->target, &out->key, &out->held);
     bool is_open = code_is_open(binary);
     reason words;
     if (cache->mode != CLCACHE_MODE_STRICT)
-        return is_known ? OURS : FOREIGN;
+        return is_known ? LOAD_AS_ENTRY : PASS_TO_DRIVER;
     if (!is_known)
         out->held.entry =
             (entry){BINARY_PLAIN, .identity = buffer_span(&out->target.stored), .binary = binary};
     if (entry_judge(&out->held.entry, &words) == ENTRY_PARTIAL)
         return refuse(cache, &out->target,
                       is_known || !is_open ? words.text : "partial; build the program from its source");
-    return OURS;
+    return LOAD_AS_ENTRY;
 }
 
 static cl_program CL_API_CALL create_with_binary(cl_context context, cl_uint count, const cl_device_id *ids,
@@ -56,20 +57,21 @@ static cl_program CL_API_CALL create_with_binary(cl_context context, cl_uint cou
     LIST(given_binary) given = {0};
     LIST(load_part) parts = {0};
     bool is_refused = false;
-    bool all_ours = cache && context && ids && sizes && binaries && count > 0;
-    for (cl_uint i = 0; all_ours && i < count; i++) {
+    bool loads_entries = cache && context && ids && sizes && binaries && count > 0;
+    for (cl_uint i = 0; loads_entries && i < count; i++) {
         span binary = {(const char *)binaries[i], binaries[i] ? sizes[i] : 0};
-        /* Machine code passes at once, and so does all that the library itself loads in that form. */
+        /* A binary from which nothing can be compiled goes straight to the driver. That includes the sealed
+         * ones that a library inside the application loads. */
         given_binary *each = could_compile(binary) ? PUSH(given) : NULL;
         binary_verdict verdict =
-            each && !target_identify(ids[i], &each->target) ? judge(cache, binary, each) : FOREIGN;
+            each && !target_identify(ids[i], &each->target) ? judge(cache, binary, each) : PASS_TO_DRIVER;
         is_refused = verdict == REFUSED;
-        all_ours = verdict == OURS;
+        loads_entries = verdict == LOAD_AS_ENTRY;
     }
     EACH (each, given)
         APPEND(parts, (load_part){&each->held.entry, each->key, &each->target});
     cl_program program = NULL;
-    if (all_ours && given.items && !parts.failed) {
+    if (loads_entries && given.items && !parts.failed) {
         device_set devices = {context, count, ids, given.items[0].target.driver};
         is_refused = cache_load(cache, devices, parts.items, NULL, &program, NULL) &&
                      cache->mode == CLCACHE_MODE_STRICT;

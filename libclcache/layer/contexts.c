@@ -1,13 +1,15 @@
-/* Contexts: their error callbacks, and what a driver does while it creates one. Some drivers compile then,
- * which clcache_prepare() spares them, and many read their variables. */
+/* The layer's calls for contexts. They restore what NVIDIA's driver would compile while it creates one, note
+ * the environment variables that drivers read at that time, and hide the layer's own calls and programs from
+ * the application. */
 #include "driver/variables.h"
 #include "layer/handles.h"
 #include "layer/layer.h"
 
 typedef void(CL_CALLBACK *error_callback)(const char *text, const void *detail, size_t size, void *user);
 
-/* The driver gets one of these functions in place of each of the application's, with the application's own
- * data. That data cannot lead to the callback, because Oclgrind 21.10 passes it in the wrong argument. */
+/* An application's error callback must not hear of errors in the layer's own calls, so the driver gets a
+ * filter in its place. Each callback needs a filter function of its own: the user data cannot lead to the
+ * callback, because Oclgrind 21.10 passes that in the wrong argument. */
 static _Atomic error_callback callbacks[8];
 
 #define FILTER(slot)                                                                                     \
@@ -22,7 +24,7 @@ FILTER(0) FILTER(1) FILTER(2) FILTER(3) FILTER(4) FILTER(5) FILTER(6) FILTER(7)
 static const error_callback filters[] = {filter_0, filter_1, filter_2, filter_3, filter_4, filter_5, filter_6, filter_7};
 // clang-format on
 
-/* An application with more different callbacks than there are filters hears the layer through the rest. */
+/* Returns the filter for a callback. When all filters are taken, the callback is used unfiltered. */
 static error_callback filtered(error_callback notify)
 {
     for (size_t i = 0; notify && i < LENGTH(filters); i++) {
@@ -62,7 +64,7 @@ static cl_context CL_API_CALL create_from_type(const cl_context_properties *prop
     return below.clCreateContextFromType(properties, type, filtered(notify), user, error);
 }
 
-/* How many references to its context a program holds on this driver. */
+/* Returns how many references to its context a program holds on this driver: 1 or 0. */
 static cl_uint references_of_a_program(cl_context context)
 {
     cl_uint with = 0;

@@ -1,13 +1,15 @@
-/* A function that an application gets by its name goes around the layer. For those that take a program, which
- * SYCL runtimes use, it gets ours instead. */
+/* A function that an application looks up by its name does not pass through a layer, and would see the
+ * unbuilt program and not its substitute. So for the extension functions that take a program, which SYCL
+ * runtimes use, the lookup returns a function of ours. */
+#include "layer/handles.h"
 #include "layer/layer.h"
 
 #include <string.h>
 
 typedef void (*function)(void);
 
-/* The driver's function of this name; NULL when it has none. Swaps the program for the one with the kernels.
- */
+/* Returns the driver's function of this name, or NULL if it has none. Changes *handle to the program that has
+ * the kernels. */
 static function resolve(const char *name, cl_program *handle)
 {
     known_program *program = program_find(*handle);
@@ -65,7 +67,7 @@ static const struct {
     const char *name;
     function ours;
 } redirected[] = {
-    {"clSetProgramSpecializationConstant", (function)program_specialize},
+    {"clSetProgramSpecializationConstant", (function)program_set_constant},
     ROW(clGetDeviceFunctionPointerINTEL),
     ROW(clGetDeviceGlobalVariablePointerINTEL),
     ROW(clEnqueueReadGlobalVariableINTEL),

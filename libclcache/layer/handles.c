@@ -1,12 +1,12 @@
-/* Follows the application's programs and kernels from their creation to their last release. */
 #include "layer/handles.h"
+
 #include "layer/layer.h"
 #include "recipe/text.h"
 
 #include <search.h>
 #include <stdlib.h>
 
-/* Never held across a call to a driver. */
+/* This guards the two tsearch() trees of records. It is never held across a call to a driver. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *programs;
 static void *kernels;
@@ -44,7 +44,7 @@ static void *find(void *const *tree, void *handle)
     return record;
 }
 
-/* A record that is in the way is from a loader that was unloaded, with its driver. */
+/* A record with the same handle is left from a driver that has been unloaded, and is replaced. */
 static bool insert_locked(void **tree, void *record)
 {
     void **slot = tsearch(record, tree, by_handle);
@@ -72,12 +72,12 @@ cl_program program_executable(const known_program *self)
 typedef struct {
     cl_context context;
     cl_uint count;
-} census;
+} substitute_count;
 
 static void count_substitute(const void *slot, VISIT visit, void *user)
 {
     known_program *program = *(known_program *const *)slot;
-    census *self = user;
+    substitute_count *self = user;
     /* A program that is being built is passed over, since waiting for it here could deadlock. */
     if ((visit != postorder && visit != leaf) || pthread_rwlock_tryrdlock(&program->use) != 0)
         return;
@@ -89,7 +89,7 @@ static void count_substitute(const void *slot, VISIT visit, void *user)
 
 cl_uint substitutes_count(cl_context context)
 {
-    census found = {context, 0};
+    substitute_count found = {context, 0};
     handles_lock();
     twalk_r(programs, count_substitute, &found);
     handles_unlock();
@@ -159,7 +159,8 @@ static cl_program CL_API_CALL create_with_source(cl_context context, cl_uint cou
     buffer source = {0};
     for (cl_uint i = 0; i < count; i++)
         buffer_add_span(&source, sizes && sizes[i] ? (span){texts[i], sizes[i]} : span_of(texts[i]));
-    /* The cache would take it for SPIR-V, where the driver sees broken text. */
+    /* Text that starts like SPIR-V gets no record: the cache would build it as SPIR-V, where the driver
+     * rejects it. */
     source.failed |= text_is_spirv(buffer_span(&source));
     program_track(handle, source);
     return handle;
@@ -177,12 +178,12 @@ static cl_program CL_API_CALL create_with_il(cl_context context, const void *mod
     return handle;
 }
 
-cl_int CL_API_CALL program_specialize(cl_program handle, cl_uint id, size_t size, const void *value)
+cl_int CL_API_CALL program_set_constant(cl_program handle, cl_uint id, size_t size, const void *value)
 {
     cl_int error = below.clSetProgramSpecializationConstant(handle, id, size, value);
     known_program *program = error ? NULL : program_find(handle);
     if (program)
-        program->is_specialized = true;
+        program->has_constants = true;
     return error;
 }
 
@@ -196,13 +197,15 @@ static cl_int CL_API_CALL retain_program(cl_program handle)
     return below.clRetainProgram(handle);
 }
 
-/* A record goes before its handle does: another thread may get the same address from the driver at once. */
+/* The record is removed before the handle is released, because the driver may at once give the same address
+ * to another thread. */
 static cl_int CL_API_CALL release_program(cl_program handle)
 {
     handles_lock();
     known_program *program = find_locked(&programs, handle);
     bool is_last = program && program->references > 0 && --program->references == 0;
-    /* Kernels keep their program alive, but a substitute's kernels do not know this one. */
+    /* A kernel keeps its program alive, but these kernels belong to the substitute. The application can still
+     * get its own program from them, so we keep its last reference. */
     bool keep = is_last && program->kernels > 0 && !program->is_held && program_executable(program) != handle;
     if (keep)
         program->is_held = true;
@@ -311,7 +314,7 @@ void intercept_handles(cl_icd_dispatch *calls)
     pthread_once(&once, guard_forks);
     calls->clCreateProgramWithSource = create_with_source;
     calls->clCreateProgramWithIL = create_with_il;
-    calls->clSetProgramSpecializationConstant = program_specialize;
+    calls->clSetProgramSpecializationConstant = program_set_constant;
     calls->clRetainProgram = retain_program;
     calls->clReleaseProgram = release_program;
     calls->clCreateKernel = create_kernel;

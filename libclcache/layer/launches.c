@@ -1,6 +1,8 @@
-/* Tells the journal and the cache how an application launches its kernels. Only under `clcc run`. */
+/* Reports the launch sizes of an application's kernels, for a recording and for compiling their
+ * specializations. These functions are installed only under `clcc run`. */
 #include "cache/hooks.h"
 #include "cache/journal.h"
+#include "layer/handles.h"
 #include "layer/layer.h"
 
 /* A program with hooks may come from the layer, or from the library that the application links. */
@@ -21,10 +23,11 @@ static void note_launch(cl_kernel handle, launch_size launched)
     buffer_free(&name);
 }
 
-/* Hashes of launches that were just noted. Two that share one would only leave a launch size unlearnt. */
+/* The hashes of launches that were noted recently. If two launches had the same hash, the only harm would be
+ * that one of them gets no specialization. */
 static _Atomic uint64_t recent[256];
 
-/* 0 for a launch of nothing. */
+/* Returns 0 for a launch that is invalid or has no work-items. */
 static inline uint64_t hash_launch(cl_kernel kernel, cl_uint dimensions, const size_t *offset,
                                    const size_t *global, const size_t *local)
 {
@@ -56,8 +59,8 @@ static cl_int CL_API_CALL enqueue_and_note(cl_command_queue queue, cl_kernel ker
     return error;
 }
 
-/* A launch can take as little as 2 microseconds. A repeated one gets no lock, and a jump to the driver: even
- * a return through here showed in the benchmark. */
+/* A launch can take as little as 2 microseconds, so one that was noted before takes no lock, and reaches the
+ * driver by a tail call. Even returning through this function showed in the benchmark. */
 static cl_int CL_API_CALL enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
                                         const size_t *offset, const size_t *global, const size_t *local,
                                         cl_uint num_events, const cl_event *waits, cl_event *event)

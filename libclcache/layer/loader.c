@@ -1,4 +1,4 @@
-/* The entry points that the loader calls. */
+/* The entry points through which the ICD loader starts and ends the layer. */
 #include "cache/journal.h"
 #include "driver/library.h"
 #include "layer/layer.h"
@@ -39,7 +39,8 @@ static cl_int install(cl_uint num_entries, const cl_icd_dispatch *next, cl_uint 
         return CL_INVALID_VALUE;
     cl_icd_dispatch given = {0};
     memcpy(&given, next, DRIVER_NUM_CALLS * sizeof(void *));
-    /* A process may hold two loaders, and there is only one way down. The second does without the layer. */
+    /* A process may have two loaders, but there is only one table `below`. The second loader runs without the
+     * layer. */
     if (is_installed && memcmp(&given, &below, sizeof below) != 0)
         return CL_INVALID_OPERATION;
     if (!is_installed) {
@@ -47,6 +48,7 @@ static cl_int install(cl_uint num_entries, const cl_icd_dispatch *next, cl_uint 
         intercept_contexts(&ours);
         intercept_handles(&ours);
         intercept_builds(&ours);
+        intercept_links(&ours);
         intercept_binaries(&ours);
         intercept_queries(&ours);
         intercept_extensions(&ours);
@@ -76,7 +78,8 @@ cl_int CL_API_CALL clInitLayerWithProperties(cl_uint num_entries, const cl_icd_d
                : install(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
 }
 
-/* Called while the process exits, when a driver may already be half gone: nothing is released. */
+/* The loader calls this while the process exits. A driver may be partly shut down by then, so nothing is
+ * released. */
 cl_int CL_API_CALL clDeinitLayer(void)
 {
     is_installed = false;

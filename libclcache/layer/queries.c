@@ -1,19 +1,22 @@
-/* Answers for a program and its kernels as if the driver had built it from source. */
+/* Answers queries about a program and its kernels as if the driver had built the program from source. */
 #include "cache/load.h"
 #include "driver/answers.h"
+#include "layer/handles.h"
 #include "layer/layer.h"
 
 #include <string.h>
 
 #define BYTES_OF(variable) ((span){(const char *)&(variable), sizeof(variable)})
 
+/* The arguments of a clGet...Info() call. */
 typedef struct {
     cl_uint query;
     size_t room;
     void *value;
     size_t *size;
-    cl_program
-        program; /* the application's; NULL for clGetProgramInfo, of which Oclgrind reports no lack of room */
+    /* The application's program, for refuse(). It is NULL for clGetProgramInfo(), where Oclgrind does not
+     * tell the error callback of too little room. */
+    cl_program program;
 } question;
 
 cl_int reply(span answer, size_t room, void *value, size_t *size)
@@ -27,8 +30,8 @@ cl_int reply(span answer, size_t room, void *value, size_t *size)
     return CL_SUCCESS;
 }
 
-/* Some drivers report each failed query to the context's error callback. One that fails in the layer is
- * followed by one that no driver knows, so that the application hears of it. */
+/* Some drivers report each failed query to the context's error callback. When a query fails in the layer,
+ * this makes an invalid one of the driver, so that the callback is called just the same. */
 static cl_int refuse(question asked, cl_int error)
 {
     if (asked.program)
@@ -88,8 +91,8 @@ static cl_int answer_binaries(const known_program *program, question asked)
     return error;
 }
 
-/* Some drivers count kernels and launches as references to their program, and those went to the substitute.
- */
+/* Some drivers count kernels and launches as references to their program. Those are on the substitute, and
+ * are added here. */
 static cl_int answer_references(const known_program *program, question asked)
 {
     cl_uint count = 0;
@@ -127,7 +130,8 @@ static cl_int answer_for_program(const known_program *program, question asked)
 static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info query, size_t room, void *value,
                                            size_t *size)
 {
-    /* The library of release 1.0.0 gives this number as the query, and later ones as the room. */
+    /* The library marks its own programs with this call. Release 1.0.0 passes the number as the query, and
+     * later releases pass it as the room. */
     if (query == PROGRAM_IS_OURS || (room == PROGRAM_IS_OURS && !value)) {
         program_forget(handle);
         return CL_SUCCESS;
@@ -196,9 +200,10 @@ static cl_int CL_API_CALL get_build_info(cl_program handle, cl_device_id device,
     return error;
 }
 
-/* `device` may be NULL, for any. */
-static bool recall(const known_kernel *kernel, cl_device_id device, cl_uint argument, question asked,
-                   cl_int *error)
+/* Answers a query about a kernel from what its entry stored, and returns false if that has no answer.
+ * `device` may be NULL, for any device. */
+static bool answer_from_entry(const known_kernel *kernel, cl_device_id device, cl_uint argument,
+                              question asked, cl_int *error)
 {
     if (!kernel || !kernel->program->served)
         return false;
@@ -225,7 +230,7 @@ static cl_int CL_API_CALL get_kernel_info(cl_kernel handle, cl_kernel_info query
     cl_int error;
     if (kernel && query == CL_KERNEL_PROGRAM)
         return answer_with(asked, BYTES_OF(kernel->program->handle));
-    return query == CL_KERNEL_ATTRIBUTES && recall(kernel, NULL, WHOLE_KERNEL, asked, &error)
+    return query == CL_KERNEL_ATTRIBUTES && answer_from_entry(kernel, NULL, WHOLE_KERNEL, asked, &error)
                ? error
                : below.clGetKernelInfo(handle, query, room, value, size);
 }
@@ -236,7 +241,8 @@ static cl_int CL_API_CALL get_group_info(cl_kernel handle, cl_device_id device,
 {
     cl_int error = below.clGetKernelWorkGroupInfo(handle, device, query, room, value, size);
     if (!error && query == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
-        recall(kernel_find(handle), device, WHOLE_KERNEL, (question){query, room, value, size, NULL}, &error);
+        answer_from_entry(kernel_find(handle), device, WHOLE_KERNEL,
+                          (question){query, room, value, size, NULL}, &error);
     return error;
 }
 
@@ -245,8 +251,8 @@ static cl_int CL_API_CALL get_argument_info(cl_kernel handle, cl_uint argument, 
 {
     cl_int error;
     bool is_of_argument = query >= CL_KERNEL_ARG_ADDRESS_QUALIFIER && query <= CL_KERNEL_ARG_NAME;
-    return is_of_argument && recall(kernel_find(handle), NULL, argument,
-                                    (question){query, room, value, size, NULL}, &error)
+    return is_of_argument && answer_from_entry(kernel_find(handle), NULL, argument,
+                                               (question){query, room, value, size, NULL}, &error)
                ? error
                : below.clGetKernelArgInfo(handle, argument, query, room, value, size);
 }

@@ -87,8 +87,8 @@ static bool serves(const char *set, const mock *device, const digest_list *refus
 
     bool found = false;
     for (portable_walk walk = {.device = &present}; !found && portable_next(&walk);)
-        found = digest_equal(entry_key(&from, &walk.stand_in), entry_key(&from, &absent)) &&
-                portable_admit(&held, &present, true, refused, NULL);
+        found = digest_equal(entry_key(&from, &walk.keyed_as), entry_key(&from, &absent)) &&
+                portable_admit(&held, &present, ENTRY_NEARLY_COMPLETE, refused, NULL);
     if (found)
         assert_int_equal(held.entry.fallback.size, 0);
     buffer_free(&held.value);

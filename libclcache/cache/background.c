@@ -1,4 +1,4 @@
-#include "cache/learn.h"
+#include "cache/background.h"
 
 #include "base/clock.h"
 #include "base/thread.h"
@@ -12,35 +12,37 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* An application that exits waits this long for new launch sizes, and then this long for its workers to stop.
- */
-#define GRACE (350 * MILLISECOND)
-#define WIND_UP (80 * MILLISECOND)
-#define STEP (4 * MILLISECOND)
+/* At exit, an application waits this long for its new tasks. It then cancels the workers, and waits for them
+ * to stop. */
+#define WAIT_FOR_NEW_TASKS (350 * MILLISECOND)
+#define WAIT_FOR_CANCEL (80 * MILLISECOND)
+#define POLL_INTERVAL (4 * MILLISECOND)
 
-/* A launch size that an earlier run left unfinished is tried again only by a run that lasts. */
+/* A launch size that an earlier run left marked as wanted is slow to compile. It is tried again only after
+ * this delay, so that short runs do not pay for it each time. */
 #define RETRY_AFTER SECOND
 
-typedef struct lesson {
-    struct lesson *next;
+/* The launch sizes to compile for one entry. */
+typedef struct task {
+    struct task *next;
     clcache *cache;
     digest key;
     target target;
     buffer launch_sizes;
-    bool is_new;
-    uint64_t not_before;
-} lesson;
+    bool is_new;         /* the entry does not have them marked as wanted yet */
+    uint64_t not_before; /* when a task that is not new may start */
+} task;
 
-/* Under the lock. A forked child starts with none of it. */
-static struct learning {
+/* This is guarded by the shared lock. A forked child sees another `process` in it, and starts afresh. */
+static struct background {
     pid_t process;
     pool *workers;
-    lesson *queue;
-    size_t num_new; /* lessons that are queued or under way */
+    task *queue;
+    size_t num_new; /* the new tasks that are queued or under way */
     bool has_thread;
 } state;
 
-static void lesson_free(lesson *self)
+static void task_free(task *self)
 {
     clcache_close(self->cache);
     target_free(&self->target);
@@ -48,7 +50,8 @@ static void lesson_free(lesson *self)
     free(self);
 }
 
-static void mark_wanted(const lesson *self)
+/* Marks the launch sizes in the stored entry, so that they are not forgotten if the process ends first. */
+static void mark_wanted(const task *self)
 {
     held_entry found = {0};
     buffer launch_sizes = {0};
@@ -66,7 +69,7 @@ static void mark_wanted(const lesson *self)
     buffer_free(&found.value);
 }
 
-static void carry_out(const lesson *self, pool *workers)
+static void carry_out(const task *self, pool *workers)
 {
     if (self->is_new)
         mark_wanted(self);
@@ -85,12 +88,12 @@ static void carry_out(const lesson *self, pool *workers)
     product_free(&result);
 }
 
-static lesson *take_due(void)
+static task *take_due(void)
 {
-    lesson **link = &state.queue;
+    task **link = &state.queue;
     while (*link && !(*link)->is_new && clock_now() < (*link)->not_before)
         link = &(*link)->next;
-    lesson *taken = *link;
+    task *taken = *link;
     if (taken)
         *link = taken->next;
     return taken;
@@ -100,15 +103,15 @@ static void *work(void *workers)
 {
     shared_lock();
     while (state.queue) {
-        lesson *next = take_due();
+        task *next = take_due();
         bool is_new = next && next->is_new;
         shared_unlock();
-        if (!next)
-            thread_sleep(STEP);
-        else
+        if (next) {
             carry_out(next, workers);
-        if (next)
-            lesson_free(next);
+            task_free(next);
+        } else {
+            thread_sleep(POLL_INTERVAL);
+        }
         shared_lock();
         state.num_new -= is_new;
     }
@@ -117,53 +120,53 @@ static void *work(void *workers)
     return NULL;
 }
 
-static struct learning read_state(void)
+static struct background read_state(void)
 {
     shared_lock();
-    struct learning copy = state.process == getpid() ? state : (struct learning){0};
+    struct background copy = state.process == getpid() ? state : (struct background){0};
     shared_unlock();
     return copy;
 }
 
 static void finish_at_exit(void)
 {
-    for (uint64_t end = clock_now() + GRACE; read_state().num_new > 0 && clock_now() < end;)
-        thread_sleep(STEP);
+    for (uint64_t end = clock_now() + WAIT_FOR_NEW_TASKS; read_state().num_new > 0 && clock_now() < end;)
+        thread_sleep(POLL_INTERVAL);
     if (!read_state().workers)
         return;
     pool_cancel(read_state().workers);
     shared_lock();
-    lesson *left = state.queue;
+    task *left = state.queue;
     state.queue = NULL;
     shared_unlock();
-    for (lesson *next; left; left = next) {
+    for (task *next; left; left = next) {
         next = left->next;
         if (left->is_new)
             mark_wanted(left);
-        lesson_free(left);
+        task_free(left);
     }
-    for (uint64_t end = clock_now() + WIND_UP; read_state().has_thread && clock_now() < end;)
-        thread_sleep(STEP);
+    for (uint64_t end = clock_now() + WAIT_FOR_CANCEL; read_state().has_thread && clock_now() < end;)
+        thread_sleep(POLL_INTERVAL);
 }
 
-static void guard_exit(void)
+static void register_exit_handler(void)
 {
     atexit(finish_at_exit);
 }
 
-/* Takes over the lesson. Those of one entry join, so that they cost one write. */
-static void enqueue(lesson *added)
+/* Takes ownership of the task. Queued tasks for one entry are joined, so that they cost one write. */
+static void enqueue(task *added)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pool *spare =
         read_state().workers ? NULL : pool_create((pool_settings){.is_guest = true, .is_background = true});
-    pthread_once(&once, guard_exit);
+    pthread_once(&once, register_exit_handler);
     shared_lock();
     if (state.process != getpid() && spare) {
-        state = (struct learning){getpid(), .workers = spare};
+        state = (struct background){getpid(), .workers = spare};
         spare = NULL;
     }
-    lesson **link = &state.queue;
+    task **link = &state.queue;
     while (*link && !(digest_equal((*link)->key, added->key) && (*link)->cache == added->cache &&
                       (*link)->is_new == added->is_new))
         link = &(*link)->next;
@@ -177,7 +180,7 @@ static void enqueue(lesson *added)
     }
     shared_unlock();
     if (added)
-        lesson_free(added);
+        task_free(added);
     if (spare)
         pool_destroy(spare);
 }
@@ -191,12 +194,13 @@ static bool has_room_for(const entry *loaded, span kernel)
     return count < CODE_MAX_LAUNCH_SIZES;
 }
 
-void learn_launch(clcache *cache, digest key, cl_device_id device, const entry *loaded, launch_size launched)
+void background_specialize(clcache *cache, digest key, cl_device_id device, const entry *loaded,
+                           launch_size launched)
 {
-    lesson *added = cache_writes(cache) ? malloc(sizeof *added) : NULL;
+    task *added = cache_writes(cache) ? malloc(sizeof *added) : NULL;
     if (!added)
         return;
-    *added = (lesson){.cache = cache_retain(cache), .key = key, .not_before = clock_now() + RETRY_AFTER};
+    *added = (task){.cache = cache_retain(cache), .key = key, .not_before = clock_now() + RETRY_AFTER};
     buffer line = {0};
     buffer missing = {0};
     launch_sizes_add(&line, launched);
@@ -215,7 +219,7 @@ void learn_launch(clcache *cache, digest key, cl_device_id device, const entry *
     if (is_wanted && cache->uses_workers && worker_is_installed(NULL) && store_writable(cache->local, NULL))
         enqueue(added);
     else
-        lesson_free(added);
+        task_free(added);
     buffer_free(&line);
     buffer_free(&missing);
 }
