@@ -20,7 +20,7 @@ def slow_kernel(name, rounds):
 
 
 class Host:
-    """The step "build=FILE" builds in the chosen way."""
+    """Runs the application in one of WAYS. Its step "build=FILE" becomes the step that builds in that way."""
 
     def __init__(self, world, way, program=HOST):
         self.world, self.way, self.program = world, way, program
@@ -31,7 +31,7 @@ class Host:
         return (*before, self.program, *(step.replace("build=", verb) for step in steps))
 
     def run(self, *steps, before=(), **options):
-        """With an empty driver cache, as on a fresh machine."""
+        """Runs it with an empty driver cache, as on a fresh machine."""
         self.world.empty_driver_cache()
         return self.world.run(*before, *self.command(*steps), **options)
 
@@ -70,6 +70,6 @@ def hide_linkers():
 
 
 def shapes(world):
-    """What the cache's one entry has code for, and what it has marked."""
+    """The "shapes" field of the cache's one entry: the launch sizes that it has code for, and those that it has marked."""
     entries = world.json("list")["entries"]
     return sorted(entries[0]["shapes"]) if entries else []

@@ -69,6 +69,21 @@ static void mark_wanted(const task *self)
     buffer_free(&found.value);
 }
 
+/* Tells the journal of each of the task's launch sizes that the entry has code for. */
+static void note_compiled(const task *self, const entry *stored)
+{
+    buffer missing = {0};
+    table index = {0};
+    span rest = buffer_span(&self->launch_sizes);
+    entry_list_missing(stored, (need){false, rest}, &missing);
+    launch_sizes_index(buffer_span(&missing), &index);
+    for (launch_size each; launch_sizes_next(&rest, &each);)
+        if (!launch_sizes_find(&index, &each))
+            journal_note_launch_size(EVENT_LEARNT, self->key, each);
+    table_free(&index);
+    buffer_free(&missing);
+}
+
 static void carry_out(const task *self, pool *workers)
 {
     if (self->is_new)
@@ -77,14 +92,8 @@ static void carry_out(const task *self, pool *workers)
     production order = {self->cache, &self->target, self->key,
                         .need.launch_sizes = buffer_span(&self->launch_sizes), .workers = workers};
     cache_produce(&order, &result);
-    span rest = buffer_span(&self->launch_sizes);
-    buffer line = {0};
-    for (launch_size each; result.is_stored && launch_sizes_next(&rest, &each); buffer_truncate(&line, 0)) {
-        launch_sizes_add(&line, each);
-        if (entry_meets(&result.held.entry, (need){false, buffer_span(&line)}, NULL))
-            journal_note_launch_size(EVENT_LEARNT, self->key, each);
-    }
-    buffer_free(&line);
+    if (result.is_stored)
+        note_compiled(self, &result.held.entry);
     product_free(&result);
 }
 

@@ -27,7 +27,7 @@ DEPARTURES = {
 DEPARTURES["pocl7"] = DEPARTURES["pocl"]
 
 
-def spare(driver):
+def skip_if_slow(driver):
     if driver == "pocl7" and not LONG:
         pytest.skip("PoCL 7 is slow to compile; ./dev apps runs this")
 
@@ -43,16 +43,16 @@ def play(world, driver, scenes, *prefix, env=None):
     return text.split("\n"), world.outcomes()
 
 
-def compare(world, driver, scenes, with_plain=True):
+def compare(world, driver, scenes, with_uncached=True):
     """Returns the transcript of the hit, and the outcomes of the miss and the hit."""
     miss, first = play(world, driver, scenes, CLCC, "run")
     hit, second = play(world, driver, scenes, CLCC, "run")
     assert hit == miss
-    if with_plain:
-        plain, _ = play(world, driver, scenes)
-        assert len(plain) == len(hit)
+    if with_uncached:
+        uncached, _ = play(world, driver, scenes)
+        assert len(uncached) == len(hit)
         departures = DEPARTURES.get(driver, "^$")
-        assert [pair for pair in zip(plain, hit) if pair[0] != pair[1] and not re.search(departures, pair[0])] == []
+        assert [pair for pair in zip(uncached, hit) if pair[0] != pair[1] and not re.search(departures, pair[0])] == []
     return hit, first, second
 
 
@@ -66,15 +66,15 @@ def test_build_compile_and_link(world, driver):
 
 
 def test_rebuilds_and_released_programs(world, driver):
-    spare(driver)
+    skip_if_slow(driver)
     # Left to itself, Intel's runtime never builds a program again after one failure.
-    lines, _, second = compare(world, driver, "rebuild", with_plain=driver != "intel")
+    lines, _, second = compare(world, driver, "rebuild", with_uncached=driver != "intel")
     assert second == ["hit", "miss", "hit", "hit", "hit"]
     assert "released: result = 2" in lines and any(line.startswith("broken: build = -11") for line in lines)
 
 
 def test_the_layer_alone_stores_at_once(world, driver):
-    spare(driver)
+    skip_if_slow(driver)
     miss, first = play(world, driver, "build", env=ALONE)
     hit, second = play(world, driver, "build", env=ALONE)
     assert (first, second) == (["miss"], ["hit"])
@@ -110,7 +110,7 @@ def test_threads_compile_once(world):
 def test_spirv_hits_unless_it_is_specialized(world, driver):
     if driver not in ("pocl7", "intel"):
         pytest.skip(f"{driver} takes no SPIR-V")
-    spare(driver)
+    skip_if_slow(driver)
     write_spirv(world.cwd / "module.spv")
     lines, _, second = compare(world, driver, "spirv")
     assert second == ["hit", "bypass", "bypass"]
@@ -124,14 +124,14 @@ def test_an_extension_function_reaches_the_program_that_runs(world):
 
 
 def value(world, *options, env=None):
-    """What the kernel of a.cl stores when a plain application builds it, or the build's error."""
+    """What the kernel of a.cl stores when an application builds it with the driver's calls, or the build's error."""
     result = world.app("plain", "a.cl", *options, env=env)
     return result["error"] or result["values"][0][0]
 
 
 @pytest.mark.parametrize("options", ["-I inc", "-I.", '-I"inc" -Iother', ""])
 def test_includes_resolve_as_the_driver_would(world, driver, options):
-    spare(driver)
+    skip_if_slow(driver)
     world.write("a.cl", kernel("A + 10 * B", '#include "a.h"\n#include <b.h>\n'))
     for number, folder in enumerate(("inc", "other", "."), 1):
         world.write(f"{folder}/a.h", f"#define A {number}\n")

@@ -1,4 +1,4 @@
-"""Random programs, random edits and random environments: the layer and the library compute what a plain build does.
+"""Random programs, random edits and random environments: a cached program computes what an uncached build does.
 
 CLCC_SEED chooses another run, CLCC_STEPS its number of rounds, and CLCC_TREES its number of programs. CLCC_SECONDS
 ends it early. After a failure, the programs are copied to the folder CLCC_KEEP.

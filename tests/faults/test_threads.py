@@ -32,7 +32,7 @@ def test_threads_build_through_the_library(world):
         assert sorted(world.outcomes()) == ["hit"] * (6 - misses) + ["miss"] * misses
 
 
-def test_threads_build_through_the_layer_while_code_joins_and_is_learnt(world):
+def test_threads_build_through_the_layer_while_code_is_captured_and_specialized(world):
     world.write("f.cl", KERNEL % 7)
     for local in (1, 2):
         app = (PROGRAMS / "app", "plain", "f.cl", "--threads=6", "--global=2", f"--local={local}", "--repeats=20000")

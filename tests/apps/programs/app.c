@@ -1,5 +1,6 @@
-/* An application: gets a program in one of five ways, launches a kernel on each device, and prints as JSON
- * what happened and how long it took from a ready context. A kernel's only argument is a buffer of zeros. */
+/* An application that gets a program in one of five ways and launches a kernel on each device. It prints as
+ * JSON what happened, and how long that took once the context was ready. A kernel's only argument is a buffer
+ * of zeros. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/command.h"
@@ -13,7 +14,7 @@
 enum { MAX_DEVICES = 8, MAX_INPUTS = 8, MAX_THREADS = 32, BUFFER_SIZE = 4 << 20, SHOWN_VALUES = 8 };
 
 typedef struct {
-    const char *how; /* file, string, named: through the library. plain, binary: straight to the driver. */
+    const char *how; /* "file", "string" or "named" use the library; "plain" (source) and "binary" do not */
     char **paths;
     const char *options;
     const char *kernel;
@@ -166,7 +167,8 @@ static void *run_session(void *argument)
     void *zeros = must(calloc(1, BUFFER_SIZE));
     self->memory = clCreateBuffer(asked->context, CL_MEM_COPY_HOST_PTR, BUFFER_SIZE, zeros, &error);
     expect(error, "buffer");
-    if (*asked->kernel) /* A simulated GPU never ends a command. */
+    if (*asked
+             ->kernel) /* Without a kernel nothing is enqueued, since a simulated GPU never ends a command. */
         expect(clEnqueueWriteBuffer(self->queues[0], self->memory, CL_TRUE, 0, BUFFER_SIZE, zeros, 0, NULL,
                                     NULL),
                "write");

@@ -21,7 +21,7 @@ static struct {
     cl_command_queue queue;
     cl_mem memory;
     cl_program program;
-    cl_kernel kernel; /* kept by `keep` */
+    cl_kernel kernel; /* created by the step "keep", for the next launch */
 } host;
 
 static void expect(int error, const char *what, const char *detail)
@@ -74,7 +74,7 @@ static void create_from_source(const char *path)
     buffer_free(&text);
 }
 
-static void build_plainly(const char *path)
+static void build_with_driver(const char *path)
 {
     create_from_source(path);
     expect_built(clBuildProgram(host.program, 0, NULL, NULL, NULL, NULL), "build");
@@ -144,7 +144,7 @@ static void keep_kernel(const char *name)
     expect(error, "kernel", name);
 }
 
-/* KERNEL[,GLOBAL[,LOCAL[,OFFSET]]]. The local size 0 leaves it to the driver. */
+/* The operand is KERNEL[,GLOBAL[,LOCAL[,OFFSET]]]. The local size 0 leaves the choice to the driver. */
 static void launch(const char *operand)
 {
     char *copy = must(strdup(operand));
@@ -176,7 +176,7 @@ static void capture(const char *unused)
     expect(clcache_capture(NULL), "capture", "");
 }
 
-/* As a service does: until a line or the end of the input comes. */
+/* Waits, as a service would, until a line of input or the end of the input comes. */
 static void serve(const char *unused)
 {
     (void)unused;
@@ -255,7 +255,7 @@ static const struct {
     const char *verb;
     void (*perform)(const char *operand);
 } verbs[] = {
-    {"open", open_device},      {"plain", build_plainly},
+    {"open", open_device},      {"plain", build_with_driver},
     {"link", compile_and_link}, {"library", build_with_library},
     {"save", save_binary},      {"load", load_binary},
     {"keep", keep_kernel},      {"launch", launch},

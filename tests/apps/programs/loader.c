@@ -1,5 +1,5 @@
-/* Plays the Khronos loader's newer part: takes the layer at the given path through clInitLayerWithProperties,
- * builds a program through it, ends it and starts it again. Prints each answer. */
+/* Acts as a recent Khronos loader does: starts the layer at the given path with clInitLayerWithProperties(),
+ * builds a program through it, ends it and starts it again. It prints each answer. */
 #include "cli/command.h"
 
 #include <CL/cl_layer.h>

@@ -6,7 +6,7 @@
  *   open              call clcache_open(), and use that cache
  *   set=NAME=VALUE    unset=NAME    cd=FOLDER    shell=COMMAND
  *   options=TEXT      header=NAME=FILE    for the next build alone
- *   between=NAME=VALUE    set it between the two calls of a plain build with headers
+ *   between=NAME=VALUE    set a variable between the compile and the link of a plain= step with headers
  *   plain=FILE        build its text with the driver's calls
  *   string=FILE       build its text with the library
  *   file=FILE         have the library read it */
@@ -71,7 +71,7 @@ static const char *read_text(const char *path, char text[MAX_TEXT])
     return text;
 }
 
-static int build_plainly(const char *text, cl_program *program)
+static int build_with_driver(const char *text, cl_program *program)
 {
     *program = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
     if (num_headers == 0)
@@ -119,7 +119,7 @@ static void build(const char *how, const char *path)
         input = (clcache_input){.data = read_text(path, text)};
     const clcache_request request = {&input, 1, headers, num_headers, .options = options};
     cl_program program = NULL;
-    int error = strcmp(how, "plain") == 0 ? build_plainly(text, &program)
+    int error = strcmp(how, "plain") == 0 ? build_with_driver(text, &program)
                                           : clcache_build(cache, context, 0, NULL, &request, &program, NULL);
     cl_int value = error ? 0 : launch(program);
     if (program)
