@@ -1,8 +1,9 @@
 # Files are found by their place:
-#   unit/test_*.c        cmocka programs, each linked with the other files of unit/
-#   FOLDER/test_*.py     black-box suites, run by pytest
-#   FOLDER/programs/*.c  programs that those suites and the benchmarks run, built into tests/bin
-#   FOLDER/layers/*.c    loader layers for them, built there too
+#   unit/test_*.c          cmocka programs, each linked with the other files of unit/
+#   FOLDER/test_*.py       black-box suites, run by pytest
+#   FOLDER/programs/*.c    programs that those suites and the benchmarks run, built into tests/bin
+#   FOLDER/programs/NAME/  the same for a program of several files, one of which is main.c
+#   FOLDER/layers/*.c      loader layers for them, built there too
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
@@ -27,6 +28,15 @@ foreach(source ${programs})
         add_test(NAME unit/${CMAKE_MATCH_1} COMMAND ${name})
         set_tests_properties(unit/${CMAKE_MATCH_1} PROPERTIES TIMEOUT 900)
     endif()
+endforeach()
+
+file(GLOB mains CONFIGURE_DEPENDS */programs/*/main.c)
+foreach(main ${mains})
+    get_filename_component(folder ${main} DIRECTORY)
+    get_filename_component(name ${folder} NAME)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    add_executable(${name} ${sources})
+    target_link_libraries(${name} PRIVATE test_support)
 endforeach()
 
 # A shared library that `clcc embed` made can then register its kernels with this program.

@@ -1,6 +1,7 @@
-/* A plain OpenCL application that prints every answer it gets about its programs and kernels, a line each, in
- * a form that is the same in every run. Its arguments name the scenes to play, and $SKIPPED_QUERY a query to
- * leave out. */
+/* An OpenCL application that knows nothing of the cache, and prints every answer that it gets about its
+ * programs and kernels. Its arguments name the scenes to play, each of which is a sequence of calls. */
+#include "answers.h"
+
 #include "base/file.h"
 #include "cli/command.h"
 
@@ -10,169 +11,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_DEVICES = 4, ROOM = 1 << 16, THREADS = 4 };
+enum { THREADS = 4 };
 
 static cl_platform_id platform;
-static cl_context context;
-static cl_device_id devices[MAX_DEVICES];
-static cl_uint num_devices;
-static const char *step;
 
-typedef enum { NUMBERS, TEXT, HANDLE } format;
-
-typedef struct {
-    const char *name;
-    cl_uint query;
-    format format;
-} property;
-
-#define ROW(query, format)    \
-    {                         \
-#query, query, format \
-    }
-static const property of_program[] = {ROW(CL_PROGRAM_REFERENCE_COUNT, NUMBERS),
-                                      ROW(CL_PROGRAM_CONTEXT, HANDLE),
-                                      ROW(CL_PROGRAM_NUM_DEVICES, NUMBERS),
-                                      ROW(CL_PROGRAM_DEVICES, HANDLE),
-                                      ROW(CL_PROGRAM_SOURCE, TEXT),
-                                      ROW(CL_PROGRAM_IL, NUMBERS),
-                                      ROW(CL_PROGRAM_NUM_KERNELS, NUMBERS),
-                                      ROW(CL_PROGRAM_KERNEL_NAMES, TEXT),
-                                      ROW(CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT, NUMBERS),
-                                      ROW(CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, NUMBERS),
-                                      ROW(CL_DEVICE_NAME, TEXT),
-                                      {0}};
-static const property of_build[] = {ROW(CL_PROGRAM_BUILD_STATUS, NUMBERS),
-                                    ROW(CL_PROGRAM_BUILD_OPTIONS, TEXT),
-                                    ROW(CL_PROGRAM_BUILD_LOG, TEXT),
-                                    ROW(CL_PROGRAM_BINARY_TYPE, NUMBERS),
-                                    ROW(CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, NUMBERS),
-                                    ROW(CL_DEVICE_NAME, TEXT),
-                                    {0}};
-static const property of_kernel[] = {ROW(CL_KERNEL_FUNCTION_NAME, TEXT),
-                                     ROW(CL_KERNEL_NUM_ARGS, NUMBERS),
-                                     ROW(CL_KERNEL_REFERENCE_COUNT, NUMBERS),
-                                     ROW(CL_KERNEL_CONTEXT, HANDLE),
-                                     ROW(CL_KERNEL_PROGRAM, HANDLE),
-                                     ROW(CL_KERNEL_ATTRIBUTES, TEXT),
-                                     {0}};
-static const property of_group[] = {
-    ROW(CL_KERNEL_WORK_GROUP_SIZE, NUMBERS),  ROW(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, NUMBERS),
-    ROW(CL_KERNEL_LOCAL_MEM_SIZE, NUMBERS),   ROW(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, NUMBERS),
-    ROW(CL_KERNEL_PRIVATE_MEM_SIZE, NUMBERS), {0}};
-static const property of_argument[] = {ROW(CL_KERNEL_ARG_ADDRESS_QUALIFIER, NUMBERS),
-                                       ROW(CL_KERNEL_ARG_ACCESS_QUALIFIER, NUMBERS),
-                                       ROW(CL_KERNEL_ARG_TYPE_NAME, TEXT),
-                                       ROW(CL_KERNEL_ARG_TYPE_QUALIFIER, NUMBERS),
-                                       ROW(CL_KERNEL_ARG_NAME, TEXT),
-                                       {0}};
-
-typedef struct {
-    const property *properties;
-    cl_program program;
-    cl_kernel kernel;
-    cl_uint index; /* of a device or an argument */
-} subject;
-
-static atomic_int complaints;
-
-static void CL_CALLBACK count_complaint(const char *text, const void *detail, size_t size, void *user)
-{
-    (void)text;
-    (void)detail;
-    (void)size;
-    (void)user;
-    complaints++;
-}
-
-/* For the end of a line: whether the context's error callback was called since the last line. */
-static const char *take_complaints(void)
-{
-    int count = atomic_exchange(&complaints, 0);
-    return count == 0 ? "" : count == 1 ? " | a complaint" : " | complaints";
-}
-
-static void say(const char *what, long value)
-{
-    printf("%s: %s = %ld%s\n", step, what, value, take_complaints());
-}
-
-static cl_int ask(subject of, cl_uint query, size_t room, void *value, size_t *size)
-{
-    if (of.properties == of_program)
-        return clGetProgramInfo(of.program, query, room, value, size);
-    if (of.properties == of_build)
-        return clGetProgramBuildInfo(of.program, devices[of.index], query, room, value, size);
-    if (of.properties == of_kernel)
-        return clGetKernelInfo(of.kernel, query, room, value, size);
-    if (of.properties == of_group)
-        return clGetKernelWorkGroupInfo(of.kernel, devices[of.index], query, room, value, size);
-    return clGetKernelArgInfo(of.kernel, of.index, query, room, value, size);
-}
-
-static void add_value(buffer *line, subject of, format how, span value)
-{
-    if (how == TEXT)
-        buffer_add_escaped(line, value, NULL);
-    for (size_t i = 0; how == NUMBERS && i < value.size; i++)
-        buffer_format(line, "%02x", (unsigned char)value.data[i]);
-    for (size_t at = 0; how == HANDLE && at < value.size; at += sizeof(void *)) {
-        void *handle;
-        memcpy(&handle, value.data + at, sizeof handle);
-        const void *known[] = {of.program, context, devices[0], devices[1]};
-        size_t i = 0;
-        while (i < LENGTH(known) && known[i] != handle)
-            i++;
-        buffer_format(line, "%s ",
-                      (const char *[]){"program", "context", "device0", "device1", "stranger"}[i]);
-    }
-}
-
-static void show(subject of)
-{
-    static char value[ROOM];
-    for (const property *each = of.properties; each->name; each++) {
-        if (span_is(span_of(getenv("SKIPPED_QUERY")), each->name))
-            continue;
-        size_t size = 0;
-        buffer line = {0};
-        memset(value, 0, sizeof value);
-        cl_int error = ask(of, each->query, sizeof value, value, &size);
-        if (error)
-            buffer_format(&line, "error %d", error);
-        else
-            add_value(&line, of, each->format, (span){value, size});
-        if (!error && size > 1)
-            buffer_format(&line, " | with too little room: %d", ask(of, each->query, size - 1, value, NULL));
-        printf("%s: %s[%u] = %s%s\n", step, each->name, of.index, buffer_text(&line), take_complaints());
-        buffer_free(&line);
-    }
-}
-
-static void show_program(cl_program program)
-{
-    show((subject){of_program, .program = program});
-    for (cl_uint i = 0; i < num_devices; i++)
-        show((subject){of_build, program, .index = i});
-}
-
-static void show_kernel(cl_program program, const char *name, cl_uint device)
-{
-    cl_int error;
-    cl_uint arguments = 0;
-    cl_kernel kernel = clCreateKernel(program, name, &error);
-    say(name, error);
-    if (error)
-        return;
-    show((subject){of_kernel, program, .kernel = kernel});
-    show((subject){of_group, program, kernel, device});
-    clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof arguments, &arguments, NULL);
-    for (cl_uint i = 0; i <= arguments; i++)
-        show((subject){of_argument, program, kernel, i});
-    clReleaseKernel(kernel);
-}
-
-/* The first number that a kernel writes, or an error code. */
+/* Returns the first number that a kernel writes, or an error code. */
 static cl_int launch(cl_kernel kernel, cl_uint device)
 {
     cl_int result = 0;
@@ -299,7 +142,7 @@ static void play_build(void)
     clGetKernelInfo(kernels[0], CL_KERNEL_NUM_ARGS, sizeof arguments, &arguments, NULL);
     cl_kernel f = kernels[arguments != 1];
     clRetainKernel(f);
-    show((subject){of_kernel, program, .kernel = f});
+    show_kernel_info(program, f);
     clReleaseKernel(f);
     say("rebuild", clBuildProgram(program, 0, NULL, "-DN=8", NULL, NULL));
     clReleaseProgram(program);
@@ -324,10 +167,10 @@ static void play_rebuild(void)
     step = "released";
     cl_kernel kernel = clCreateKernel(program, "f", NULL);
     say("release", clReleaseProgram(program));
-    show((subject){of_kernel, program, .kernel = kernel});
+    show_kernel_info(program, kernel);
     show_program(program);
     say("retain", clRetainProgram(program));
-    show((subject){of_program, .program = program});
+    show_program_info(program);
     say("release", clReleaseProgram(program));
     say("result", launch(kernel, 0));
     clReleaseKernel(kernel);
@@ -407,7 +250,7 @@ static void play_link(void)
     show_program(objects[0]);
     step = "linked";
     cl_program linked = link_objects(NULL, objects[0], objects[1]);
-    show((subject){of_program, .program = objects[0]});
+    show_program_info(objects[0]);
     clReleaseProgram(objects[0]);
     clReleaseProgram(objects[1]);
     show_program(linked);
@@ -493,7 +336,7 @@ static void play_spirv(void)
     file_read("module.spv", ROOM, &module);
     cl_int (*set)(cl_program, cl_uint, size_t, const void *) = clSetProgramSpecializationConstant;
     for (cl_int value = 0; value < 3; value++) {
-        /* As SYCL runtimes get it. */
+        /* SYCL runtimes look this function up by its name. */
         if (value == 2)
             find_extension("clSetProgramSpecializationConstant", &set);
         step = value ? "specialized" : "module";
