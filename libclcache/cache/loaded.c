@@ -23,14 +23,14 @@ static bool is_strict(const loaded_program *self)
 static code_form choose_form(loaded_program *self, span binary, bool must_be_open)
 {
     code_kernel_list kernels = {0};
-    size_t num_complete = 0;
+    size_t num_size_independent = 0;
     code_list(binary, &kernels, NULL);
     EACH (kernel, kernels)
-        num_complete += kernel->has_generic;
+        num_size_independent += kernel->has_generic;
     code_form form = is_strict(self)                                             ? CODE_STRICT
                      : must_be_open || (self->cache && self->cache->specializes) ? CODE_OPEN
-                     : num_complete == kernels.count                             ? CODE_SEALED
-                     : num_complete == 0                                         ? CODE_OPEN
+                     : num_size_independent == kernels.count                     ? CODE_SEALED
+                     : num_size_independent == 0                                 ? CODE_OPEN
                                                                                  : code_mixed_form(binary);
     EACH (kernel, kernels)
         if (form != CODE_OPEN && !kernel->has_generic)

@@ -21,7 +21,9 @@
  * - A worker is a process of the program clcache-worker, which the library starts to compile a miss on PoCL
  *   and NVIDIA. Ship that program beside the library; without it, your own process compiles. A worker is not
  *   a child of your process, inherits none of its descriptors, and ends when your process does.
- * - In strict mode nothing is ever compiled: a miss, a bypass and a partial entry each fail the build.
+ * - Strict mode (CLCACHE_MODE_STRICT) never compiles: a miss, a bypass and a partial entry each fail the
+ *   build. The exception is an entry that lacks only kernels that `clcc build` skipped or could not compile.
+ *   It is loaded, and clCreateKernel() does not find those kernels.
  *
  * Caveats:
  * - Entries are executable code. Whoever can write to a cache or a bundle can run code in every process that
@@ -32,6 +34,7 @@
  *   CL_PROGRAM_BUILD_LOG and CL_KERNEL_ATTRIBUTES with empty text. Take the log from the report.
  *
  * A function that returns int gives 0 for success, or else an OpenCL error code or a CLCACHE_* error code.
+ * Except for clcache_embed(), no call keeps a pointer to your strings, arrays or structs after it returns.
  * Threads may share a cache and make any calls on it at the same time, except clcache_close(). The library
  * prints nothing unless you ask for a log, and never uses the network.
  */
@@ -83,8 +86,8 @@ typedef enum clcache_mode {
 /* Set the whole struct to zero, then the fields that you need. A field that is zero takes its value from the
  * environment variable named above it. */
 typedef struct clcache_options {
-    /* The cache's folder. The default is $CLCACHE_DIR, else $XDG_CACHE_HOME/clcache, else ~/.cache/clcache.
-     */
+    /* The cache's folder, which is created when it is needed. The default is $CLCACHE_DIR, else
+     * $XDG_CACHE_HOME/clcache, else ~/.cache/clcache. */
     const char *directory;
     /* The paths of bundles to search as well, separated by colons. The default is $CLCACHE_BUNDLES. */
     const char *bundles;
@@ -106,8 +109,8 @@ typedef struct clcache_options {
 } clcache_options;
 
 /* Opens a cache with options of your own, or with the defaults if `options` is NULL. Close it with
- * clcache_close(). Most programs need neither call: wherever a function takes a cache, NULL stands for one
- * that is opened with the defaults at its first use and lasts as long as the process.
+ * clcache_close(). Most applications need neither call: wherever a function takes a cache, NULL stands for
+ * one that is opened with the defaults at its first use and lasts as long as the process.
  *
  * Fails only for an invalid argument or for lack of memory. With a folder that cannot be used, builds miss. A
  * malformed variable is treated as not set. The log names both problems. */
@@ -201,9 +204,9 @@ CLCACHE_API int clcache_build(clcache *cache, cl_context context, cl_uint num_de
 CLCACHE_API int clcache_prepare(clcache *cache, cl_device_id device);
 
 /* Optional: adds to their entries the machine code that PoCL has compiled at launches, for every program that
- * was built through this cache, even one that is released. The library does this by itself within a few
- * seconds (unless no_workers is set) and at exit, so call it only before an end that skips the exit handlers,
- * such as _exit() or exec(). It compiles nothing, and does nothing on other drivers. Fails with
+ * was built through this cache, even one that has been released. The library does this by itself every few
+ * seconds (unless no_workers is set) and at exit. So call it before the process ends without running its exit
+ * handlers, as with _exit() or exec(). It compiles nothing, and does nothing on other drivers. Fails with
  * CLCACHE_NOT_STORED if there was code to add and it could not be stored. */
 CLCACHE_API int clcache_capture(clcache *cache);
 

@@ -29,8 +29,7 @@ typedef enum {
     SERVED, /* a substitute was built */
     LEFT_TO_DRIVER,
     REFUSED,    /* strict mode does not allow it */
-    HAS_KERNELS /* OpenCL does not allow it, and the driver cannot tell, since the kernels are the
-                   substitute's */
+    HAS_KERNELS /* the program has kernels, which only the layer knows, so the call is invalid */
 } verdict;
 
 /* False for arguments that OpenCL calls invalid. Such a call is left to the driver, which gives the error. */
