@@ -91,11 +91,11 @@ def outcome(result):
     return result["results"][0]["outcome"], result["values"][0][0]
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, interval=0.02):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(interval)
 
 
 class World:

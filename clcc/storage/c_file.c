@@ -17,7 +17,8 @@ static const char head[] = FIRST_LINE
     "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n"
     "static const char bundle[] =\n";
 
-/* 101 is the first priority that a program may use, so its own constructors can build kernels. */
+/* Priority 101 is the earliest that a program may use, so the program's own constructors can already build
+ * kernels. */
 static const char tail[] = ";\n"
                            "\n"
                            "__attribute__((constructor(101))) static void embed(void)\n"

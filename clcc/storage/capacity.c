@@ -25,6 +25,6 @@ int capacity_check(const clcache *cache, const digest_list *keys, const char *or
         return EXIT_DONE;
     return complain(
         EXIT_UNAVAILABLE,
-        "only %zu of the %zu entries that were %s fit the cache's cap of %s; raise CLCACHE_MAX_SIZE",
+        "only %zu of the %zu entries that were %s fit the cache's size limit of %s; raise CLCACHE_MAX_SIZE",
         total - lost, total, origin, size_text(store_max_size(cache->local)).text);
 }

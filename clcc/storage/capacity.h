@@ -1,5 +1,5 @@
-/* Whether what a command stored is still there at its end. The cache evicts to stay under its cap, and a
- * command that stores more than fits evicts its own results. */
+/* Checking at the end of a command that the entries it stored are still there. The cache evicts entries to
+ * stay under its size limit, so a command that stores more than fits evicts its own results. */
 #ifndef CLCC_STORAGE_CAPACITY_H
 #define CLCC_STORAGE_CAPACITY_H
 
@@ -8,8 +8,8 @@
 /* Whether the cache or one of the bundles in use has the key. */
 bool capacity_kept(const clcache *cache, digest key);
 
-/* A key may repeat. When some are gone, says so and returns
- * EXIT_UNAVAILABLE. `origin` completes "the entries that were ...", as "built" does. */
+/* Returns EXIT_DONE if all the keys, which may repeat, are still there. Otherwise prints an error and returns
+ * EXIT_UNAVAILABLE. `origin` is a word such as "built" that completes "the entries that were ...". */
 int capacity_check(const clcache *cache, const digest_list *keys, const char *origin);
 
 #endif

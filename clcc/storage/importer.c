@@ -1,6 +1,3 @@
-/* An entry that the driver refuses must not displace one that works. So those that would change a local
- * entry wait in a cache of their own, until `clcc verify --load --repair` has dropped the refused ones from
- * it. */
 #include "storage/importer.h"
 
 #include "cache/named.h"
@@ -48,14 +45,14 @@ static bool add(importer *self, import_batch *batch, const store_item *item)
     return !self->failed;
 }
 
-static bool put_on_trial(importer *self, const store_item *item)
+static bool stage(importer *self, const store_item *item)
 {
-    if (!self->on_trial.to && !self->failed &&
-        scratch_make(&self->trial_folder, (scratch_needs){0}, &self->why))
-        self->on_trial.to =
-            must(store_open(self->trial_folder.path.data, store_max_size(self->accepted.to), false));
-    self->failed |= !self->on_trial.to;
-    return !self->failed && add(self, &self->on_trial, item);
+    if (!self->staged.to && !self->failed &&
+        scratch_make(&self->staging_folder, (scratch_needs){0}, &self->why))
+        self->staged.to =
+            must(store_open(self->staging_folder.path.data, store_max_size(self->accepted.to), false));
+    self->failed |= !self->staged.to;
+    return !self->failed && add(self, &self->staged, item);
 }
 
 bool importer_offer(importer *self, const store_item *item)
@@ -67,11 +64,14 @@ bool importer_offer(importer *self, const store_item *item)
     buffer_free(&merged);
     buffer_free(&present);
     self->offered++;
-    return is_new ? add(self, &self->accepted, item) : changes ? put_on_trial(self, item) : !self->failed;
+    if (is_new)
+        return add(self, &self->accepted, item);
+    return changes ? stage(self, item) : !self->failed;
 }
 
-/* Where the device is not present, nothing is dropped. */
-static void hold_trial(const char *folder)
+/* Removes from the staging cache the entries that their driver refuses. Entries for a device that is not
+ * present cannot be checked, and stay. */
+static void drop_refused(const char *folder)
 {
     pid_t child = child_start();
     if (child == 0) {
@@ -91,14 +91,14 @@ static bool accept_item(void *user, const store_item *item)
 
 bool importer_finish(importer *self)
 {
-    flush(self, &self->on_trial);
-    if (self->on_trial.to && !self->failed) {
-        hold_trial(self->trial_folder.path.data);
-        bool read = store_each(self->on_trial.to, accept_item, self, &self->why);
+    flush(self, &self->staged);
+    if (self->staged.to && !self->failed) {
+        drop_refused(self->staging_folder.path.data);
+        bool read = store_each(self->staged.to, accept_item, self, &self->why);
         self->failed |= !read;
     }
     flush(self, &self->accepted);
-    store_close(self->on_trial.to);
-    scratch_remove(&self->trial_folder);
+    store_close(self->staged.to);
+    scratch_remove(&self->staging_folder);
     return !self->failed;
 }

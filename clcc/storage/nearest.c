@@ -1,6 +1,7 @@
-/* Comparing each miss with each entry would take quadratic time. So entries are put in groups: those with one
- * source, and among them those that also agree in their files, their options, their device, or in several of
- * these. A search compares a bounded number from each of its groups, the narrowest group first. */
+/* Comparing each miss with each entry would take quadratic time, so entries are indexed by groups. The
+ * members of a group share a source, by name or by content, and also agree in some subset of three parts:
+ * their files, their options and their device. A search compares a bounded number of entries from each group
+ * that the miss would belong to, starting with the group that agrees in the most parts. */
 #include "storage/nearest.h"
 
 #include "base/property.h"
@@ -13,12 +14,12 @@ typedef struct candidate {
     digest key;
     buffer name;
     buffer properties;
-    size_t last_search; /* that compared it */
+    size_t last_search; /* the number of the last search that compared it */
 } candidate;
 
 typedef struct member {
     size_t candidate;
-    size_t previous; /* the 1-based number of another member of the group, or 0 */
+    size_t previous; /* the 1-based index of the group's previous member, or 0 */
 } member;
 
 static bool is_source(span label)
@@ -31,8 +32,9 @@ static bool is_file(span label)
     return (is_source(label) || span_starts_with(label, "header ")) && !span_contains(label, ", its name");
 }
 
-/* A file is the same under another name, so its digest alone identifies it. */
-static span essence(span label, span value)
+/* Returns the text by which two properties are compared. That is the whole line, except for a file, where it
+ * is only the digest, since renaming a file does not change the key. */
+static span comparable_text(span label, span value)
 {
     if (value.size == 0)
         return label;
@@ -46,14 +48,15 @@ static size_t part_of(span label)
     return span_contains(label, "options") || span_is(label, "definitions") ? OPTIONS : DEVICE;
 }
 
-/* Appends the name of each group that these properties belong to, as a digest, the narrowest first. */
+/* Appends the names of the groups that these properties belong to, starting with those that agree in the most
+ * parts. A group's name is a digest. */
 static void list_groups(span properties, digest_list *groups)
 {
     static const unsigned combinations[] = {7, 6, 5, 3, 4, 2, 1, 0}; /* a bit for each part that agrees */
     buffer parts[PARTS] = {{0}};
     span_list sources = {0}; /* each source's name and its digest */
     for (span label, value; property_next(&properties, &label, &value);) {
-        put_span(&parts[part_of(label)], essence(label, value));
+        put_span(&parts[part_of(label)], comparable_text(label, value));
         if (is_source(label) && is_file(label)) {
             must(APPEND(sources, label));
             must(APPEND(sources, value));
@@ -95,8 +98,8 @@ static void add_candidate(void *user, const stored_entry *each)
 }
 
 typedef struct {
-    table essences;
-    table places; /* each label, to where its line starts */
+    table texts;  /* the set of comparable_text() of all properties */
+    table places; /* maps a label to the offset of its line */
     span properties;
 } property_index;
 
@@ -104,7 +107,7 @@ static property_index index_properties(span properties)
 {
     property_index index = {.properties = properties};
     for (span rest = properties, label, value; property_next(&rest, &label, &value);) {
-        table_set(&index.essences, essence(label, value), 0);
+        table_set(&index.texts, comparable_text(label, value), 0);
         table_set(&index.places, label, (size_t)(label.data - properties.data));
     }
     return index;
@@ -112,7 +115,7 @@ static property_index index_properties(span properties)
 
 static bool shares(const property_index *index, span label, span value)
 {
-    return table_get(&index->essences, essence(label, value), NULL);
+    return table_get(&index->texts, comparable_text(label, value), NULL);
 }
 
 static json_t *value_in(const property_index *index, span label)
@@ -128,7 +131,7 @@ static json_t *value_in(const property_index *index, span label)
 
 static void index_free(property_index *index)
 {
-    table_free(&index->essences);
+    table_free(&index->texts);
     table_free(&index->places);
 }
 

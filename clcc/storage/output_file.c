@@ -15,19 +15,19 @@
 
 enum { SAMPLE_SIZE = 4096, MAGIC_SIZE = 8 };
 
-/* A kind of file, and how one is known by its first and its last bytes. */
+/* A kind of file, which is recognized either by its first bytes or by its last. */
 typedef struct {
     const char *name;
     const char *extension;
     bool (*starts)(span head);
     bool (*ends)(span tail);
-    span example; /* a file that starts as this one does is of the kind too */
+    span example; /* A file with the same first bytes as this one is of the kind too. */
 } file_kind;
 
 static const struct {
     const char *extension;
     const char *content;
-} promises[] = {
+} known_extensions[] = {
     {".cl", "OpenCL source"},
     {".h", "a header"},
     {".json", "JSON"},
@@ -45,11 +45,11 @@ static const struct {
 
 static int check_name(const char *path, const file_kind *kind)
 {
-    for (size_t i = 0; i < LENGTH(promises); i++)
-        if (path_has_extension(path, promises[i].extension) &&
-            !span_is(span_of(kind->extension), promises[i].extension))
+    for (size_t i = 0; i < LENGTH(known_extensions); i++)
+        if (path_has_extension(path, known_extensions[i].extension) &&
+            !span_is(span_of(kind->extension), known_extensions[i].extension))
             return complain(EXIT_USAGE, "%s is named like %s, but it would hold %s; end the name in %s", path,
-                            promises[i].content, kind->name, kind->extension);
+                            known_extensions[i].content, kind->name, kind->extension);
     return EXIT_DONE;
 }
 
@@ -128,7 +128,8 @@ bool output_holds(const char *path, output_kind kind)
 int output_check_binary(const char *path, span binary, bool overwrite)
 {
     const char *extension = binary_extension(binary);
-    /* An unknown driver's ELF file starts as the host's own programs do. */
+    /* An unknown driver's binaries are recognized by their first bytes, unless they are ELF files. Otherwise
+     * any executable would pass for one, and could be overwritten. */
     bool is_distinctive = !extension && !span_starts_with(binary, "\177ELF");
     file_kind kind = {kinds[OUTPUT_BINARY].name, extension ? extension : ".bin", binary_starts,
                       .example = is_distinctive ? binary : span_of("")};

@@ -19,7 +19,7 @@ typedef struct item {
     buffer value;      /* of a source or a header */
 } item;
 
-/* NULL when the key is there already. */
+/* Returns NULL when the package already has the key. */
 static item *add_item(package *self, digest key, item_kind kind, const target *aim)
 {
     if (table_get(&self->keys, digest_span(&key), NULL))
@@ -33,7 +33,8 @@ void package_add_entry(package *self, digest key, const planned *program, const 
 {
     self->entries += add_item(self, key, ITEM_ENTRY, aim) != NULL;
     add_item(self, cache_start_key(aim), ITEM_SETTING, NULL);
-    /* The tuning of this machine chose the matmul library's variants, and has to choose them again. */
+    /* This machine's tuning chose the configurations of the matmul programs. It is included so that the
+     * application chooses the same ones. */
     gemm_profile profile;
     if (aim->id && sources_request(path_name(program->name), NULL).num_inputs > 0 &&
         profile_load(NULL, aim->id, &profile) == 0 && setting_key(profile.setting, &key))
@@ -42,15 +43,15 @@ void package_add_entry(package *self, digest key, const planned *program, const 
 
 /* ---- Sources ---- */
 
-/* One path, with the headers of all the programs that it is part of. */
+/* One source file, with the headers of all the programs that it is part of. */
 typedef struct {
     embedded_source source;
-    table numbers; /* a header's identity, to its number in the source */
+    table numbers; /* maps a header's file identity to its index in `source` */
 } gathered;
 
 typedef struct {
     LIST(gathered) sources;
-    table paths; /* a source's key, to its place among those */
+    table paths; /* maps a source's key to its index in `sources` */
     const clcache *cache;
     depfile *read;
     reason why;
@@ -67,7 +68,7 @@ static gathered *source_at(gatherer *self, const char *path)
     return self->sources.items + place;
 }
 
-/* Gives the number that a file of a unit has in the embedded source, and adds the file if it is new. */
+/* Finds the index in the embedded source of one of a unit's files, and adds the file if it is new. */
 static bool add_file(gathered *to, const recipe_unit *unit, size_t index, size_t *number, reason *why)
 {
     const recipe_file *file = unit->files.items + index;
@@ -82,15 +83,15 @@ static bool add_file(gathered *to, const recipe_unit *unit, size_t index, size_t
     if (index > 0)
         table_set(&to->numbers, identity_span(&identity), *number);
     embedded_file *added = must(PUSH(to->source.files));
-    /* A header's place on this machine stays here, unless __FILE__ has put it in the code. */
-    bool hides_place = index > 0 && path[0] == '/' && !unit->uses_names;
-    buffer_add_span(&added->name, buffer_span(hides_place ? &file->label : &file->name));
+    /* A header's absolute path is not disclosed, unless the code depends on it through __FILE__. */
+    bool hides_path = index > 0 && path[0] == '/' && !unit->uses_names;
+    buffer_add_span(&added->name, buffer_span(hides_path ? &file->label : &file->name));
     int error = file_read(path, RECIPE_MAX_BYTES, &added->text);
     return !error || because(why, "cannot read %s: %s", path, file_strerror(error));
 }
 
-/* Whether the application will find in the embedded sources the very program that was compiled. */
-static bool replays(gatherer *self, const planned *program, const recipe *original)
+/* Whether the embedded sources will give the application exactly the program that was compiled. */
+static bool resolves_to_same_recipe(gatherer *self, const planned *program, const recipe *original)
 {
     LIST(embedded_source) sources = {0};
     EACH (input, program->inputs)
@@ -124,7 +125,7 @@ static bool gather(gatherer *self, planned program, const package *built)
                 add_file(to, &units[note.unit], note.found, &note.found, &self->why);
         must(embedded_add_search(&to->source, note, buffer_span(&note.directive)) ? to : NULL);
     }
-    sound = sound && replays(self, &program, &from);
+    sound = sound && resolves_to_same_recipe(self, &program, &from);
     EACH (each, program.devices) {
         digest key = cache_key_for(self->cache, &from, &(*each)->target);
         sound = sound && (table_get(&built->keys, digest_span(&key), NULL) ||
@@ -147,7 +148,8 @@ int package_add_sources(package *self, const plan *work, const clcache *cache, d
 {
     gatherer all = {.cache = cache, .read = read};
     int status = EXIT_DONE;
-    /* A recording has no paths. Its entries serve an application that builds from strings. */
+    /* A program from a recording has no source files to embed. Its entry serves an application that builds
+     * from strings. */
     EACH (program, work->programs)
         if (!status && program->resolved.size == 0 && !gather(&all, *program, self))
             status = complain(EXIT_FAILED, "cannot embed %s: %s", program->name, all.why.text);
@@ -175,6 +177,7 @@ static bool write_item(store_export *bundle, const clcache *cache, const item *e
     buffer value = {0};
     reason_set(why, "an entry has left the cache since it was built; raise CLCACHE_MAX_SIZE");
     bool sound = each->kind != ITEM_ENTRY || cache_lookup(cache, each->key, each->aim, NULL, &held, why);
+    /* A setting comes from the first store that has it, and is left out if none does. */
     for (size_t i = 0; each->kind == ITEM_SETTING && held.value.size == 0 &&
                        cache_read_at(cache, i, each->key, false, &held.value, NULL);)
         i++;

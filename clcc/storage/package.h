@@ -1,4 +1,5 @@
-/* What one build gives to deploy: its entries and, for a program that embeds them, its sources. */
+/* Collecting what `clcc embed` writes. A package is the entries of one build, the settings that they need,
+ * and the sources for an application that embeds them. */
 #ifndef CLCC_STORAGE_PACKAGE_H
 #define CLCC_STORAGE_PACKAGE_H
 
@@ -7,18 +8,21 @@
 #include "plan/depfile.h"
 #include "plan/plan.h"
 
-/* All zeros is empty. */
+/* A zeroed package is empty. */
 typedef struct {
     LIST(struct item) items;
     table keys;
-    size_t entries;
+    size_t entries; /* how many of the items are entries */
 } package;
 
-/* The entry is read from the cache when the package is written. */
+/* Adds an entry by its key. Its value is read from the cache when the package is written. */
 void package_add_entry(package *self, digest key, const planned *program, const target *aim);
 
-/* These two return an exit status, having said what is wrong. `read` gains the files. */
+/* Adds the sources and headers of a plan's programs, and lists their paths in `read`. Prints any error, and
+ * returns an exit status. */
 int package_add_sources(package *self, const plan *work, const clcache *cache, depfile *read);
+
+/* Writes the package as a bundle. Prints any error, and returns an exit status. */
 int package_write(package *self, const clcache *cache, bool with_sources, const char *path);
 
 void package_free(package *self);

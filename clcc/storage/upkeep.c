@@ -7,12 +7,13 @@
 
 #include <stdio.h>
 
-static uint64_t drop(uint64_t before, uint64_t after)
+static uint64_t subtract_or_zero(uint64_t before, uint64_t after)
 {
     return before > after ? before - after : 0;
 }
 
-/* With a policy, first trims the folders that drivers load from, which share its size. */
+/* Returns the bytes that are unpacked for all drivers. If there is a policy, they are first trimmed to fit
+ * its size together. */
 static uint64_t visit_unpacked(const store_policy *policy)
 {
     uint64_t total = 0;
@@ -21,7 +22,8 @@ static uint64_t visit_unpacked(const store_policy *policy)
         if ((*each)->add_unpacked_root)
             (*each)->add_unpacked_root(&root);
         if (root.size > 0 && !root.failed)
-            total += policy ? unpacked_trim(root.data, drop(policy->max_size, total), policy->used_since)
+            total += policy ? unpacked_trim(root.data, subtract_or_zero(policy->max_size, total),
+                                            policy->used_since)
                             : unpacked_measure(root.data);
         buffer_free(&root);
     }
@@ -33,12 +35,13 @@ other_files upkeep_measure(const store *local)
     return (other_files){visit_unpacked(NULL), scratch_measure(store_path(local))};
 }
 
-/* Entries come first, since unpacking one again takes far less than compiling it. */
+/* Unpacked files get only the room that the cache leaves, since unpacking an entry again is far cheaper than
+ * compiling it again. */
 static other_files trim_other_files(const store *local, store_policy policy)
 {
     scratch_sweep(store_path(local));
     uint64_t temporary = scratch_measure(store_path(local));
-    policy.max_size = drop(policy.max_size, store_disk_size(local) + temporary);
+    policy.max_size = subtract_or_zero(policy.max_size, store_disk_size(local) + temporary);
     return (other_files){visit_unpacked(&policy), temporary};
 }
 
@@ -49,15 +52,16 @@ int upkeep_prune(store *local, const store_policy *policy, bool json)
     reason why;
     store_measure(local, &before, NULL);
     other_files others = upkeep_measure(local);
-    /* These go first, since on a full disk the rewrite needs their room. */
+    /* The other files are removed first, since on a full disk the rewrite needs their room. */
     other_files left = trim_other_files(local, policy ? *policy : (store_policy){0});
     if (!(policy ? store_prune(local, policy, &why) : store_destroy(local, &why)))
         return complain(EXIT_UNAVAILABLE, "%s", why.text);
     store_measure(local, &after, NULL);
 
-    uint64_t removed = drop(before.items, after.items);
-    uint64_t freed = drop(before.disk_bytes, after.disk_bytes) + drop(others.unpacked, left.unpacked) +
-                     drop(others.temporary, left.temporary);
+    uint64_t removed = subtract_or_zero(before.items, after.items);
+    uint64_t freed = subtract_or_zero(before.disk_bytes, after.disk_bytes) +
+                     subtract_or_zero(others.unpacked, left.unpacked) +
+                     subtract_or_zero(others.temporary, left.temporary);
     if (json) {
         json_print(json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}", "removed", (json_int_t)removed, "freed_bytes",
                              (json_int_t)freed, "entries", (json_int_t)after.items, "disk_bytes",

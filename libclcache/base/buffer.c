@@ -39,6 +39,15 @@ bool span_contains(span text, const char *part)
     return text.size > 0 && memmem(text.data, text.size, part, strlen(part)) != NULL;
 }
 
+span span_trim(span text, const char *characters)
+{
+    while (text.size > 0 && strchr(characters, text.data[0]))
+        text = span_from(text, 1);
+    while (text.size > 0 && strchr(characters, text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 bool span_split(span *rest, char separator, span *piece)
 {
     if (rest->size == 0)
@@ -104,16 +113,16 @@ void buffer_add_text(buffer *bytes, const char *text)
 
 void buffer_add_escaped(buffer *bytes, span text, const char *also)
 {
-    size_t plain = 0;
+    size_t copied = 0;
     for (size_t i = 0; i < text.size; i++) {
         unsigned char c = (unsigned char)text.data[i];
         if (c >= ' ' && !(also && (c > '~' || strchr(also, c))))
             continue;
-        buffer_add(bytes, text.data + plain, i - plain);
+        buffer_add(bytes, text.data + copied, i - copied);
         buffer_format(bytes, "\\%03o", c);
-        plain = i + 1;
+        copied = i + 1;
     }
-    buffer_add_span(bytes, span_from(text, plain));
+    buffer_add_span(bytes, span_from(text, copied));
 }
 
 void buffer_format(buffer *bytes, const char *format, ...)

@@ -3,19 +3,22 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* From xxh_x86dispatch.h: the same hash, with the widest vectors of this CPU. Not every build of xxHash has
- * it. */
+/* This function, from xxh_x86dispatch.h, computes the same hash with the widest vectors that the CPU has. The
+ * reference is weak because some builds of xxHash lack it. */
 XXH128_hash_t XXH3_128bits_dispatch(const void *input, size_t size) __attribute__((weak));
 
-/* Below this, asking the CPU for its vector width costs more than the width gains. */
+/* For fewer bytes than this, detecting the CPU's vector width takes longer than the wider vectors save. */
 enum { LARGE = 256 << 10 };
+
+static const char hex_digits[] = "0123456789abcdef";
 
 digest digest_of(span bytes)
 {
+    bool use_wide_vectors = bytes.size >= LARGE && XXH3_128bits_dispatch;
+    XXH128_hash_t hash = use_wide_vectors ? XXH3_128bits_dispatch(bytes.data, bytes.size)
+                                          : XXH3_128bits(bytes.data, bytes.size);
     XXH128_canonical_t canonical;
-    XXH128_canonicalFromHash(&canonical, (bytes.size < LARGE || !XXH3_128bits_dispatch
-                                              ? XXH3_128bits
-                                              : XXH3_128bits_dispatch)(bytes.data, bytes.size));
+    XXH128_canonicalFromHash(&canonical, hash);
     digest result;
     memcpy(result.bytes, canonical.digest, sizeof result.bytes);
     return result;
@@ -33,11 +36,10 @@ bool digest_equal(digest a, digest b)
 
 digest_hex digest_to_hex(digest value)
 {
-    static const char digits[] = "0123456789abcdef";
     digest_hex hex = {{0}};
     for (size_t i = 0; i < sizeof value.bytes; i++) {
-        hex.text[2 * i] = digits[value.bytes[i] >> 4];
-        hex.text[2 * i + 1] = digits[value.bytes[i] & 15];
+        hex.text[2 * i] = hex_digits[value.bytes[i] >> 4];
+        hex.text[2 * i + 1] = hex_digits[value.bytes[i] & 15];
     }
     return hex;
 }
@@ -62,13 +64,11 @@ digest take_digest(reader *in)
 
 bool digest_parse(span text, digest *value)
 {
-    static const char digits[16] = {'0', '1', '2', '3', '4', '5', '6', '7',
-                                    '8', '9', 'a', 'b', 'c', 'd', 'e', 'f'};
     for (size_t i = 0; i < 2 * sizeof value->bytes; i++) {
-        const char *digit = i < text.size ? memchr(digits, text.data[i], sizeof digits) : NULL;
+        const char *digit = i < text.size ? memchr(hex_digits, text.data[i], sizeof hex_digits - 1) : NULL;
         if (!digit)
             return false;
-        value->bytes[i / 2] = (unsigned char)((i % 2 ? value->bytes[i / 2] << 4 : 0) | (digit - digits));
+        value->bytes[i / 2] = (unsigned char)((i % 2 ? value->bytes[i / 2] << 4 : 0) | (digit - hex_digits));
     }
     return true;
 }

@@ -1,11 +1,11 @@
-/* XXH3-128, for keys and checksums. */
+/* Digests, which serve as keys and as checksums. A digest is the XXH3-128 hash of some bytes. */
 #ifndef BASE_DIGEST_H
 #define BASE_DIGEST_H
 
 #include "base/list.h"
 #include "base/wire.h"
 
-/* In xxHash's canonical order, as `xxh128sum` prints it. */
+/* The bytes are in xxHash's canonical order, in which `xxh128sum` prints them. */
 typedef struct {
     unsigned char bytes[16];
 } digest;
@@ -21,7 +21,7 @@ int digest_compare(digest a, digest b);
 bool digest_equal(digest a, digest b);
 digest_hex digest_to_hex(digest value);
 
-/* Reads the 32 lower-case hex digits that the text starts with. */
+/* Reads 32 lower-case hex digits from the start of the text, and ignores what follows them. */
 bool digest_parse(span text, digest *value);
 
 span digest_span(const digest *value);

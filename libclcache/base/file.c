@@ -33,8 +33,10 @@ static int read_to_end(int descriptor, size_t expected, size_t limit, buffer *co
             return error;
         if (content->size - start > limit)
             return EFBIG;
-        /* A file as long as expected needs only one more byte of room, to see its end. */
-        room = content->size - start == expected ? 1 : 65536;
+        /* A file that gives exactly its size when one more byte was asked for is at its end. */
+        if (size == start && count > 0 && (size_t)count == expected)
+            return 0;
+        room = 65536;
     }
 }
 
@@ -48,15 +50,11 @@ int file_read(const char *path, size_t limit, buffer *content)
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (descriptor < 0)
         return errno;
-    struct stat status;
-    int error;
-    if (fstat(descriptor, &status) != 0)
-        error = errno;
-    else if (!S_ISREG(status.st_mode))
-        error = S_ISDIR(status.st_mode) ? EISDIR : FILE_NOT_REGULAR;
-    else if ((uint64_t)status.st_size > limit)
+    struct stat status = {0};
+    int error = fstat(descriptor, &status) == 0 ? file_check_regular(&status) : errno;
+    if (!error && (uint64_t)status.st_size > limit)
         error = EFBIG;
-    else
+    if (!error)
         error = read_to_end(descriptor, (size_t)status.st_size, limit, content);
     close(descriptor);
     return error;
@@ -113,16 +111,14 @@ int file_create(const char *path, span content, mode_t mode)
 
 int file_replace(const char *path, span content, mode_t mode)
 {
-    buffer draft = {0};
-    /* The name may already be as long as a name can be. */
-    buffer_format(&draft, "%.*s%.200s.%x-%llx.tmp", SPAN_ARGS(path_folder(path)), path_name(path),
-                  (unsigned)gettid(), (unsigned long long)clock_now());
-    int error = draft.failed ? ENOMEM : file_create(buffer_text(&draft), content, mode);
-    if (!error && rename(buffer_text(&draft), path) != 0) {
+    buffer temporary = {0};
+    path_add_temporary(&temporary, path);
+    int error = temporary.failed ? ENOMEM : file_create(buffer_text(&temporary), content, mode);
+    if (!error && rename(buffer_text(&temporary), path) != 0) {
         error = errno;
-        unlink(buffer_text(&draft));
+        unlink(buffer_text(&temporary));
     }
-    buffer_free(&draft);
+    buffer_free(&temporary);
     return error;
 }
 
@@ -131,6 +127,9 @@ int file_output(const char *path, span content)
     struct stat status;
     if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
         return file_replace(path, content, 0666);
+    bool is_special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    if (!is_special && !file_size_allowed(content.size))
+        return EFBIG;
     int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return errno;
@@ -142,14 +141,16 @@ int file_ensure(const char *path, span content)
 {
     buffer text = {0};
     int error = file_read(path, content.size, &text);
-    bool right = !error && span_equal(buffer_span(&text), content);
-    const char *slash = strrchr(path, '/');
-    if (error == ENOENT && slash) {
-        buffer_add(&text, path, (size_t)(slash - path));
-        folder_make(buffer_text(&text));
-    }
+    bool up_to_date = !error && span_equal(buffer_span(&text), content);
     buffer_free(&text);
-    return right ? 0 : file_replace(path, content, 0600);
+    if (error == ENOENT)
+        folder_make_parents(path);
+    return up_to_date ? 0 : file_replace(path, content, 0600);
+}
+
+int file_check_regular(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) ? 0 : S_ISDIR(status->st_mode) ? EISDIR : FILE_NOT_REGULAR;
 }
 
 bool file_same(const struct stat *a, const struct stat *b)
@@ -164,7 +165,7 @@ bool file_is_at(int descriptor, const char *path)
     return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 && file_same(&opened, &named);
 }
 
-/* A map refers to the open file as a descriptor does. This one is never touched. */
+/* A memory map keeps the file open just as a descriptor does. This map is never accessed or removed. */
 bool file_keep_open(int descriptor)
 {
     return mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0) != MAP_FAILED;
@@ -190,7 +191,14 @@ void path_add_absolute(buffer *out, const char *path)
     buffer_add_text(out, path);
 }
 
-/* Tries the folder itself first: its parents are nearly always there. */
+void path_add_temporary(buffer *out, const char *path)
+{
+    /* The name is shortened, because it may already be as long as the file system allows. */
+    buffer_format(out, "%.*s%.200s.%x-%llx.tmp", SPAN_ARGS(path_folder(path)), path_name(path),
+                  (unsigned)gettid(), (unsigned long long)clock_now());
+}
+
+/* Tries the folder itself first, because its parents nearly always exist. */
 static int make_with_parents(char *path)
 {
     if (mkdir(path, 0700) == 0 || errno == EEXIST)
@@ -201,12 +209,25 @@ static int make_with_parents(char *path)
     *slash = '\0';
     int error = make_with_parents(path);
     *slash = '/';
-    return error || mkdir(path, 0700) == 0 || errno == EEXIST ? error : errno;
+    if (error)
+        return error;
+    return mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : errno;
 }
 
 int folder_make(const char *path)
 {
     char *copy = strdup(path);
+    int error = copy ? make_with_parents(copy) : ENOMEM;
+    free(copy);
+    return error;
+}
+
+int folder_make_parents(const char *path)
+{
+    span folder = path_folder(path);
+    if (folder.size <= 1)
+        return 0;
+    char *copy = strndup(folder.data, folder.size - 1);
     int error = copy ? make_with_parents(copy) : ENOMEM;
     free(copy);
     return error;

@@ -3,7 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
-/* All lists have this layout. C lets no other type be read as this one, so a list is copied in and out. */
+/* All lists have this layout. C's aliasing rules forbid reading another list through this type, so the
+ * functions work on a copy. */
 typedef LIST(char) any_list;
 
 enum { SPARE_ITEMS = 3 };

@@ -8,10 +8,11 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): some arguments make a declaration
 
-/* All zeros is empty. An addition moves the items, and lowering `count` drops the last ones. Running out of
- * memory sets `failed` and makes later additions do nothing, so a writer checks once, at its end.
+/* A zeroed list is empty. An addition may move the items, and lowering `count` drops the last ones. Running
+ * out of memory sets `failed` and makes later additions do nothing, so the caller needs to check only once,
+ * after the last addition.
  *
- * Each use of LIST makes a type of its own, so a list that is passed or assigned needs a typedef. */
+ * Each use of LIST makes a distinct type, so a list that is passed or assigned needs a typedef. */
 #define LIST(type)       \
     struct {             \
         type *items;     \
@@ -28,7 +29,7 @@
 
 /* Each kind of addition returns the first new item, or NULL when memory ran out. */
 
-/* Appends items of all zeros. */
+/* Appends zeroed items. */
 #define EXTEND(list, count) ((ITEM_TYPE(list) *)list_add(&(list), sizeof(ITEM_TYPE(list)), NULL, count))
 #define PUSH(list) EXTEND(list, 1)
 
@@ -37,7 +38,7 @@
     ((ITEM_TYPE(list) *)list_add(&(list), sizeof(ITEM_TYPE(list)), (ITEM_TYPE(list) const *){array}, count))
 #define APPEND_ALL(list, other) APPEND_ARRAY(list, (other).items, (other).count)
 
-/* Appends one value. It may be a compound literal, commas and all. */
+/* Appends one value, which may be a compound literal that contains commas. */
 #define APPEND(list, ...)                       \
     __extension__({                             \
         ITEM_TYPE(list) appended = __VA_ARGS__; \
@@ -52,7 +53,7 @@
 /* Leaves the list empty. Whatever the items own is for the caller to free first. */
 #define LIST_FREE(list) (free((list).items), (void)((list) = (__typeof__(list)){0}))
 
-/* What the macros call. `list` points at a LIST of any type. */
+/* Only the macros above call these. `list` points at a LIST of any type. */
 void *list_add(void *list, size_t item_size, const void *items, size_t count);
 void list_sort(void *list, size_t item_size, int (*compare)(const void *, const void *));
 

@@ -1,14 +1,15 @@
 #include "base/lock.h"
-#include "base/list.h"
 
-#include "base/buffer.h"
 #include "base/clock.h"
+#include "base/list.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
+/* The mutex guards the descriptors that a forked child must close, and the count of forks so far. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST(int) descriptors;
 static unsigned forks;
@@ -42,7 +43,8 @@ int lock_open(const char *path, int flags, unsigned mode)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
 
-    /* An open() may hang, so it runs outside the mutex, and again if a fork copied its result unlisted. */
+    /* open() may hang, so it runs outside the mutex. If another thread forks before the descriptor is listed,
+     * the child may have a copy that it does not close, so the file is opened again. */
     for (;; flags &= ~O_EXCL) {
         pthread_mutex_lock(&mutex);
         unsigned forks_before = forks;
@@ -70,7 +72,8 @@ void lock_close(int descriptor)
 {
     if (descriptor < 0)
         return;
-    /* Closing is not enough while a child of posix_spawn() has yet to exec. */
+    /* Closing alone would not release the locks while a child of posix_spawn(), which runs no fork handlers,
+     * has yet to exec. */
     lock_try(descriptor, F_UNLCK, 0, 0);
 
     pthread_mutex_lock(&mutex);
@@ -108,8 +111,8 @@ uint64_t lock_find(int descriptor, uint64_t start, uint64_t length)
 
 bool lock_pause(uint64_t nanoseconds, uint64_t deadline)
 {
-    if (clock_now() >= deadline)
+    if (clock_polling() >= deadline)
         return false;
-    nanosleep(&(struct timespec){.tv_nsec = (long)nanoseconds}, NULL);
+    thread_sleep(nanoseconds);
     return true;
 }

@@ -1,3 +1,4 @@
+/* Testing for address space before calling code that crashes without it. */
 #ifndef BASE_MEMORY_H
 #define BASE_MEMORY_H
 
@@ -5,7 +6,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-/* Whether `ulimit -v` and its like leave room for this much more. Touches no memory. */
+/* Whether limits such as `ulimit -v` let this process allocate `size` more bytes. No memory is touched. */
 static inline bool memory_has_room(size_t size)
 {
     void *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -7,7 +7,8 @@
 
 enum { FUSE = 0x65735546 };
 
-/* File systems that other machines write too, where maps and locks of one file need not agree. */
+/* Other machines may write to these file systems, and need not see this machine's locks or its writes in
+ * order. */
 static const uint32_t network_types[] = {
     0x00006969, /* NFS */
     0x0000517B, /* SMB */
@@ -27,7 +28,8 @@ static const uint32_t network_types[] = {
     0x786F4256, /* VirtualBox shared folders */
 };
 
-/* FUSE serves sshfs and buckets, but also local disks and the roots of rootless containers. */
+/* FUSE serves remote storage such as sshfs and S3 buckets, but also local disks and the root file systems of
+ * rootless containers. Only the mount's subtype tells them apart. */
 static bool is_local_fuse(dev_t device)
 {
     char number[32];

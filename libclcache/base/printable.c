@@ -21,8 +21,9 @@ static size_t announced_size(char first)
     return (first & 0xE0) == 0xC0 ? 2 : (first & 0xF0) == 0xE0 ? 3 : (first & 0xF8) == 0xF0 ? 4 : 1;
 }
 
-/* Returns the size of the first character. A byte that starts none stands for itself, as it does on an 8-bit
- * terminal. An overlong spelling counts as the character that a lenient terminal would take it for. */
+/* Decodes the first UTF-8 character and returns its size. A byte that starts no character is taken as a
+ * character of its own, as an 8-bit terminal would take it. An overlong encoding is decoded, since a lenient
+ * terminal would decode it too. */
 static size_t decode(span text, unsigned *code)
 {
     size_t size = announced_size(text.data[0]);

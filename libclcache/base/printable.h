@@ -1,14 +1,16 @@
-/* Text that cannot drive a terminal, whoever wrote it. */
+/* Escaping untrusted text, so that printing it cannot send commands to a terminal. */
 #ifndef BASE_PRINTABLE_H
 #define BASE_PRINTABLE_H
 
 #include "base/buffer.h"
 
-/* Appends text with every control character but the tab and the newline, and every character that reorders a
- * line, spelled as \u001b is. That spelling leaves the meaning of a JSON string as it was. */
+/* Appends text, writing unsafe characters as escapes such as \u001b. Those are the control characters other
+ * than tab and newline, and the characters that change the direction of text. JSON has the same escapes, so a
+ * JSON string keeps its meaning. */
 void printable_add(buffer *out, span text);
 
-/* How many bytes at the end of the text start a UTF-8 character and do not finish it. */
+/* If the text ends in the middle of a UTF-8 character, returns how many of its bytes are there, and otherwise
+ * 0. */
 size_t printable_unfinished(span text);
 
 #endif

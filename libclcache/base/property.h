@@ -1,13 +1,14 @@
-/* Properties: lines of "label<tab>value", for what is both hashed and shown to people. */
+/* Lists of properties. A property is a label and a value, written as the line "label<tab>value". The same
+ * text is hashed into keys and shown to users. */
 #ifndef BASE_PROPERTY_H
 #define BASE_PROPERTY_H
 
 #include "base/buffer.h"
 
-/* Control characters are made visible, as octal escapes. */
+/* Appends a property. Control characters in it become octal escapes. */
 void property_add(buffer *properties, const char *label, span value);
 
-/* Takes the next property off the front of *rest. */
+/* Removes the first property from *rest. Returns false when there is none. */
 bool property_next(span *rest, span *label, span *value);
 
 #endif

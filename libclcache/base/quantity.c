@@ -7,7 +7,7 @@
 
 static const char units[] = "KMGT";
 
-/* Not strtod: the host application's locale may want a decimal comma. */
+/* This does not use strtod(), because the application's locale may expect a decimal comma. */
 bool size_parse(const char *text, uint64_t *bytes)
 {
     if (!isdigit((unsigned char)*text))

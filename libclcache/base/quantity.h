@@ -12,10 +12,10 @@ typedef struct {
 /* Reads "4096", "500M" or "1.5GiB". K, M, G and T are powers of 1024. */
 bool size_parse(const char *text, uint64_t *bytes);
 
-/* "1.5 MiB" */
+/* Formats a size, such as "1.5 MiB". */
 quantity size_text(uint64_t bytes);
 
-/* "3.2 ms", "1.4 s" */
+/* Formats a duration, such as "3.2 ms" or "1.4 s". */
 quantity duration_text(uint64_t nanoseconds);
 
 #endif

@@ -14,13 +14,15 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-/* A name is the prefix, some digits that stand for the running kernel, and some that are random. */
+/* A folder's name is this prefix, some hex digits that identify the machine's current boot, and some random
+ * ones. */
 #define PREFIX "clcache-tmp-"
 #define LOCK_FILE ".clcache-lock"
 
 enum { BOOT_DIGITS = 6, RANDOM_DIGITS = 8, MAX_PARENTS = 6, MAX_TRIES = 20, LEAST_ROOM = 256 << 10 };
 
-/* How long a folder may lack its lock file before it is taken for the remains of a killed process. */
+/* A new folder briefly has no lock file. One that still has none after this long was left by a killed
+ * process. */
 enum { GRACE_SECONDS = 60 };
 
 static size_t list_parents(const char *preferred, const char *parents[MAX_PARENTS])
@@ -50,13 +52,19 @@ static bool is_our_name(span name)
            strspn(digits.data, "0123456789abcdef") == digits.size;
 }
 
-/* Opens and locks a folder's lock file without waiting; -1 when that fails or the folder is being removed. */
+/* Opens and locks a folder's lock file without waiting. Returns the descriptor, or -1 with errno set. EEXIST
+ * means that someone else holds the lock or is removing the folder. */
 static int take_lock(span folder, int flags, int kind)
 {
     buffer path = {0};
     buffer_format(&path, "%.*s/" LOCK_FILE, SPAN_ARGS(folder));
+    if (path.failed) {
+        errno = ENOMEM;
+        return -1;
+    }
     int lock = open(buffer_text(&path), flags | O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0600);
-    /* Where there are no locks, nobody can take the exclusive one that a removal needs. */
+    /* On a file system without locks, a shared lock counts as taken and an exclusive one as refused. So
+     * folders can be used there, and are never taken for abandoned. */
     bool refused = lock >= 0 && flock(lock, kind | LOCK_NB) != 0 && (kind == LOCK_EX || errno == EWOULDBLOCK);
     if (lock >= 0 && (refused || !file_is_at(lock, buffer_text(&path)))) {
         close(lock);
@@ -67,8 +75,9 @@ static int take_lock(span folder, int flags, int kind)
     return lock;
 }
 
-static void remove_if_abandoned(const char *folder, const struct stat *status)
+static void remove_if_abandoned(void *unused, const char *folder, const struct stat *status)
 {
+    (void)unused;
     int lock = take_lock(span_of(folder), O_CLOEXEC, LOCK_EX);
     if (lock >= 0 || (errno == ENOENT && status->st_mtime + GRACE_SECONDS < time(NULL)))
         folder_remove(folder);
@@ -76,8 +85,10 @@ static void remove_if_abandoned(const char *folder, const struct stat *status)
         close(lock);
 }
 
-/* Sweeps one parent, or with `bytes` only measures it. */
-static void visit_parent(const char *parent, uint64_t *bytes)
+typedef void folder_visitor(void *user, const char *folder, const struct stat *status);
+
+/* Visits this user's temporary folders in one parent. */
+static void visit_parent(const char *parent, folder_visitor *visit, void *user)
 {
     DIR *items = opendir(parent);
     if (!items)
@@ -92,20 +103,18 @@ static void visit_parent(const char *parent, uint64_t *bytes)
         if (path.failed || lstat(path.data, &status) != 0 || !S_ISDIR(status.st_mode) ||
             status.st_uid != geteuid())
             continue;
-        /* Another machine's lock may not show here. */
+        /* A folder that another machine made is left alone, because that machine's lock may not be visible
+         * here. */
         if (folder_is_on_network(parent) &&
             memcmp(item->d_name + strlen(PREFIX), boot_digits().text, BOOT_DIGITS) != 0)
             continue;
-        if (bytes)
-            *bytes += folder_size(path.data);
-        else
-            remove_if_abandoned(path.data, &status);
+        visit(user, path.data, &status);
     }
     buffer_free(&path);
     closedir(items);
 }
 
-static void visit_parents(const char *preferred, uint64_t *bytes)
+static void visit_parents(const char *preferred, folder_visitor *visit, void *user)
 {
     const char *parents[MAX_PARENTS];
     struct stat seen[MAX_PARENTS] = {0};
@@ -115,19 +124,25 @@ static void visit_parents(const char *preferred, uint64_t *bytes)
         for (size_t earlier = 0; fresh && earlier < i; earlier++)
             fresh = !file_same(&seen[earlier], &seen[i]);
         if (fresh)
-            visit_parent(parents[i], bytes);
+            visit_parent(parents[i], visit, user);
     }
 }
 
 void scratch_sweep(const char *preferred)
 {
-    visit_parents(preferred, NULL);
+    visit_parents(preferred, remove_if_abandoned, NULL);
+}
+
+static void add_size(void *total, const char *folder, const struct stat *status)
+{
+    (void)status;
+    *(uint64_t *)total += folder_size(folder);
 }
 
 uint64_t scratch_measure(const char *preferred)
 {
     uint64_t bytes = 0;
-    visit_parents(preferred, &bytes);
+    visit_parents(preferred, add_size, &bytes);
     return bytes;
 }
 
@@ -168,7 +183,7 @@ static int make_in(scratch_folder *self, const char *parent, scratch_needs needs
 static const char *explain(int error)
 {
     return error == ENOEXEC  ? "it is mounted noexec"
-           : error == EILSEQ ? "its path has a character that cannot be passed on"
+           : error == EILSEQ ? "its path has a character that the OpenCL compiler would misread"
                              : strerror(error);
 }
 
@@ -192,7 +207,8 @@ bool scratch_make(scratch_folder *self, scratch_needs needs, reason *why)
             reason_set(&first, "cannot make a folder in %s: %s", parents[i], explain(error));
     }
     buffer_free(&self->path);
-    return because(why, "%s, and no other temporary place is usable", first.text);
+    return because(why, "%s, and no other temporary place is usable; set TMPDIR to another folder",
+                   first.text);
 }
 
 void scratch_remove(scratch_folder *self)
@@ -210,7 +226,7 @@ void scratch_release(scratch_folder *self)
     if (self->path.size > 0) {
         close(self->lock);
         if (lstat(self->path.data, &status) == 0)
-            remove_if_abandoned(self->path.data, &status);
+            remove_if_abandoned(NULL, self->path.data, &status);
     }
     buffer_free(&self->path);
 }

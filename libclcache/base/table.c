@@ -9,7 +9,7 @@ struct table_slot {
     bool used;
 };
 
-/* The key's slot, or the free one where it belongs. */
+/* Returns the key's slot, or the free slot where it belongs. */
 static struct table_slot *find(const table *map, digest key)
 {
     size_t at;

@@ -6,16 +6,23 @@
 #include <sched.h>
 #include <signal.h>
 
-bool thread_start(void *(*body)(void *argument), void *argument)
+int thread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *argument),
+                  void *argument)
 {
-    thread_pin_code();
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, body, argument) == 0;
+    int error = pthread_create(thread, attributes, body, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+bool thread_start(void *(*body)(void *argument), void *argument)
+{
+    thread_pin_code();
+    pthread_t thread;
+    bool started = thread_create(&thread, NULL, body, argument) == 0;
     if (started)
         pthread_detach(thread);
     return started;

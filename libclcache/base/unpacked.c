@@ -1,5 +1,6 @@
-/* Each subfolder has one byte of the root's lock file: holders lock it shared, and a removal exclusively. The
- * file's content is the number of bytes written since the last trim. */
+/* Each subfolder corresponds to one byte of the root's lock file. Its holders have shared locks on that byte,
+ * and removing it takes an exclusive one. The file's content is the number of bytes written since the last
+ * trim. */
 #include "base/unpacked.h"
 
 #include "base/clock.h"
@@ -15,12 +16,13 @@
 #include <unistd.h>
 
 #define LOCK_FILE ".lock"
-#define PATIENCE UINT64_C(2000000000) /* nanoseconds, for a removal to end */
+#define HOLD_TIMEOUT (2 * SECOND) /* how long a new holder waits for a removal to end */
+#define POLL_INTERVAL (MILLISECOND / 5)
 
-enum { NAME_DIGITS = 32, BYTE_DIGITS = 15, MAX_ROOTS = 16, POLL = 200000 };
+enum { NAME_DIGITS = 32, BYTE_DIGITS = 15, MAX_ROOTS = 16 };
 
-/* On some network file systems another machine's locks do not show, so there a recent use protects a folder
- * too. */
+/* On some network file systems another machine's locks are not visible, so there a subfolder that was used
+ * this recently is kept too. */
 enum { NETWORK_GRACE_SECONDS = 7 * 86400 };
 
 /* The lock files that this process has open. */
@@ -46,6 +48,7 @@ static void watch_forks(void)
     pthread_atfork(lock_roots, unlock_roots, unlock_roots);
 }
 
+/* Finds the byte of the lock file that corresponds to a subfolder. Returns false for any other name. */
 static bool find_byte(const char *name, uint64_t *byte)
 {
     char digits[BYTE_DIGITS + 1] = "";
@@ -56,22 +59,20 @@ static bool find_byte(const char *name, uint64_t *byte)
     return true;
 }
 
-static int open_to_hold(span root, const char *path)
+static int open_to_hold(const char *path)
 {
     int flags = O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
     int descriptor = open(path, flags, 0666);
     if (descriptor < 0 && errno == ENOENT) {
-        buffer folder = {0};
-        buffer_add_span(&folder, root);
-        folder_make(buffer_text(&folder));
-        buffer_free(&folder);
+        folder_make_parents(path);
         descriptor = open(path, flags, 0666);
     }
     return descriptor;
 }
 
-/* The host may have closed the descriptor that we remember, and someone may have removed the root. */
-static int find_descriptor(span root, const char *path)
+/* Returns a descriptor of the lock file, opening it if necessary. A remembered descriptor is checked first,
+ * because the application may have closed it, and someone may have removed the root. */
+static int find_descriptor(const char *path)
 {
     struct stat named;
     struct stat opened;
@@ -81,7 +82,7 @@ static int find_descriptor(span root, const char *path)
             file_same(&opened, &named))
             return roots[i].descriptor;
 
-    int descriptor = open_to_hold(root, path);
+    int descriptor = open_to_hold(path);
     if (descriptor >= 0) {
         size_t slot = root_count++ % MAX_ROOTS;
         if (root_count > MAX_ROOTS && fstat(roots[slot].descriptor, &opened) == 0 &&
@@ -103,14 +104,14 @@ bool unpacked_hold(const char *folder)
         return false;
     buffer path = {0};
     buffer_format(&path, "%.*s" LOCK_FILE, SPAN_ARGS(path_folder(folder)));
-    uint64_t deadline = clock_now() + PATIENCE;
+    uint64_t deadline = clock_polling() + HOLD_TIMEOUT;
     int error;
     do {
         lock_roots();
-        int descriptor = path.failed ? -1 : find_descriptor(path_folder(folder), path.data);
+        int descriptor = path.failed ? -1 : find_descriptor(path.data);
         error = descriptor < 0 ? ENOLCK : lock_try(descriptor, F_RDLCK, byte, 1);
         unlock_roots();
-    } while (error == EAGAIN && lock_pause(POLL, deadline));
+    } while (error == EAGAIN && lock_pause(POLL_INTERVAL, deadline));
     buffer_free(&path);
     utimensat(AT_FDCWD, folder, NULL, AT_SYMLINK_NOFOLLOW);
     return !error;

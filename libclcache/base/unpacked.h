@@ -1,24 +1,26 @@
-/* A root folder whose subfolders, each named by 32 hex digits, hold files that were unpacked for a driver.
- * The driver may open them at any later time, so a process holds those that it uses, and only others are
- * removed. Threads may call all of these. */
+/* Keeping the files that are unpacked for a driver under a size limit.
+ *
+ * The files lie in subfolders of a root folder, each named by 32 hex digits. The driver may open them at any
+ * later time, so a process holds (locks) the subfolders that it uses. To trim the root is to remove
+ * subfolders that nobody holds. All of these functions are thread-safe. */
 #ifndef BASE_UNPACKED_H
 #define BASE_UNPACKED_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Keeps ROOT/DIGITS from removal until this process and its forks end or exec, and notes its use. Call it
- * before looking at the folder, which need not exist. Makes the root if need be, and costs one descriptor for
- * each root. False when no lock can be had, as in a read-only place. */
+/* Holds the subfolder until this process and its forks end or exec, and records that it was used now. Call it
+ * before looking at the subfolder, which need not exist. It makes the root if necessary, and keeps one
+ * descriptor open for each root. Returns false when locking fails, as on a read-only file system. */
 bool unpacked_hold(const char *folder);
 
-/* Removes the least recently used subfolders that nobody holds, until the rest fit or all are held. Also
- * removes those last used before `used_since`, in seconds since the epoch. Returns the bytes that are left.
- */
+/* Removes the least recently used subfolders that nobody holds, until the rest fit in `max_bytes` or are all
+ * held. Also removes those last used before `used_since`, which is in seconds since the epoch. Returns the
+ * number of bytes that remain. */
 uint64_t unpacked_trim(const char *root, uint64_t max_bytes, int64_t used_since);
 
-/* To call after writing `bytes` under the root. Trims only once in a while, so that the cost of a call does
- * not grow with the number of subfolders. */
+/* Call this after writing `bytes` under the root. It trims only after each eighth of `max_bytes` has been
+ * written, so that most calls do not have to list the subfolders. */
 void unpacked_grew(const char *root, uint64_t bytes, uint64_t max_bytes);
 
 /* The bytes on disk of the subfolders. */

@@ -1,4 +1,6 @@
-/* The one writer and the one reader of stored bytes: little-endian integers and length-prefixed strings. */
+/* Encoding and decoding of everything that is stored or sent to a worker: little-endian integers, and strings
+ * that are preceded by their size. The put_ functions append to a buffer, and the take_ functions consume
+ * bytes from a reader. */
 #ifndef BASE_WIRE_H
 #define BASE_WIRE_H
 
@@ -8,7 +10,7 @@
 
 void put_u32(buffer *out, uint32_t value);
 void put_u64(buffer *out, uint64_t value);
-void put_span(buffer *out, span value); /* A u32 size, then the bytes. */
+void put_span(buffer *out, span value); /* Appends a u32 size and then the bytes. */
 
 /* Reading past the end sets `overrun` and gives zeros and empty spans from then on. */
 typedef struct {

@@ -10,9 +10,10 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define MAGIC 0xBEEFC0DEU
+enum { VERSION = 1 };
 
-enum { VERSION = 1, SMALLEST_PAGE = 4 << 10, LARGEST_PAGE = 32 << 10, LARGEST_GAP = 64 };
+/* Two values count as adjacent when no more than this lies between them, such as a page's header. */
+enum { LARGEST_GAP = 64 };
 
 int btree_file_read(btree_file file, uint64_t offset, void *out, size_t size)
 {
@@ -45,15 +46,15 @@ int btree_file_size(btree_file file, uint64_t *size)
 static int read_headers(btree_file file, btree_header both[2])
 {
     int error = btree_file_read(file, 0, &both[0], sizeof both[0]);
-    if (error || both[0].magic != MAGIC)
+    if (error || both[0].magic != BTREE_MAGIC)
         return error > 0 ? error : MDB_INVALID;
     uint32_t size = both[0].free.page_size;
-    if (size < SMALLEST_PAGE || size > LARGEST_PAGE || (size & (size - 1)))
+    if (size < PAGE_MIN_SIZE || size > PAGE_MAX_SIZE || (size & (size - 1)))
         return both[0].version == VERSION ? MDB_CORRUPTED : MDB_VERSION_MISMATCH;
     error = btree_file_read(file, size, &both[1], sizeof both[1]);
     if (error)
         return error;
-    if (both[1].magic != MAGIC || both[1].version != both[0].version || both[1].free.page_size != size)
+    if (both[1].magic != BTREE_MAGIC || both[1].version != both[0].version || both[1].free.page_size != size)
         return MDB_CORRUPTED;
     return both[0].version == VERSION ? 0 : MDB_VERSION_MISMATCH;
 }
@@ -62,7 +63,8 @@ int btree_open(btree *self, btree_file file)
 {
     *self = (btree){.file = file};
     int error = read_headers(file, self->headers);
-    /* A commit makes the file longer before it writes a header. */
+    /* The size is read after the headers, because a commit extends the file before it writes a header. In the
+     * other order, a sound file could look truncated. */
     int size_error = btree_file_size(file, &self->file_size);
     if (error || size_error)
         return size_error ? size_error : error;
@@ -91,7 +93,7 @@ bool btree_headers_agree(const btree *self)
 size_t btree_new_page_size(void)
 {
     size_t size = (size_t)getpagesize();
-    return size < LARGEST_PAGE ? size : LARGEST_PAGE;
+    return size < PAGE_MAX_SIZE ? size : PAGE_MAX_SIZE;
 }
 
 uint64_t btree_extent(const btree *self)
@@ -123,7 +125,8 @@ static span small_value(const page_node *node)
     return node->data ? (span){node->data, node->size} : span_of("");
 }
 
-/* Lookups of neighbouring names share most of their pages. */
+/* Reads a page unless it is the one that was last read at this height. Lookups of neighbouring names share
+ * most of their pages. */
 static int page_on_path(btree *self, unsigned height, uint64_t number, span *page)
 {
     char *bytes = self->path + height * self->page_size;
@@ -161,7 +164,8 @@ int btree_find(btree *self, span name, btree_value *value, span *small)
     return span_equal(node.name, name) ? 0 : FAULT_ABSENT;
 }
 
-/* Reads the first parts that are neighbours in one call, and returns how many they are; 0 if it cannot. */
+/* Reads in one system call as many of the first parts as are adjacent, and returns their number. Returns 0 if
+ * there are fewer than two, or the read falls short. */
 static size_t read_neighbours(int descriptor, const btree_value *parts, size_t count, void *out)
 {
     char gap[LARGEST_GAP];
@@ -198,10 +202,11 @@ typedef struct {
     void *user;
     char *path;
     int *damage;
-} tour;
+} traversal;
 
-/* Sound pages have names in separate ranges, so no damage makes this go through a page twice. */
-static int visit_page(tour *self, page_place place)
+/* A sound page has names only in the range that its parent gives it. So even in a damaged file, no page is
+ * visited twice. */
+static int visit_page(traversal *self, page_place place)
 {
     char *bytes = self->path + place.height * self->tree->page_size;
     span page = {bytes, self->tree->page_size};
@@ -235,7 +240,7 @@ int btree_each(const btree *self, span from, span below, int (*visit)(void *user
     if (root->depth == 0)
         return 0;
     char *path = malloc(root->depth * self->page_size);
-    tour all = {self, from, below, visit, user, path, NULL};
+    traversal all = {self, from, below, visit, user, path, NULL};
     all.damage = damage;
     int error = path ? visit_page(&all, (page_place){root->page, .height = root->depth - 1U}) : ENOMEM;
     free(path);

@@ -1,19 +1,25 @@
-/* Reads the records of an LMDB file without LMDB, which trusts every byte and maps the file. Here each offset
- * is checked and bytes are copied, so that damage, or a file that changes or shrinks, is only an error. */
+/* Reading the records of an LMDB file without LMDB. LMDB maps the file and trusts every byte, so damage would
+ * crash the application. This reader checks each offset and copies the bytes, so that damage, or a file that
+ * changes or shrinks, is only an error.
+ *
+ * page.h defines the parts of the tree, and fault.h the error codes. A snapshot is the tree as one commit
+ * left it. */
 #ifndef STORE_BTREE_H
 #define STORE_BTREE_H
 
 #include "store/page.h"
 
+#define BTREE_MAGIC 0xBEEFC0DEU
+
 enum { BTREE_MAX_DEPTH = 16, BTREE_MAX_PARTS = 64 };
 
-/* An open file, or with a descriptor of -1, bytes in memory. */
+/* The bytes to read: an open file, or `bytes` in memory if the descriptor is -1. */
 typedef struct {
     int descriptor;
     span bytes;
 } btree_file;
 
-/* FAULT_TRUNCATED when the file ends too early. */
+/* Returns FAULT_TRUNCATED when the file ends too early. */
 int btree_file_read(btree_file file, uint64_t offset, void *out, size_t size);
 int btree_file_size(btree_file file, uint64_t *size);
 
@@ -28,7 +34,8 @@ typedef struct {
     size_t page;
 } btree_root;
 
-/* The start of each of the first two pages. Commits write them in turn. */
+/* Each of the first two pages starts with a header (LMDB's meta page). Commits overwrite the two alternately.
+ */
 typedef struct {
     page_header page;
     uint32_t magic;
@@ -41,7 +48,7 @@ typedef struct {
     size_t commit;
 } btree_header;
 
-/* One snapshot, for one thread. */
+/* A reader of one snapshot. Only one thread may use it. */
 typedef struct {
     btree_file file;
     uint64_t file_size;
@@ -49,7 +56,7 @@ typedef struct {
     btree_header headers[2];
     btree_header latest;
     char *path;                        /* the page that was last read at each height */
-    uint64_t numbers[BTREE_MAX_DEPTH]; /* of those pages */
+    uint64_t numbers[BTREE_MAX_DEPTH]; /* the numbers of those pages */
 } btree;
 
 /* Where a value lies in the file. */
@@ -58,35 +65,40 @@ typedef struct {
     uint32_t size;
 } btree_value;
 
-/* Reads the headers. Needs btree_close() even when it fails, and then leaves a tree without records. */
+/* Reads the headers. After a failure the tree has no records, and btree_close() must still be called. */
 int btree_open(btree *self, btree_file file);
 void btree_close(btree *self);
 
-/* Whether the headers are of the last two commits. If not, `latest` may be the earlier one. */
+/* Whether the two headers belong to consecutive commits. If not, one is damaged, and `latest` may be the
+ * older one. */
 bool btree_headers_agree(const btree *self);
 
 /* The page size that LMDB gives a new file on this machine. */
 size_t btree_new_page_size(void);
 
-/* The bytes that the file should have, and those of the pages that a tree uses. */
+/* The size that the file should have according to its header. */
 uint64_t btree_extent(const btree *self);
+
+/* The total size of the pages that one of the file's two trees uses. */
 uint64_t btree_used_size(const btree *self, const btree_root *root);
 
 /* Reads a page that is not a header. */
 int btree_read_page(const btree *self, uint64_t number, char *out);
 
-/* Where the value of a node of this leaf lies. */
+/* Returns the place in the file of a node's value. `number` is the leaf's page number. */
 btree_value btree_value_of(const btree *self, uint64_t number, span leaf, const page_node *node);
 
-/* FAULT_ABSENT when there is no such record. `small` gets the value if it lies in the leaf, and is otherwise
- * empty; it holds until the next call. */
+/* Looks up a record, or returns FAULT_ABSENT. If the value lies in the leaf, `small` points at it until the
+ * next call. Otherwise `small` is empty. */
 int btree_find(btree *self, span name, btree_value *value, span *small);
 
-/* Copies at most BTREE_MAX_PARTS values one after the other, with one read for those that are neighbours. */
+/* Copies up to BTREE_MAX_PARTS values to `out`, one after the other. Values that are adjacent in the file
+ * take one system call together. */
 int btree_gather(const btree *self, const btree_value *parts, size_t count, char *out);
 
-/* Visits the records from one name and below another in order, until `visit` gives other than 0. `small` is
- * as above. A damaged page ends the visits, or with `damage` is noted there and passed over. */
+/* Visits in order the records with from <= name < below, and stops when `visit` returns other than 0. `small`
+ * is as for btree_find(). A damaged page is an error if `damage` is NULL. Otherwise the page is skipped, and
+ * the error is stored in *damage. */
 int btree_each(const btree *self, span from, span below, int (*visit)(void *user, span name, span small),
                void *user, int *damage);
 

@@ -1,9 +1,10 @@
-/* The locks, all on the data file itself, far from its bytes:
+/* All locks are on bytes of the database file that lie far past its end.
  *
- * - A reader locks the byte of its snapshot's number, and a writer waits until no older snapshot than the
- *   latest is locked, which is what MDB_NOLOCK asks for. So readers never wait, and new ones delay no writer.
- * - Writers take turns at one byte. Each waiting writer locks the byte of its time of arrival, and lets
- *   earlier ones go first. */
+ * - A reader locks the byte that corresponds to its snapshot's commit number. A writer waits until no
+ *   snapshot older than the latest is locked, as MDB_NOLOCK requires. So readers never wait, and new
+ *   readers do not delay a writer.
+ * - The write lock is one byte. Each waiting writer also locks the byte that corresponds to its time of
+ *   arrival, and lets earlier writers go first. */
 #include "store/database.h"
 
 #include "base/clock.h"
@@ -26,21 +27,25 @@
 #define ARRIVALS (2 * REGION)
 #define SNAPSHOTS (4 * REGION)
 
-enum {
-    POLL = 200000,                   /* nanoseconds */
-    QUEUE_MICROSECONDS = 2000000,    /* whoever has waited longer may be stopped, and holds up nobody */
-    FIRST_GROWTH = 128 << 10,        /* doubled until the transaction fits */
-    LARGEST_HEADER = 2 * (32 << 10), /* two of LMDB's largest pages */
-    MAX_READ_TRIES = 1000
-};
+#define POLL_INTERVAL (MILLISECOND / 5)
 
-/* A snapshot is safe once it is locked and is still the latest. */
+/* A writer that has waited longer than this may have been stopped, so later ones do not let it go first. */
+enum { QUEUE_MICROSECONDS = 2000000 };
+
+/* The least room that a transaction gets for new pages. It is doubled until the transaction fits. */
+enum { FIRST_GROWTH = 128 << 10 };
+
+enum { LARGEST_HEADER = 2 * PAGE_MAX_SIZE, MAX_READ_TRIES = 1000 };
+
+/* A writer may commit between the reading of the headers and the locking, so the headers are read again. A
+ * snapshot is safe if it is still the latest once it is locked. */
 static int open_locked(btree *snapshot, btree_file file)
 {
     int error = btree_open(snapshot, file);
     for (int i = 0; !error && i < MAX_READ_TRIES; i++) {
         size_t commits[] = {snapshot->headers[0].commit, snapshot->headers[1].commit};
-        /* A file system without locks has no writers either. */
+        /* A failure is ignored, because on a file system without locks nobody can get the write lock either.
+         */
         lock_try(file.descriptor, F_RDLCK, SNAPSHOTS + snapshot->latest.commit % REGION, 1);
         error = btree_open(snapshot, file);
         if (error || (snapshot->headers[0].commit == commits[0] && snapshot->headers[1].commit == commits[1]))
@@ -50,14 +55,25 @@ static int open_locked(btree *snapshot, btree_file file)
     return error ? error : FAULT_REPLACED;
 }
 
-int database_read(btree_file file, bool immutable, database_reading *work, void *user)
+static int read_snapshot(int (*open_tree)(btree *snapshot, btree_file file), btree_file file,
+                         database_reading *work, void *user)
 {
     btree snapshot;
-    int error = immutable ? btree_open(&snapshot, file) : open_locked(&snapshot, file);
+    int error = open_tree(&snapshot, file);
     if (!error)
         error = work(&snapshot, user);
     btree_close(&snapshot);
     return error;
+}
+
+int database_read(btree_file file, database_reading *work, void *user)
+{
+    return read_snapshot(open_locked, file, work, user);
+}
+
+int database_read_unlocked(btree_file file, database_reading *work, void *user)
+{
+    return read_snapshot(btree_open, file, work, user);
 }
 
 int database_lock(database_file file, uint64_t deadline)
@@ -70,7 +86,7 @@ int database_lock(database_file file, uint64_t deadline)
         uint64_t oldest = clock_wall() / 1000 - QUEUE_MICROSECONDS;
         bool our_turn = oldest >= arrival || !lock_find(file.descriptor, ARRIVALS + oldest, arrival - oldest);
         error = our_turn ? lock_try(file.descriptor, F_WRLCK, WRITER, 1) : EAGAIN;
-    } while (error == EAGAIN && lock_pause(POLL, deadline));
+    } while (error == EAGAIN && lock_pause(POLL_INTERVAL, deadline));
     lock_try(file.descriptor, F_UNLCK, ARRIVALS, REGION);
     if (error)
         return error == EAGAIN ? FAULT_BUSY : error;
@@ -84,24 +100,25 @@ typedef struct {
     unsigned flags;
     uint64_t deadline;
     uint64_t growth;
-    bool whole;  /* LMDB gets the whole tree */
-    bool direct; /* LMDB maps the real file, and not a copy */
-    int copy;
+    bool whole_tree; /* The view loads every branch and leaf, and not only those that the changes touch. */
+    bool maps_file;  /* LMDB maps the real file, and not the view's copy. */
+    int copy;        /* the descriptor of that copy, or -1 */
     database_work *work;
     void *user;
-    jmp_buf way_out;
+    jmp_buf on_failed_assertion;
 } transaction;
 
-/* The view is meant to rule out whatever LMDB asserts. If it does not, LMDB aborts when this returns. */
+/* The view's checks should make every assertion of LMDB's hold. If one fails anyway, LMDB would abort the
+ * application when this returns, so it jumps out. */
 static void on_assertion(MDB_env *env, const char *message)
 {
     (void)message;
     transaction *self = mdb_env_get_userctx(env);
-    longjmp(self->way_out, 1);
+    longjmp(self->on_failed_assertion, 1);
 }
 
 /* LMDB reports a short write as EIO. */
-static int blame_disk(int descriptor, int error)
+static int detect_full_disk(int descriptor, int error)
 {
     struct statvfs disk;
     bool full = error == EIO && fstatvfs(descriptor, &disk) == 0 && disk.f_bavail * disk.f_frsize < 1 << 20;
@@ -119,7 +136,7 @@ static int open_environment(transaction *self, const char *path, uint64_t map_si
     mdb_env_set_mapsize(*env, (size_t)map_size);
     error = mdb_env_open(*env, path, self->flags | MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOTLS, 0600);
     if (error)
-        return blame_disk(self->file.descriptor, error);
+        return detect_full_disk(self->file.descriptor, error);
     mdb_env_get_fd(*env, descriptor);
     fcntl(*descriptor, F_SETFD, FD_CLOEXEC);
     return 0;
@@ -133,7 +150,8 @@ static bool is_our_file(const transaction *self, int descriptor)
            file_same(&ours, &theirs);
 }
 
-/* LMDB writes the headers of an empty file as it opens it. */
+/* Opens the snapshot that the write starts from. An empty file is first opened with LMDB, which writes its
+ * headers. */
 static int open_snapshot(transaction *self)
 {
     btree_file file = {.descriptor = self->file.descriptor};
@@ -150,18 +168,21 @@ static int open_snapshot(transaction *self)
     return error ? error : btree_open(&self->db.before, file);
 }
 
-/* Gives the path that LMDB is to open. Without /proc, the pages are checked but not copied. */
+/* Makes an empty memory file for the view's copy, and returns the path that LMDB is to open. Where that
+ * fails, as it does without /proc, LMDB maps the real file, whose pages are still checked first. */
 static const char *make_copy(transaction *self, uint64_t size, char path[32])
 {
-    self->copy = self->direct ? -1 : memfd_create("clcache", MFD_CLOEXEC);
+    self->copy = self->maps_file ? -1 : memfd_create("clcache", MFD_CLOEXEC);
     snprintf(path, 32, "/proc/self/fd/%d", self->copy);
-    self->direct = self->copy < 0 || ftruncate(self->copy, (off_t)size) != 0 ||
-                   !file_is_at(self->copy, path) || faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS) != 0;
-    return self->direct ? self->file.path : path;
+    self->maps_file = self->copy < 0 || ftruncate(self->copy, (off_t)size) != 0 ||
+                      !file_is_at(self->copy, path) ||
+                      faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS) != 0;
+    return self->maps_file ? self->file.path : path;
 }
 
-/* Makes LMDB's descriptor refer to the real file, while its map stays that of the copy. The file is opened
- * anew, since a child that is forked meanwhile must not share our locks. */
+/* Points LMDB's descriptor at the real file, so that LMDB reads the copy through its map but writes to the
+ * file. The file is opened again because a duplicate of our descriptor would share its locks with a child
+ * that is forked meanwhile. */
 static int redirect(const transaction *self, int descriptor)
 {
     int real = open(self->file.path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -172,58 +193,60 @@ static int redirect(const transaction *self, int descriptor)
     return error;
 }
 
-/* Rot can make the list of free pages name one that is in use, which LMDB would overwrite. Only a walk of the
- * whole tree would show that, so each commit notes the list's sum, where the file system has room for a note.
- */
+/* Damage can make the list of free pages name a page that is in use, which LMDB would then overwrite. Only a
+ * walk of the whole tree would reveal that. So each commit records the sum of the free pages' numbers in an
+ * extended attribute, if the file system has those, and the next write compares it. The header's digest tells
+ * which commit the sum belongs to. */
 typedef struct {
     digest header;
     uint64_t free_sum;
-} free_note;
+} free_list_checksum;
 
-static free_note note_of(const view *pages)
+static free_list_checksum checksum_of(const view *pages)
 {
     const btree_header *header = &pages->tree->latest;
-    return (free_note){digest_of((span){(const char *)header, sizeof *header}), pages->free_sum};
+    return (free_list_checksum){digest_of((span){(const char *)header, sizeof *header}), pages->free_sum};
 }
 
-static void note_free_list(const btree *now)
+static void record_free_list(const btree *now)
 {
     view pages;
     if (view_open(&pages, now, -1) == 0) {
-        free_note note = note_of(&pages);
-        fsetxattr(now->file.descriptor, DATABASE_NOTE, &note, sizeof note, 0);
+        free_list_checksum sum = checksum_of(&pages);
+        fsetxattr(now->file.descriptor, DATABASE_FREE_LIST_ATTRIBUTE, &sum, sizeof sum, 0);
     }
     view_close(&pages);
 }
 
-static bool contradicts_note(const view *pages)
+static bool free_list_has_changed(const view *pages)
 {
-    free_note found = note_of(pages);
-    free_note noted;
-    return fgetxattr(pages->tree->file.descriptor, DATABASE_NOTE, &noted, sizeof noted) == sizeof noted &&
-           digest_equal(noted.header, found.header) && noted.free_sum != found.free_sum;
+    free_list_checksum found = checksum_of(pages);
+    free_list_checksum recorded;
+    return fgetxattr(pages->tree->file.descriptor, DATABASE_FREE_LIST_ATTRIBUTE, &recorded,
+                     sizeof recorded) == sizeof recorded &&
+           digest_equal(recorded.header, found.header) && recorded.free_sum != found.free_sum;
 }
 
-/* LMDB does not write last pages that it freed again, and such a file would look truncated. So it is made
- * long enough before the commit, and cut to size after. */
+/* LMDB does not write pages at the end of the file that the same transaction freed again, and such a file
+ * would look truncated. So the file is extended before the commit, and cut to its exact size afterwards. */
 static int commit(transaction *self, uint64_t map_size)
 {
     database *db = &self->db;
     btree_file file = {.descriptor = self->file.descriptor};
     btree now;
-    /* What was checked is of no use if a program that takes no lock has written the file since. */
+    /* The view's checks are void if a program that takes no lock, such as cp, has written the file since. */
     int error = btree_open(&now, file);
     if (!error &&
         (now.latest.commit != db->before.latest.commit || now.file_size < btree_extent(&db->before)))
         error = FAULT_TRUNCATED;
     if (error || ftruncate(file.descriptor, (off_t)map_size) != 0)
         return error ? error : errno;
-    error = blame_disk(file.descriptor, mdb_txn_commit(db->txn));
+    error = detect_full_disk(file.descriptor, mdb_txn_commit(db->txn));
     db->txn = NULL;
     if (btree_open(&now, file) == 0 && btree_extent(&now) < now.file_size)
         (void)!ftruncate(file.descriptor, (off_t)btree_extent(&now));
     if (!error && !(self->flags & MDB_NOSYNC))
-        note_free_list(&now);
+        record_free_list(&now);
     return error;
 }
 
@@ -234,7 +257,7 @@ static int write_steps(transaction *self)
     if (error || db->before.file_size < btree_extent(&db->before))
         return error ? error : FAULT_TRUNCATED;
     while (lock_find(self->file.descriptor, SNAPSHOTS, db->before.latest.commit % REGION))
-        if (!lock_pause(POLL, self->deadline))
+        if (!lock_pause(POLL_INTERVAL, self->deadline))
             return FAULT_BUSY;
 
     /* LMDB writes nothing beyond its map, so this also rules out SIGXFSZ. */
@@ -244,17 +267,17 @@ static int write_steps(transaction *self)
     char room[32];
     int descriptor = -1;
     const char *path = make_copy(self, map_size, room);
-    error = view_open(&db->view, &db->before, self->direct ? -1 : self->copy);
-    if (!error && contradicts_note(&db->view))
+    error = view_open(&db->view, &db->before, self->maps_file ? -1 : self->copy);
+    if (!error && free_list_has_changed(&db->view))
         error = MDB_CORRUPTED;
-    if (!error && self->whole)
+    if (!error && self->whole_tree)
         error = view_reach_all(&db->view);
     if (!error)
         error = open_environment(self, path, map_size, &descriptor);
-    if (!error)
-        error = !self->direct                   ? redirect(self, descriptor)
-                : is_our_file(self, descriptor) ? 0
-                                                : FAULT_REPLACED;
+    if (!error && self->maps_file && !is_our_file(self, descriptor))
+        error = FAULT_REPLACED;
+    if (!error && !self->maps_file)
+        error = redirect(self, descriptor);
     if (!error)
         error = mdb_txn_begin(db->env, NULL, 0, &db->txn);
     if (!error)
@@ -264,20 +287,21 @@ static int write_steps(transaction *self)
     return error ? error : commit(self, map_size);
 }
 
-static int guard(transaction *self)
+static int write_catching_assertions(transaction *self)
 {
-    if (setjmp(self->way_out) == 0)
+    if (setjmp(self->on_failed_assertion) == 0)
         return write_steps(self);
-    /* A half-done write points into the stack that we left, so its memory is given up. */
+    /* The interrupted transaction points into stack frames that are gone. Aborting it is unsafe, so its
+     * memory is leaked. */
     self->db.txn = NULL;
     return MDB_CORRUPTED;
 }
 
-static int run(transaction *self)
+static int try_transaction(transaction *self)
 {
     self->db = (database){0};
     self->copy = -1;
-    int error = guard(self);
+    int error = write_catching_assertions(self);
     mdb_txn_abort(self->db.txn);
     mdb_env_close(self->db.env);
     view_close(&self->db.view);
@@ -289,21 +313,22 @@ static int run(transaction *self)
 
 int database_write(database_file file, write_plan plan, database_work *work, void *user)
 {
-    /* Without a sync of the header, a power cut can lose the last commit, but leaves the file sound. */
+    /* MDB_NOMETASYNC syncs the pages but not the header. A power cut can then lose the last commit, but
+     * leaves the file sound. */
     transaction self = {.file = file,
-                        .flags = plan.draft ? MDB_NOSYNC : MDB_NOMETASYNC,
+                        .flags = plan.skip_sync ? MDB_NOSYNC : MDB_NOMETASYNC,
                         .deadline = plan.deadline,
-                        .growth = FIRST_GROWTH * (plan.adds / FIRST_GROWTH * 2 + 1),
+                        .growth = FIRST_GROWTH * (plan.added_bytes / FIRST_GROWTH * 2 + 1),
                         .work = work,
                         .user = user};
     for (;;) {
-        int error = run(&self);
+        int error = try_transaction(&self);
         if (error == MDB_MAP_FULL)
             self.growth *= 2;
-        else if (error == MDB_TXN_FULL && !self.direct)
-            self.direct = self.whole = true;
-        else if (error == MDB_CORRUPTED && !self.whole)
-            self.whole = true;
+        else if (error == MDB_TXN_FULL && !self.maps_file)
+            self.maps_file = self.whole_tree = true;
+        else if (error == MDB_CORRUPTED && !self.whole_tree)
+            self.whole_tree = true;
         else
             return error;
     }
@@ -314,6 +339,7 @@ static MDB_val value_of(span bytes)
     return (MDB_val){bytes.size, (void *)bytes.data};
 }
 
+/* MDB_TXN_FULL makes database_write() start again with a map of the real file. */
 static int count_change(database *db)
 {
     return ++db->changes > DATABASE_MAX_SAFE_CHANGES && db->view.copy >= 0 ? MDB_TXN_FULL : 0;

@@ -5,11 +5,11 @@
 #include <errno.h>
 #include <lmdb.h>
 
-#define DAMAGED_TREE "the file is damaged in LMDB's own pages"
+#define DAMAGED_TREE "the file is damaged in its index of entries"
 
 static const struct fault {
     int error;
-    bool spoils_file;
+    bool is_file_damage;
     const char *text;
 } faults[] = {
     {FAULT_ITEM, false, "the entry is damaged"},
@@ -19,9 +19,9 @@ static const struct fault {
     {FAULT_CHECKSUM, true, "the file is damaged: its checksum is wrong"},
     {FAULT_NEWER, false, "it has a newer format, and is left untouched; upgrade clcc and libclcache"},
     {FAULT_WORD_SIZE, false, "it was made for another word size or byte order"},
-    {FAULT_REPLACED, false, "the file keeps changing"},
+    {FAULT_REPLACED, false, "other processes keep replacing or rewriting the file; try again"},
     {FAULT_BUSY, false, "another process has kept it locked for too long, and may be stopped"},
-    {FAULT_OVER_CAP, false, "there is no room under the size cap; raise CLCACHE_MAX_SIZE"},
+    {FAULT_OVER_LIMIT, false, "there is no room under the size limit; raise CLCACHE_MAX_SIZE"},
     {FAULT_NO_FOLDER, false, "no folder is named; set CLCACHE_DIR or HOME"},
     {FAULT_READ_ONLY, false, "it is opened read-only"},
     {FAULT_OPEN_TO_ALL, false,
@@ -61,10 +61,10 @@ static const struct fault *find(int error)
     return NULL;
 }
 
-bool fault_spoils_file(int error)
+bool fault_is_file_damage(int error)
 {
     const struct fault *known = find(error);
-    return known && known->spoils_file;
+    return known && known->is_file_damage;
 }
 
 bool fault_is_full_disk(int error)

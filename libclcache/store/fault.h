@@ -1,4 +1,6 @@
-/* Inside the store, int is 0, an errno value, one of LMDB's codes, or one of these. */
+/* The store's error codes and their messages. A function of the store that returns int gives 0, an errno
+ * value, FILE_NOT_REGULAR, one of LMDB's codes, or one of the codes below. fault.c has the meaning of each.
+ */
 #ifndef STORE_FAULT_H
 #define STORE_FAULT_H
 
@@ -15,7 +17,7 @@ enum {
     FAULT_WORD_SIZE,
     FAULT_REPLACED, /* the path now names another file */
     FAULT_BUSY,
-    FAULT_OVER_CAP,
+    FAULT_OVER_LIMIT,
     FAULT_NO_FOLDER,
     FAULT_READ_ONLY,
     FAULT_OPEN_TO_ALL,
@@ -25,12 +27,12 @@ enum {
     FAULT_NETWORK
 };
 
-/* Whether the file as a whole cannot be relied on. */
-bool fault_spoils_file(int error);
+/* Whether the error means that the file itself is damaged, and not just one item in it. */
+bool fault_is_file_damage(int error);
 
 bool fault_is_full_disk(int error);
 
-/* Says "cannot ACTION PATH: cause; way out", unless there is no error. Returns whether there was none. */
+/* Returns true if `error` is 0. Otherwise sets `why` to "cannot ACTION PATH: ..." and returns false. */
 bool fault_report(int error, const char *action, const char *path, reason *why);
 
 #endif

@@ -42,7 +42,8 @@ static int create(const struct stat *folder, const char *path, int flags)
     int descriptor = lock_open(path, flags | O_EXCL, 0600);
     if (descriptor < 0)
         return -1;
-    /* A file that cannot have the folder's group gives its own group no more than everybody. */
+    /* If the file cannot be given the folder's group, its own group gets no more access than everyone else.
+     */
     mode_t mode = S_IRUSR | S_IWUSR | (folder->st_mode & (S_IRGRP | S_IWGRP | S_IROTH));
     if (fchown(descriptor, (uid_t)-1, folder->st_gid) != 0)
         mode &= ~(mode_t)S_IRWXG | (mode & S_IROTH ? S_IRGRP : 0);
@@ -52,29 +53,28 @@ static int create(const struct stat *folder, const char *path, int flags)
 
 static int open_or_create(const struct stat *folder, const char *path, int flags)
 {
-    for (uint64_t deadline = clock_now() + 100000000;;) {
+    for (uint64_t deadline = clock_polling() + 100 * MILLISECOND;;) {
         int descriptor = flags & O_EXCL ? -1 : lock_open(path, flags & ~O_CREAT, 0);
         if (descriptor >= 0 || !(flags & O_CREAT))
             return descriptor;
         if (flags & O_EXCL)
             return create(folder, path, flags);
-        /* Another member of the group may have made the file, and be about to share it. */
+        /* Another member of the group may have just made the file, and not yet have set its permissions. */
         bool again = errno == EACCES && shared_with_us(folder);
         if (errno == ENOENT) {
             descriptor = create(folder, path, flags);
             again = descriptor < 0 && errno == EEXIST;
         }
-        if (!again || !lock_pause(100000, deadline))
+        if (!again || !lock_pause(MILLISECOND / 10, deadline))
             return descriptor;
     }
 }
 
 static int check_file(const struct stat *folder, int descriptor, struct stat *file)
 {
-    if (fstat(descriptor, file) != 0)
-        return errno;
-    if (!S_ISREG(file->st_mode))
-        return S_ISDIR(file->st_mode) ? EISDIR : FILE_NOT_REGULAR;
+    int error = fstat(descriptor, file) == 0 ? file_check_regular(file) : errno;
+    if (error)
+        return error;
     if ((file->st_mode & S_IWOTH) && (folder->st_mode & S_IXOTH))
         return FAULT_OPEN_TO_ALL;
     return trusted_owner(file) || (folder->st_mode & S_IWGRP) ? 0 : FAULT_OTHER_USER;
@@ -102,10 +102,10 @@ static bool owns_this_program(const struct stat *file)
     return stat("/proc/self/exe", &program) == 0 && program.st_uid == file->st_uid;
 }
 
-/* The folder's owner matters less than for a cache, since nothing is made there and a file that the owner
- * puts in the bundle's place is judged in its turn. In a sticky folder, such as /tmp, nobody else can replace
- * it. */
-static int judge_bundle(const struct stat *folder, const struct stat *file)
+/* Who owns the folder matters less than for a cache: we make no files there, and a file that the owner puts
+ * in the bundle's place has to pass this check too. A sticky folder such as /tmp may be writable by all,
+ * since nobody else can replace a file in it. */
+static int check_bundle_trust(const struct stat *folder, const struct stat *file)
 {
     bool open_to_all = folder->st_mode & S_IWOTH;
     if ((open_to_all && !(folder->st_mode & S_ISVTX)) ||
@@ -116,8 +116,9 @@ static int judge_bundle(const struct stat *folder, const struct stat *file)
     return trusted_owner(file) || from_group || owns_this_program(file) ? 0 : FAULT_BUNDLE_OTHER_USER;
 }
 
-/* The folder is the one that the file really is in. A file that is in none, such as /proc/self/fd/N of a
- * memory file, is judged as if its folder were private. */
+/* Opens a file, and gives the status of the folder that it is in once symbolic links are followed. A file
+ * that is in no folder, such as a memory file named by /proc/self/fd/N, is treated as if its folder were
+ * private. */
 static int open_with_folder(const char *path, int *descriptor, struct stat *folder)
 {
     *folder = (struct stat){0};
@@ -147,11 +148,12 @@ int folder_open_bundle(const char *path, int *descriptor)
     int error = open_with_folder(path, descriptor, &folder);
     if (error || fstat(*descriptor, &file) != 0)
         return error ? error : errno;
-    if (!S_ISREG(file.st_mode))
-        return S_ISDIR(file.st_mode) ? EISDIR : FILE_NOT_REGULAR;
-    error = judge_bundle(&folder, &file);
-    /* Whoever mounts a volume read-only vouches for it, and its owners and modes are often another system's.
-     */
+    error = file_check_regular(&file);
+    if (error)
+        return error;
+    error = check_bundle_trust(&folder, &file);
+    /* A read-only mount is trusted. Whoever mounted it chose its content, and its owners and modes often come
+     * from another system. */
     struct statvfs disk;
     return error && fstatvfs(*descriptor, &disk) == 0 && (disk.f_flag & ST_RDONLY) ? 0 : error;
 }

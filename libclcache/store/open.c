@@ -1,9 +1,9 @@
-/* Opening a store, and looking up one key. */
+/* Opening a store, and reading snapshots of it. */
 #include "base/file.h"
 #include "base/lock.h"
 #include "store/bundle.h"
 #include "store/fault.h"
-#include "store/usage.h"
+#include "store/state.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -12,24 +12,10 @@
 /* LMDB's files differ with the word size, and programs of both sizes may share a folder. */
 #define STEM (sizeof(size_t) == 8 ? "clcache" : "clcache32")
 
-static store *open_path(const char *path, uint64_t max_size, bool read_only, bool bundle)
+/* Returns the store, or closes it and returns NULL if memory ran out for one of its paths. */
+static store *unless_failed(store *self)
 {
-    store *self = calloc(1, sizeof *self);
-    if (!self)
-        return NULL;
-    self->max_size = max_size;
-    self->read_only = read_only;
-    self->bundle = bundle;
-    path_add_absolute(&self->path, path);
-    path = buffer_text(&self->path);
-    if (bundle) {
-        buffer_add_text(&self->data, path);
-    } else {
-        buffer_format(&self->data, "%s/%s.mdb", path, STEM);
-        buffer_format(&self->draft, "%s/%s.new", path, STEM);
-        buffer_format(&self->usage, "%s/%s.use", path, STEM);
-    }
-    if (!self->path.failed && !self->data.failed && !self->draft.failed && !self->usage.failed)
+    if (!self->path.failed && !self->data.failed && !self->replacement.failed && !self->usage.failed)
         return self;
     store_close(self);
     return NULL;
@@ -37,25 +23,45 @@ static store *open_path(const char *path, uint64_t max_size, bool read_only, boo
 
 store *store_open(const char *directory, uint64_t max_size, bool read_only)
 {
-    return open_path(directory, max_size, read_only, false);
+    store *self = calloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    self->max_size = max_size;
+    self->read_only = read_only;
+    path_add_absolute(&self->path, directory);
+    const char *folder = buffer_text(&self->path);
+    buffer_format(&self->data, "%s/%s.mdb", folder, STEM);
+    buffer_format(&self->replacement, "%s/%s.new", folder, STEM);
+    buffer_format(&self->usage, "%s/%s.use", folder, STEM);
+    return unless_failed(self);
+}
+
+static store *new_bundle(void)
+{
+    store *self = calloc(1, sizeof *self);
+    if (self)
+        self->bundle = self->read_only = true;
+    return self;
 }
 
 store *store_open_bundle(const char *path)
 {
-    return open_path(path, 0, true, true);
+    store *self = new_bundle();
+    if (!self)
+        return NULL;
+    path_add_absolute(&self->path, path);
+    buffer_add_span(&self->data, buffer_span(&self->path));
+    return unless_failed(self);
 }
 
 store *store_open_memory(span bundle, const char *label)
 {
-    store *self = open_path("", 0, true, true);
+    store *self = new_bundle();
     if (!self)
         return NULL;
     self->memory = bundle.data ? bundle : span_of("");
     buffer_add_text(&self->path, label);
-    if (!self->path.failed)
-        return self;
-    store_close(self);
-    return NULL;
+    return unless_failed(self);
 }
 
 void store_close(store *self)
@@ -64,7 +70,7 @@ void store_close(store *self)
         return;
     buffer_free(&self->path);
     buffer_free(&self->data);
-    buffer_free(&self->draft);
+    buffer_free(&self->replacement);
     buffer_free(&self->usage);
     free(self);
 }
@@ -81,7 +87,7 @@ uint64_t store_max_size(const store *self)
 
 uint64_t store_disk_size(const store *self)
 {
-    const buffer *paths[] = {&self->data, &self->draft, &self->usage};
+    const buffer *paths[] = {&self->data, &self->replacement, &self->usage};
     uint64_t size = self->memory.size;
     for (size_t i = 0; self->path.size > 0 && i < LENGTH(paths); i++) {
         struct stat file;
@@ -116,7 +122,7 @@ int store_open_data(store *self, btree_file *file)
     *file = (btree_file){-1, self->memory};
     if (self->bundle) {
         int error = self->memory.data ? 0 : folder_open_bundle(buffer_text(&self->data), &file->descriptor);
-        return error ? error : bundle_check(*file, false);
+        return error ? error : bundle_check_trailer(*file);
     }
     struct stat folder;
     struct stat status;
@@ -138,64 +144,41 @@ static int check_then_work(btree *snapshot, void *user)
     return error || !next->work ? error : next->work(snapshot, next->user);
 }
 
-int store_read(store *self, database_reading *work, void *user)
+static int note_format(store *self, int error)
 {
-    btree_file file;
-    int error = store_open_data(self, &file);
-    if (!error)
-        error = database_read(file, self->bundle, check_then_work, &(deferred_work){work, user});
-    lock_close(file.descriptor);
-    /* Threads that only hit share this memory, and it costs them if they write it. */
     bool newer = error == FAULT_NEWER || error == MDB_VERSION_MISMATCH;
+    /* An unconditional write would make threads that only read contend for this cache line. */
     if (self->newer != newer)
         self->newer = newer;
     return error;
 }
 
-typedef struct {
-    digest key;
-    item_head head;
-    buffer *value;
-    int (*read)(btree *snapshot, const item_head *head, buffer *value);
-} lookup;
-
-static int look_up(btree *snapshot, void *user)
+int store_read(store *self, database_reading *work, void *user)
 {
-    lookup *self = user;
-    int error = records_find(snapshot, self->key, &self->head);
-    return error || !self->read ? error : self->read(snapshot, &self->head, self->value);
+    btree_file file;
+    deferred_work next = {work, user};
+    int error = store_open_data(self, &file);
+    if (!error)
+        error = self->bundle ? database_read_unlocked(file, check_then_work, &next)
+                             : database_read(file, check_then_work, &next);
+    lock_close(file.descriptor);
+    return note_format(self, error);
 }
 
-static bool get(store *self, lookup found, reason *why)
+/* database_read() makes this check as it locks a snapshot. */
+static int check_headers_then_work(btree *snapshot, void *user)
 {
-    buffer_truncate(found.value, 0);
-    int error = store_read(self, look_up, &found);
-    if (error)
-        buffer_free(found.value);
-    else
-        usage_touch(self, &found.head);
-    return error != FAULT_ABSENT && fault_report(error, "read", store_path(self), why);
+    return btree_headers_agree(snapshot) ? check_then_work(snapshot, user) : MDB_CORRUPTED;
 }
 
-bool store_get(store *self, digest key, buffer *value, reason *why)
+int store_read_as_writer(store *self, int descriptor, database_reading *work, void *user)
 {
-    return get(self, (lookup){key, .value = value, .read = records_read}, why);
-}
-
-bool store_has(store *self, digest key)
-{
-    return store_read(self, look_up, &(lookup){.key = key}) == 0;
-}
-
-int store_peek(store *self, digest key, item_head *head, buffer *value)
-{
-    lookup found = {key, .value = value, .read = records_read};
-    int error = store_read(self, look_up, &found);
-    *head = found.head;
-    return error;
-}
-
-bool store_get_front(store *self, digest key, buffer *value, reason *why)
-{
-    return get(self, (lookup){key, .value = value, .read = records_read_front}, why);
+    btree_file file = {.descriptor = descriptor};
+    uint64_t size;
+    int error = btree_file_size(file, &size);
+    if (!error)
+        error = size == 0
+                    ? FAULT_ABSENT
+                    : database_read_unlocked(file, check_headers_then_work, &(deferred_work){work, user});
+    return note_format(self, error);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { NODE_OVERFLOWS = 1, LONGEST_NAME = 511, LARGEST_PAGE = 32 << 10 };
+enum { NODE_OVERFLOWS = 1, LONGEST_NAME = 511 };
 
 typedef struct {
     uint32_t size;  /* in a branch, the low half of the child's number */
@@ -62,7 +62,7 @@ int page_compare_names(span a, span b)
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-/* The first name of a branch means nothing, and this never compares it. */
+/* LMDB ignores the name in a branch's first node, and this search never compares it. */
 bool page_search(span page, bool leaf, span name, size_t *index, page_node *node)
 {
     size_t low = 0;
@@ -108,10 +108,11 @@ static bool names_are_in_order(span page, page_place place)
     return place.high.size == 0 || compare(before, place.high, place.numeric) < 0;
 }
 
-/* LMDB keeps the nodes packed at the end of the page, and moves them by their sizes. */
+/* LMDB assumes that the nodes fill the end of the page without gaps or overlaps, since it moves them by their
+ * sizes. */
 static bool nodes_are_packed(span page, bool leaf)
 {
-    unsigned char starts[LARGEST_PAGE / 8 + 1] = {0};
+    unsigned char starts[PAGE_MAX_SIZE / 8 + 1] = {0};
     unsigned char ends[sizeof starts] = {0};
     size_t upper = page_header_of(page).upper;
     ends[upper / 8] |= (unsigned char)(1 << upper % 8);
@@ -135,7 +136,7 @@ bool page_is_sound(span page, page_place place)
     page_header header = page_header_of(page);
     bool leaf = place.height == 0;
     return header.number == place.number && header.kind == (leaf ? PAGE_LEAF : PAGE_BRANCH) &&
-           page.size <= LARGEST_PAGE && header.lower % 2 == 0 && header.lower <= header.upper &&
+           page.size <= PAGE_MAX_SIZE && header.lower % 2 == 0 && header.lower <= header.upper &&
            header.upper <= page.size && page_count(page) >= (leaf ? 1 : 2) && nodes_are_packed(page, leaf) &&
            names_are_in_order(page, place);
 }

@@ -6,16 +6,16 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The first byte of a record's name. Heads lie together, so eviction reads no values, and end at the format.
- */
+/* The first byte of a record's name is its kind. So all heads are adjacent, and eviction lists them without
+ * reading values. The format record comes right after the last head. */
 enum { CHUNK = 'd', HEAD = 'e', FORMAT = 'f', FREE_SLOT = 's' };
 
 enum {
     HEAD_SIZE = 72,
-    /* A chunk fills one page, less room for LMDB's header. So any freed page can be used again, and eviction
-     * leaves no holes that make the file grow. */
+    /* A chunk is this much smaller than a page, which leaves room for LMDB's page header. Since no record
+       needs consecutive pages, any freed page can be reused, and fragmentation cannot make the file grow. */
     PAGE_MARGIN = 32,
-    RECORD_COST = 80, /* of a name in a half-full page */
+    RECORD_COST = 80, /* what one record takes in a leaf, given that leaves may be half empty */
     SPARE_SLOTS = 4096
 };
 
@@ -32,7 +32,7 @@ static record_name name_of(char kind, const digest *key)
     return name;
 }
 
-/* Big-endian, so that names sort by number. */
+/* Appends a number to a name. It is big-endian, so that names sort by number. */
 static record_name numbered(record_name name, uint32_t number)
 {
     for (int shift = 24; shift >= 0; shift -= 8)
@@ -53,7 +53,7 @@ static span span_of_name(const record_name *name)
     return (span){(const char *)name->bytes, name->size};
 }
 
-/* For a record that is small enough to lie in its leaf. */
+/* Looks up a record that is small enough to lie in its leaf. */
 static int get(btree *from, record_name name, span *value)
 {
     btree_value place;
@@ -70,8 +70,8 @@ static int erase(database *db, record_name name)
     return database_delete(db, span_of_name(&name));
 }
 
-/* Ends a record with the digest of its name and its fields, stores it and frees the fields. */
-static int put_sealed(database *db, record_name name, buffer *fields)
+/* Stores a record that consists of the fields and a checksum of the name and the fields. Frees the fields. */
+static int put_with_checksum(database *db, record_name name, buffer *fields)
 {
     buffer both = {0};
     buffer_add(&both, name.bytes, name.size);
@@ -83,7 +83,7 @@ static int put_sealed(database *db, record_name name, buffer *fields)
     return error;
 }
 
-static bool is_sealed(record_name name, span record, size_t size)
+static bool has_valid_checksum(record_name name, span record, size_t size)
 {
     char both[sizeof name.bytes + HEAD_SIZE];
     if (record.size != size)
@@ -99,13 +99,14 @@ int records_write_format(database *db)
 {
     buffer fields = {0};
     put_u32(&fields, STORE_FORMAT);
-    return put_sealed(db, name_of(FORMAT, NULL), &fields);
+    return put_with_checksum(db, name_of(FORMAT, NULL), &fields);
 }
 
 int records_parse_format(span name, span record)
 {
     record_name expected = name_of(FORMAT, NULL);
-    if (!span_equal(name, span_of_name(&expected)) || !is_sealed(expected, record, 4 + sizeof(digest)))
+    if (!span_equal(name, span_of_name(&expected)) ||
+        !has_valid_checksum(expected, record, 4 + sizeof(digest)))
         return FAULT_FOREIGN;
     return take_u32(&(reader){record, false}) == STORE_FORMAT ? 0 : FAULT_NEWER;
 }
@@ -120,8 +121,9 @@ int records_check_format(btree *from)
     return records_parse_format(span_of_name(&name), record);
 }
 
-/* The size of the front that a value's seal covers; 0 without a seal. */
-static uint64_t read_seal(span value, digest *checksum)
+/* Returns the size of the value's front, and gives its checksum. Both are zero if the value has no front
+ * header. */
+static uint64_t read_front_header(span value, digest *checksum)
 {
     reader in = {span_starts_with(value, STORE_SEAL_TAG) ? span_from(value, 4) : span_of(""), false};
     uint64_t size = take_u64(&in);
@@ -133,7 +135,7 @@ item_head records_describe(digest key, span value, store_keep keep, uint64_t tim
 {
     item_head head = {
         .key = key, .checksum = digest_of(value), .size = value.size, .time = time, .keep = keep};
-    read_seal(value, &head.front_checksum);
+    read_front_header(value, &head.front_checksum);
     return head;
 }
 
@@ -150,7 +152,7 @@ bool records_parse_head(span name, span record, item_head *head)
     if (name.size != 1 + sizeof head->key || name.data[0] != HEAD)
         return false;
     memcpy(&head->key, name.data + 1, sizeof head->key);
-    if (!is_sealed(name_of(HEAD, &head->key), record, HEAD_SIZE))
+    if (!has_valid_checksum(name_of(HEAD, &head->key), record, HEAD_SIZE))
         return false;
     reader in = {record, false};
     head->checksum = take_digest(&in);
@@ -215,7 +217,8 @@ static int gather(btree *from, digest key, chunk_finder finder, size_t size, cha
     return 0;
 }
 
-/* Appends the first `size` bytes, if those from `checked_from` on have the checksum. */
+/* Appends the first `size` bytes of a value, provided that those from the offset `checked_from` on match the
+ * checksum. */
 static int read_checked(btree *from, digest key, chunk_finder finder, uint64_t size, size_t checked_from,
                         digest checksum, buffer *value)
 {
@@ -243,33 +246,34 @@ int records_read(btree *from, const item_head *head, buffer *value)
 
 void store_seal_front(buffer *value, size_t size)
 {
-    buffer seal = {0};
-    buffer_add_text(&seal, STORE_SEAL_TAG);
-    put_u64(&seal, size);
+    buffer header = {0};
+    buffer_add_text(&header, STORE_SEAL_TAG);
+    put_u64(&header, size);
     value->failed |= size > value->size;
     if (!value->failed)
-        put_digest(&seal, digest_of(span_from((span){value->data, size}, STORE_SEAL_SIZE)));
-    value->failed |= seal.failed;
+        put_digest(&header, digest_of(span_from((span){value->data, size}, STORE_SEAL_SIZE)));
+    value->failed |= header.failed;
     if (!value->failed)
-        memcpy(value->data, seal.data, STORE_SEAL_SIZE);
-    buffer_free(&seal);
+        memcpy(value->data, header.data, STORE_SEAL_SIZE);
+    buffer_free(&header);
 }
 
-/* The seal must be the one in the head: in a copy taken during writes, a key's pages can hold another value.
- */
+/* The front header is trusted only if its checksum is the one in the head. In a copy of a cache that was
+ * taken during writes, a key's pages can hold the sound front of another value. */
 int records_read_front(btree *from, const item_head *head, buffer *value)
 {
-    char seal[STORE_SEAL_SIZE];
+    char header[STORE_SEAL_SIZE];
     digest checksum = {{0}};
-    bool sealed = !digest_equal(head->front_checksum, checksum) && head->size >= sizeof seal &&
-                  gather(from, head->key, in_tree, sizeof seal, seal) == 0;
-    uint64_t size = sealed ? read_seal((span){seal, sizeof seal}, &checksum) : 0;
+    bool has_header = !digest_equal(head->front_checksum, checksum) && head->size >= sizeof header &&
+                      gather(from, head->key, in_tree, sizeof header, header) == 0;
+    uint64_t size = has_header ? read_front_header((span){header, sizeof header}, &checksum) : 0;
     if (size < STORE_SEAL_SIZE || size > head->size || !digest_equal(checksum, head->front_checksum))
         return records_read(from, head, value);
     return read_checked(from, head->key, in_tree, size, STORE_SEAL_SIZE, checksum, value);
 }
 
-/* Takes the lowest free slot. The highest record stands for all slots from there on. */
+/* Takes the lowest free slot. Each free slot has a record, except that the last record also stands for all
+ * higher slots. */
 static int take_slot(database *db, uint32_t *slot)
 {
     record_name kind = name_of(FREE_SLOT, NULL);
@@ -280,7 +284,8 @@ static int take_slot(database *db, uint32_t *slot)
         if (name.size != kind.size + sizeof *slot || name.data[0] != FREE_SLOT)
             return MDB_CORRUPTED;
         *slot = number_at_end(name);
-        /* Far more slots than items come of damage, or of many retired ones. A new file numbers them anew. */
+        /* A slot number far above the number of items results from damage, or from many replacements of
+         * pinned items. This error makes the caller rewrite the file, which renumbers the slots. */
         if (*slot > database_size(db) / HEAD_SIZE + SPARE_SLOTS)
             return FAULT_ITEM;
         error = erase(db, numbered(kind, *slot));
@@ -309,7 +314,7 @@ int records_add(database *db, item_head head, span value)
     put_u64(&fields, head.time);
     put_u32(&fields, head.slot);
     put_u32(&fields, head.keep == STORE_PINNED);
-    return put_sealed(db, name_of(HEAD, &head.key), &fields);
+    return put_with_checksum(db, name_of(HEAD, &head.key), &fields);
 }
 
 int records_remove(database *db, const item_head *head)
@@ -322,7 +327,7 @@ int records_remove(database *db, const item_head *head)
         error = erase(db, numbered(name, index));
     if (error == MDB_NOTFOUND)
         error = erase(db, name_of(HEAD, &head->key));
-    /* See usage_retire() for why a pinned item's slot stays taken. */
+    /* The slot of a pinned item is not freed, because usage_mark_replaced() leaves a mark in it. */
     if (error || head->keep == STORE_PINNED)
         return error;
     return put(db, numbered(name_of(FREE_SLOT, NULL), head->slot), span_of(""));

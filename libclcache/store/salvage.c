@@ -32,7 +32,8 @@ static int by_name_and_place(const void *a, const void *b)
     return order ? order : (first > second) - (first < second);
 }
 
-/* Believes nothing of the page's header unless it is plainly that of a value. */
+/* Collects the chunks in a page, and also the heads unless `heads` is NULL. The page's header may be damaged,
+ * so every page is read as a leaf unless it clearly is an overflow page. */
 static int search_page(salvage *self, uint64_t number, span page, item_head_list *heads)
 {
     page_header header = page_header_of(page);
@@ -57,6 +58,7 @@ static int search_page(salvage *self, uint64_t number, span page, item_head_list
     return self->chunks.failed || (heads && heads->failed) ? ENOMEM : 0;
 }
 
+/* Calls search_page() for each page. */
 static int search_file(salvage *self, item_head_list *heads)
 {
     const btree *file = &self->tree;
@@ -84,17 +86,17 @@ static int by_key_and_newest(const void *a, const void *b)
     return order ? order : (first->time < second->time) - (first->time > second->time);
 }
 
-/* Of a key's heads, takes the one in the tree if that can be reached, and else the newest. */
+/* Chooses one head for each key: the one in the tree if it can be reached, and otherwise the newest. */
 static int choose_heads(salvage *self, item_head_list *found, span usage)
 {
     SORT(*found, by_key_and_newest);
     const item_head *chosen = NULL;
     EACH (head, *found) {
-        if (usage_is_retired(usage, head) || (chosen && digest_equal(chosen->key, head->key)))
+        if (usage_is_replaced(usage, head) || (chosen && digest_equal(chosen->key, head->key)))
             continue;
         item_head reached;
         bool in_tree =
-            records_find(&self->tree, head->key, &reached) == 0 && !usage_is_retired(usage, &reached);
+            records_find(&self->tree, head->key, &reached) == 0 && !usage_is_replaced(usage, &reached);
         APPEND(self->heads, in_tree ? reached : *head);
         chosen = head;
     }
@@ -109,7 +111,7 @@ static int add_head(void *user, const item_head *head, bool sound)
 
 static bool is_damage(int error)
 {
-    return error == FAULT_ITEM || fault_spoils_file(error);
+    return error == FAULT_ITEM || fault_is_file_damage(error);
 }
 
 int salvage_open(salvage *self, int descriptor, span usage)
@@ -146,11 +148,12 @@ void salvage_close(salvage *self)
     LIST_FREE(self->chunks);
 }
 
-/* The pages may hold several versions of a chunk, and only the value's checksum tells which are right. */
+/* The file may hold several versions of a chunk, and only the value's checksum tells which are right. A guess
+ * is one way to choose among them. */
 typedef struct {
     const found_chunk_list *chunks;
-    unsigned version;
-    bool btree_first;
+    unsigned version; /* which version of each chunk to take, in the order of their offsets */
+    bool btree_first; /* A chunk that the tree leads to is preferred. */
 } guess;
 
 static int guess_chunk(btree *from, const void *user, digest key, uint32_t index, btree_value *value)

@@ -9,11 +9,12 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Counters come in several sets, so that a process takes a free one and waits for nobody. */
+/* The file has many sets of counters, which are summed when read. A process adds to any set that is not
+ * locked, so it never waits. */
 enum { SETS = 64, SET_SIZE = 32, SLOTS_START = SETS * SET_SIZE, SLOT_SIZE = 16, TAG_SIZE = 8 };
 
-/* In place of a time. */
-enum { RETIRED = 1 };
+/* A slot that holds this in place of a time belongs to a pinned item that was replaced. */
+enum { REPLACED = 1 };
 
 typedef struct {
     uint64_t hits;
@@ -32,13 +33,13 @@ int usage_open(store *self, folder_use use)
     return descriptor;
 }
 
-/* Not through a map, where a full disk or a truncated file would be SIGBUS. Frees the bytes. */
-static bool write_at(int descriptor, uint64_t offset, buffer *bytes)
+/* Writes the bytes and frees them. The file is not mapped, because a full disk or a truncation would then
+ * raise SIGBUS. */
+static void write_at(int descriptor, uint64_t offset, buffer *bytes)
 {
-    bool written = !bytes->failed && file_size_allowed(offset + bytes->size) &&
-                   pwrite(descriptor, bytes->data, bytes->size, (off_t)offset) > 0;
+    if (!bytes->failed && file_size_allowed(offset + bytes->size))
+        (void)!pwrite(descriptor, bytes->data, bytes->size, (off_t)offset);
     buffer_free(bytes);
-    return written;
 }
 
 static uint64_t slot_offset(const item_head *head)
@@ -65,9 +66,9 @@ void usage_touch(store *self, const item_head *head)
     write_slots(self, head, 1, clock_wall());
 }
 
-void usage_retire(store *self, const item_head *heads, size_t count)
+void usage_mark_replaced(store *self, const item_head *heads, size_t count)
 {
-    write_slots(self, heads, count, RETIRED);
+    write_slots(self, heads, count, REPLACED);
 }
 
 void usage_load(store *self, buffer *usage)
@@ -78,7 +79,7 @@ void usage_load(store *self, buffer *usage)
     lock_close(descriptor);
 }
 
-/* 0 when the slot is not this item's. */
+/* Returns the time in the item's slot, or 0 if the slot belongs to another key. */
 static uint64_t read_slot(span usage, const item_head *head)
 {
     reader in = {usage, false};
@@ -93,9 +94,9 @@ uint64_t usage_last(span usage, const item_head *head)
     return time > head->time ? time : head->time;
 }
 
-bool usage_is_retired(span usage, const item_head *head)
+bool usage_is_replaced(span usage, const item_head *head)
 {
-    return head->keep == STORE_PINNED && read_slot(usage, head) == RETIRED;
+    return head->keep == STORE_PINNED && read_slot(usage, head) == REPLACED;
 }
 
 void usage_forget_times(store *self)
@@ -153,7 +154,7 @@ static void count(store *self, folder_use use, counters more)
     lock_close(descriptor);
 }
 
-/* A hit from a bundle makes no folder just to be counted. */
+/* A missing folder is not made just to count a hit, which then came from a bundle. */
 void store_count_hit(store *self, uint64_t saved_nanoseconds)
 {
     count(self, FOLDER_WRITE, (counters){.hits = 1, .saved_nanoseconds = saved_nanoseconds});

@@ -1,4 +1,5 @@
 /* Going through all items: to list, to measure and to verify them. */
+#include "base/clock.h"
 #include "base/lock.h"
 #include "store/bundle.h"
 #include "store/fault.h"
@@ -6,7 +7,10 @@
 
 #include <errno.h>
 
-enum { BATCH_SIZE = 1 << 20, STOP = -2 };
+enum { BATCH_SIZE = 1 << 20 };
+
+/* A visitor returns this to end a walk early. It differs from every error code. */
+enum { STOP = -2 };
 
 typedef struct {
     item_head head;
@@ -14,14 +18,15 @@ typedef struct {
     bool sound;
 } copied_item;
 
-/* Items are copied out a batch at a time, each batch from a snapshot of its own. */
+/* The state of a walk. Items are copied out one batch at a time, each batch from a new snapshot, so that no
+ * lock is held while they are visited. */
 typedef struct {
     bool (*each)(void *user, const store_item *item);
     void (*verify)(void *user, digest key, const store_item *item);
     void *user;
     buffer usage;
-    uint64_t damaged; /* items */
-    int damage;       /* to the file */
+    uint64_t damaged; /* the number of damaged items */
+    int damage;       /* the error for damage to the file itself, or 0 */
     btree *snapshot;
     digest next;
     bool ended;
@@ -29,7 +34,7 @@ typedef struct {
     buffer values;
 } listing;
 
-/* Adds 1 to a key; false when it overflows. */
+/* Adds 1 to a key. Returns false when it overflows. */
 static bool advance(digest *key)
 {
     size_t bytes = sizeof key->bytes;
@@ -45,10 +50,10 @@ static int copy_item(void *user, const item_head *head, bool sound)
     if (!item || !sound)
         return item ? 0 : ENOMEM;
     int error = records_read(self->snapshot, head, &self->values);
-    if (error && error != FAULT_ITEM && !fault_spoils_file(error))
+    if (error && error != FAULT_ITEM && !fault_is_file_damage(error))
         return error;
     item->sound = !error;
-    self->damage = fault_spoils_file(error) ? error : self->damage;
+    self->damage = fault_is_file_damage(error) ? error : self->damage;
     self->next = head->key;
     self->ended = !advance(&self->next);
     size_t copied = self->items.count * sizeof(copied_item) + self->values.size;
@@ -69,7 +74,7 @@ static int visit_batch(listing *self)
     EACH (each, self->items) {
         const item_head *head = &each->head;
         span value = {buffer_text(&self->values) + each->offset, each->sound ? (size_t)head->size : 0};
-        int64_t last_used = (int64_t)(usage_last(buffer_span(&self->usage), head) / 1000000000);
+        int64_t last_used = (int64_t)(usage_last(buffer_span(&self->usage), head) / SECOND);
         store_item item = {head->key, value, head->keep, last_used};
         self->damaged += !each->sound;
         if (self->verify)
@@ -87,13 +92,13 @@ static int check_bundle(store *self)
     btree_file file;
     int error = store_open_data(self, &file);
     if (!error)
-        error = bundle_check(file, true);
+        error = bundle_check_content(file);
     lock_close(file.descriptor);
     return error;
 }
 
-/* Goes on past damage to a cache's file, and reports it at the end. A bundle's checksum comes first: whoever
- * reads all of it need not meet any damage. */
+/* Visits all items. Damage to a cache's file does not stop the walk, and is reported at the end. A bundle's
+ * checksum is checked first, so nothing from a damaged bundle is visited. */
 static int list(store *self, listing *all)
 {
     int error = self->bundle ? check_bundle(self) : 0;
@@ -112,8 +117,8 @@ static int list(store *self, listing *all)
 static bool report_reading(store *self, int error, reason *why)
 {
     bool sound = fault_report(error, "read", store_path(self), why);
-    if (why && !self->bundle && fault_spoils_file(error))
-        reason_set(why, "%s; \"clcc verify --repair\" mends it", why->text);
+    if (why && !self->bundle && fault_is_file_damage(error))
+        reason_set(why, "%s; \"clcc verify --repair\" repairs it", why->text);
     return sound;
 }
 
@@ -122,7 +127,7 @@ bool store_each(store *self, bool (*visit)(void *user, const store_item *item), 
     listing items = {.each = visit, .user = user};
     bool read = report_reading(self, list(self, &items), why);
     if (read && items.damaged > 0)
-        reason_set(why, "%s has damaged entries, which were passed over", store_path(self));
+        reason_set(why, "%s has damaged entries, which were skipped", store_path(self));
     return read;
 }
 
@@ -145,7 +150,7 @@ store_health store_verify(store *self, void (*visit)(void *user, digest key, con
         error = store_read(self, audit, NULL);
     if (error == FAULT_ABSENT || fault_report(error, "read", store_path(self), why))
         return STORE_SOUND;
-    return fault_spoils_file(error) || error == MDB_VERSION_MISMATCH ? STORE_DAMAGED : STORE_UNAVAILABLE;
+    return fault_is_file_damage(error) || error == MDB_VERSION_MISMATCH ? STORE_DAMAGED : STORE_UNAVAILABLE;
 }
 
 static int add_head(void *user, const item_head *head, bool sound)

@@ -1,8 +1,8 @@
-/* Storing in a cache, with the eviction and the healing that this may take. */
+/* Storing items in a cache, which may first have to evict others or repair the file. */
 #include "base/clock.h"
 #include "base/lock.h"
-#include "store/census.h"
 #include "store/fault.h"
+#include "store/lru.h"
 #include "store/usage.h"
 #include "store/writer.h"
 
@@ -11,15 +11,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* What LMDB's headers and its list of free pages may add to the smallest cache. */
+/* LMDB's headers and its list of free pages may add this much to a file, however low the size limit is. */
 enum { OVERHEAD = 256 << 10 };
 
-/* The largest file that an application copies just to store one more item. */
-enum { LARGEST_MOVE = 256 << 20 };
+/* An application copies a file up to this size to get past a stopped reader. With a larger one, the write
+ * fails. */
+enum { LARGEST_COPY = 256 << 20 };
 
-/* The changes in one commit of an eviction. Its view holds about a page in memory for each. */
+/* An eviction commits after this many changes, because its view keeps about one page in memory for each. */
 enum { EVICTION_STEP = DATABASE_MAX_SAFE_CHANGES / 4 };
 
+/* Rewrites the format record, for a commit that changes no item. */
 static int change_nothing(database *db, void *unused)
 {
     (void)unused;
@@ -32,49 +34,51 @@ static uint64_t file_size(const writer *self)
     return fstat(self->file.descriptor, &file) == 0 ? (uint64_t)file.st_size : 0;
 }
 
+/* The items to be stored in one commit, and the state of the eviction that makes room for them. */
 typedef struct {
     store *store;
     const store_item *items;
     size_t count;
-    uint64_t cost;
-    uint64_t cap;
-    census ages;
-    bool crowded;
-    size_t evicted;         /* by earlier commits, of the heads in `ages` */
-    size_t reached;         /* the same, with the commit in progress */
-    item_head_list retired; /* the pinned values that the items replace */
+    uint64_t cost; /* the sum of store_cost() over the items */
+    uint64_t max_size;
+    lru_list lru;
+    bool must_evict;
+    size_t evicted;          /* how many of the heads in `lru` earlier commits have removed */
+    size_t reached;          /* the same, counting the commit in progress too */
+    item_head_list replaced; /* the pinned items that the batch replaces */
 } batch;
 
-static int count_head(void *ages, const item_head *head, bool sound)
+static int add_to_lru(void *lru, const item_head *head, bool sound)
 {
-    return sound ? census_add(ages, head) : FAULT_ITEM;
+    return sound ? lru_add(lru, head) : FAULT_ITEM;
 }
 
-/* The items that a batch replaces count too, since their pages are not free until after its commit. */
-static int survey(btree *snapshot, void *user)
+/* Finds out whether the batch fits, and if not, lists the items by their last use. The items that the batch
+ * replaces count as taking room, since their pages are not free until after its commit. */
+static int plan_eviction(btree *snapshot, void *user)
 {
     batch *self = user;
-    self->crowded = btree_used_size(snapshot, &snapshot->latest.main) + self->cost > self->cap;
-    if (!self->crowded)
+    self->must_evict = btree_used_size(snapshot, &snapshot->latest.main) + self->cost > self->max_size;
+    if (!self->must_evict)
         return 0;
-    usage_load(self->store, &self->ages.usage);
-    int error = records_each(snapshot, (digest){{0}}, count_head, &self->ages, NULL);
-    census_sort(&self->ages);
+    usage_load(self->store, &self->lru.usage);
+    int error = records_each(snapshot, (digest){{0}}, add_to_lru, &self->lru, NULL);
+    lru_sort(&self->lru);
     return error;
 }
 
-/* Frees a little more than is needed, so that few writes pay for a census. */
+/* Evicts a little more than is needed, so that few writes have to list all items. */
 static int evict(database *db, void *user)
 {
     batch *self = user;
     int error = 0;
     self->reached = self->evicted;
     for (; !error; self->reached++) {
-        self->crowded = self->reached < self->ages.heads.count &&
-                        database_size(db) + self->cost > self->cap - self->cap / 32;
-        if (!self->crowded || db->changes >= EVICTION_STEP)
+        self->must_evict = self->reached < self->lru.heads.count &&
+                           database_size(db) + self->cost > self->max_size - self->max_size / 32;
+        if (!self->must_evict || db->changes >= EVICTION_STEP)
             break;
-        const item_head *oldest = &self->ages.heads.items[self->reached];
+        const item_head *oldest = &self->lru.heads.items[self->reached];
         error = records_remove(db, oldest);
     }
     return error;
@@ -85,13 +89,13 @@ static int insert(database *db, void *user)
     batch *self = user;
     int error = 0;
     uint64_t now = clock_wall();
-    self->retired.count = 0;
+    self->replaced.count = 0;
     for (size_t i = 0; !error && i < self->count; i++) {
         const store_item *item = &self->items[i];
         item_head old;
         error = records_find(&db->before, item->key, &old);
         if (!error && old.keep == STORE_PINNED)
-            APPEND(self->retired, old);
+            APPEND(self->replaced, old);
         if (!error)
             error = records_remove(db, &old);
         if (!error || error == FAULT_ABSENT)
@@ -103,10 +107,10 @@ static int insert(database *db, void *user)
 
 static int make_room(writer *self, batch *work)
 {
-    int error = store_read(self->store, survey, work);
-    if (!error && work->crowded && work->ages.pinned_cost + work->cost > work->cap)
-        return FAULT_OVER_CAP;
-    for (; !error && work->crowded; work->evicted = work->reached)
+    int error = writer_read(self, plan_eviction, work);
+    if (!error && work->must_evict && work->lru.pinned_cost + work->cost > work->max_size)
+        return FAULT_OVER_LIMIT;
+    for (; !error && work->must_evict; work->evicted = work->reached)
         error = writer_commit(self, 0, evict, work);
     return error;
 }
@@ -114,39 +118,41 @@ static int make_room(writer *self, batch *work)
 static int store_batch(writer *self, batch work)
 {
     int error = make_room(self, &work);
-    census_free(&work.ages);
-    /* LMDB reuses pages only from the second commit after the one that freed them. */
-    if (!error && file_size(self) + work.cost > work.cap + work.cap / 16)
+    lru_free(&work.lru);
+    /* LMDB reuses a freed page only in the second commit after the one that freed it. An extra commit lets
+     * the batch use the evicted items' pages, in place of growing the file. */
+    if (!error && file_size(self) + work.cost > work.max_size + work.max_size / 16)
         error = writer_commit(self, 0, change_nothing, NULL);
     if (!error)
         error = writer_commit(self, work.cost, insert, &work);
-    if (!error && work.retired.count > 0)
-        usage_retire(self->store, work.retired.items, work.retired.count);
-    LIST_FREE(work.retired);
+    if (!error && work.replaced.count > 0)
+        usage_mark_replaced(self->store, work.replaced.items, work.replaced.count);
+    LIST_FREE(work.replaced);
     return error;
 }
 
-static int store_or_heal(writer *self, const batch *work)
+static int store_or_repair(writer *self, const batch *work)
 {
-    const store_policy all_that_fits = {.max_size = work->cap - work->cost};
-    int error = store_read(self->store, NULL, NULL);
-    /* A file is this large only after its cap was lowered. */
-    if (!error && file_size(self) > work->cap + work->cap / 4 + OVERHEAD)
+    const store_policy all_that_fits = {.max_size = work->max_size - work->cost};
+    int error = writer_read(self, NULL, NULL);
+    /* A file is this large only after the size limit was lowered, and only a rewrite makes it smaller. */
+    if (!error && file_size(self) > work->max_size + work->max_size / 4 + OVERHEAD)
         error = writer_replace_file(self, &all_that_fits);
     else if (!error)
-        unlink(self->store->draft.data); /* from a process that was killed */
+        unlink(self->store->replacement.data); /* A killed process may have left it. */
     if (!error)
         error = store_batch(self, *work);
 
-    /* A stopped reader holds up every commit, but only to the file that it has open. */
-    bool movable = error == FAULT_BUSY && file_size(self) < LARGEST_MOVE;
-    if (!movable && error != FAULT_ITEM && error != FAULT_ABSENT && !fault_spoils_file(error))
+    /* A stopped reader blocks every commit to the file that it has open, but not those to a new file. */
+    bool can_leave_reader = error == FAULT_BUSY && file_size(self) < LARGEST_COPY;
+    if (!can_leave_reader && error != FAULT_ITEM && error != FAULT_ABSENT && !fault_is_file_damage(error))
         return error;
     error = writer_replace_file(self, &all_that_fits);
-    /* Else every later write would search the damaged file again, and fail again. */
-    if (!movable && fault_is_full_disk(error))
+    /* If the disk has no room for the repaired file, only the pinned items are kept. Otherwise every later
+     * write would search the damaged file again, and fail again. */
+    if (!can_leave_reader && fault_is_full_disk(error))
         error = writer_replace_file(self, &(store_policy){.max_size = 0});
-    /* A full disk leaves the new file empty. */
+    /* On a full disk the new file may have been left empty, without a format record. */
     if (!error && file_size(self) == 0)
         error = writer_commit(self, 0, change_nothing, NULL);
     return error ? error : store_batch(self, *work);
@@ -154,14 +160,15 @@ static int store_or_heal(writer *self, const batch *work)
 
 static int put_items(writer *self, const store_item *items, size_t count)
 {
-    batch work = {self->store, items, count, .cap = self->store->max_size};
+    batch work = {self->store, items, count, .max_size = self->store->max_size};
     bool any_pinned = false;
     for (size_t i = 0; i < count; i++) {
         work.cost += store_cost(items[i].value.size);
         any_pinned |= items[i].keep == STORE_PINNED;
     }
-    int error = work.cost > work.cap ? FAULT_OVER_CAP : store_or_heal(self, &work);
-    /* A power cut may take the last commit, but not one that no source can make again. */
+    int error = work.cost > work.max_size ? FAULT_OVER_LIMIT : store_or_repair(self, &work);
+    /* A power cut may lose the last commit. That is not acceptable for a pinned item, which cannot be
+     * rebuilt. */
     return !error && any_pinned && fdatasync(self->file.descriptor) != 0 ? errno : error;
 }
 
@@ -172,6 +179,19 @@ bool store_put_all(store *self, const store_item *items, size_t count, reason *w
     return writer_close(&one, error ? error : put_items(&one, items, count), "write", why);
 }
 
+typedef struct {
+    digest key;
+    item_head head;
+    buffer value;
+} current_item;
+
+static int read_current(btree *snapshot, void *user)
+{
+    current_item *item = user;
+    int error = records_find(snapshot, item->key, &item->head);
+    return error ? error : records_read(snapshot, &item->head, &item->value);
+}
+
 bool store_update_all(store *self, const store_item *items, size_t count,
                       bool (*change)(void *user, size_t index, span current, buffer *replacement), void *user,
                       reason *why)
@@ -180,21 +200,20 @@ bool store_update_all(store *self, const store_item *items, size_t count,
     writer one;
     int error = writer_open(&one, self, FOLDER_MAKE);
     for (size_t i = 0; !error && i < count; i++) {
-        buffer current = {0};
+        current_item current = {.key = items[i].key};
         buffer replacement = {0};
-        item_head head;
-        error = store_peek(self, items[i].key, &head, &current);
-        if (error == FAULT_ABSENT || error == FAULT_ITEM || fault_spoils_file(error))
+        error = writer_read(&one, read_current, &current);
+        if (error == FAULT_ABSENT || error == FAULT_ITEM || fault_is_file_damage(error))
             error = 0;
-        if (!error && change(user, i, buffer_span(&current), &replacement)) {
-            store_keep keep = head.keep == STORE_PINNED ? STORE_PINNED : items[i].keep;
+        if (!error && change(user, i, buffer_span(&current.value), &replacement)) {
+            store_keep keep = current.head.keep == STORE_PINNED ? STORE_PINNED : items[i].keep;
             store_item item = {items[i].key, {replacement.data, replacement.size}, keep, 0};
             if (!replacement.failed && APPEND(changed, item))
                 replacement = (buffer){0};
             else
                 error = ENOMEM;
         }
-        buffer_free(&current);
+        buffer_free(&current.value);
         buffer_free(&replacement);
     }
     if (!error && changed.count > 0)
@@ -240,6 +259,6 @@ bool store_writable(store *self, reason *why)
     lock_close(descriptor);
     if (!error)
         error = store_read(self, NULL, NULL);
-    return error == FAULT_ABSENT || fault_spoils_file(error) ||
+    return error == FAULT_ABSENT || fault_is_file_damage(error) ||
            fault_report(error, "write", store_path(self), why);
 }

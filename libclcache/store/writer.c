@@ -6,15 +6,16 @@
 
 #include <fcntl.h>
 
-/* How long a writer waits for others, in nanoseconds. After a time-out the cause is likely still there. */
-#define PATIENCE UINT64_C(10000000000)
-#define PATIENCE_WHEN_STALLED UINT64_C(200000000)
+/* How long a writer waits for other processes. After one time-out its cause is probably still there, so later
+ * writes give up sooner. */
+#define TIMEOUT (10 * SECOND)
+#define TIMEOUT_WHEN_STALLED (200 * MILLISECOND)
 
 int writer_open(writer *self, store *cache, folder_use use)
 {
     *self = (writer){.store = cache, .file = {cache->data.data, -1}};
-    self->patience = cache->stalled ? PATIENCE_WHEN_STALLED : PATIENCE;
-    uint64_t deadline = clock_now() + self->patience;
+    self->timeout = cache->stalled ? TIMEOUT_WHEN_STALLED : TIMEOUT;
+    uint64_t deadline = clock_polling() + self->timeout;
     int error;
     do {
         struct stat file;
@@ -26,7 +27,7 @@ int writer_open(writer *self, store *cache, folder_use use)
                                      &file);
         if (!error)
             error = database_lock(self->file, deadline);
-    } while (error == FAULT_REPLACED && clock_now() < deadline);
+    } while (error == FAULT_REPLACED && clock_polling() < deadline);
     return error;
 }
 
@@ -37,7 +38,13 @@ bool writer_close(writer *self, int error, const char *action, reason *why)
     return fault_report(error, action, store_path(self->store), why);
 }
 
-int writer_commit(writer *self, uint64_t adds, database_work *work, void *user)
+int writer_read(writer *self, database_reading *work, void *user)
 {
-    return database_write(self->file, (write_plan){false, clock_now() + self->patience, adds}, work, user);
+    return store_read_as_writer(self->store, self->file.descriptor, work, user);
+}
+
+int writer_commit(writer *self, uint64_t added_bytes, database_work *work, void *user)
+{
+    write_plan plan = {.deadline = clock_polling() + self->timeout, .added_bytes = added_bytes};
+    return database_write(self->file, plan, work, user);
 }

@@ -1,4 +1,4 @@
-/* The one process or thread that may change a cache for now. */
+/* A writer is the one thread, among all processes, that holds a cache's write lock. */
 #ifndef STORE_WRITER_H
 #define STORE_WRITER_H
 
@@ -8,19 +8,23 @@ typedef struct {
     store *store;
     struct stat folder;
     database_file file;
-    uint64_t patience; /* how long to wait for others, in nanoseconds */
+    uint64_t timeout; /* how long to wait for others, in nanoseconds */
 } writer;
 
-/* Waits for its turn. Needs writer_close() even when it fails. */
+/* Opens the database and waits for its write lock. writer_close() must be called even after a failure. */
 int writer_open(writer *self, store *cache, folder_use use);
 
-/* Reports the error as fault_report() does. */
+/* Releases the lock, and reports the error as fault_report() does. */
 bool writer_close(writer *self, int error, const char *action, reason *why);
 
-/* `adds` is as in a write_plan. */
-int writer_commit(writer *self, uint64_t adds, database_work *work, void *user);
+/* Reads the database as store_read() does, without opening it again. */
+int writer_read(writer *self, database_reading *work, void *user);
 
-/* Puts in place a new file with the readable items that the policy keeps, and moves the writer over to it. */
+/* Runs the work in a transaction and commits it. `added_bytes` is as in a write_plan. */
+int writer_commit(writer *self, uint64_t added_bytes, database_work *work, void *user);
+
+/* Replaces the database by a new file that has the readable items that the policy keeps. The writer then
+ * holds the new file's write lock. */
 int writer_replace_file(writer *self, const store_policy *policy);
 
 #endif

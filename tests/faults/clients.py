@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import time
 
 import pytest
 from harness import CLCC, LONG, PROGRAMS
@@ -13,19 +12,20 @@ KERNEL = "kernel void f(global int *out) { out[0] = %d; }\n"
 
 
 def scaled(quick, long):
+    """Chooses between a number for `./dev test` and one for `./dev soak`."""
     return long if LONG else quick
 
 
-def client(world, *action, cap="1G", path=None, **options):
-    return world.run(CLIENT, path or world.cache, cap, *action, **options)
+def client(world, *action, max_size="1G", path=None, **options):
+    return world.run(CLIENT, path or world.cache, max_size, *action, **options)
 
 
-def start_client(world, *action, cap="1G", before=(), **options):
-    return world.start(*before, CLIENT, world.cache, cap, *action, **options)
+def start_client(world, *action, max_size="1G", before=(), **options):
+    return world.start(*before, CLIENT, world.cache, max_size, *action, **options)
 
 
 def versions(world, first, last, **options):
-    """Each item's version; -1 for a miss."""
+    """Returns the version of each item in the range, or -1 for a miss."""
     return [int(word) for word in client(world, "get", first, last, **options).stdout.split()]
 
 
@@ -46,15 +46,8 @@ def kill(processes):
         process.wait()
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
 def namespaces(*flags):
-    """The words that run a command in new namespaces. Skips the test where that is not allowed."""
+    """Returns a command prefix that runs the command in new namespaces. Skips the test where that is not allowed."""
     words = ["unshare", *flags] + ([] if os.geteuid() == 0 else ["--map-root-user"])
     if subprocess.run([*words, "true"], capture_output=True, check=False).returncode != 0:
         pytest.skip("namespaces are not allowed here")
@@ -62,7 +55,7 @@ def namespaces(*flags):
 
 
 def after(script):
-    """The words that run a command after a script, with mounts of its own."""
+    """Returns a command prefix that first runs a shell script, in a new mount namespace that the command shares."""
     return [*namespaces("--mount"), "sh", "-ec", script + '\n"$@"', "sh"]
 
 

@@ -1,4 +1,4 @@
-"""Damaged files: never a wrong byte or a hang, and the cache heals."""
+"""A damaged file never gives a wrong byte or a hang, and the cache repairs itself."""
 
 import contextlib
 import os
@@ -8,8 +8,8 @@ import subprocess
 import time
 
 import pytest
-from clients import CLIENT, KERNEL, client, kill, scaled, start_client, versions, wait_until
-from harness import LONG, PROGRAMS
+from clients import CLIENT, KERNEL, client, kill, scaled, start_client, versions
+from harness import LONG, PROGRAMS, wait_until
 
 ITEMS = 24
 PAGE = 4096
@@ -37,7 +37,7 @@ def use(world):
     return client(world, "share", 0, ITEMS, 0, 1, status=None, timeout=120).returncode
 
 
-def test_a_damaged_file_is_a_miss_and_heals_without_help(world):
+def test_a_damaged_file_is_a_miss_and_is_repaired_without_help(world):
     client(world, "put", 0, ITEMS, "30K")
     client(world, "put", 0, ITEMS // 2, "20K")
     data = (world.cache / "clcache.mdb").read_bytes()
@@ -56,7 +56,7 @@ def test_a_damaged_file_is_a_miss_and_heals_without_help(world):
 @pytest.mark.skipif(not LONG, reason="./dev soak runs the long versions of the unit tests of damage")
 @pytest.mark.parametrize("program, steps", [("test_damage", 10000), ("test_btree", 1000000)])
 def test_many_damaged_files(world, program, steps):
-    # In memory, since each file takes several syncs.
+    # The files are kept in memory, since each file takes several syncs.
     print("\n" + world.run(PROGRAMS / program, env={"CLCC_STEPS": steps, "TMPDIR": "/dev/shm"}, timeout=3600).stdout)
 
 
@@ -88,7 +88,7 @@ def test_copying_over_a_file_in_use_harms_no_reader_or_writer(world, name):
     path = world.root / name.removesuffix("/clcache.mdb")
     users = [world.start(CLIENT, path, "1G", "hits", ITEMS, "1G", 2, **quiet)]
     if path == world.cache:
-        users.append(start_client(world, "churn", 0, ITEMS, "1K", "300K", 1, cap="8M", **quiet))
+        users.append(start_client(world, "churn", 0, ITEMS, "1K", "300K", 1, max_size="8M", **quiet))
     try:
         for turn in range(scaled(100, 10000)):
             world.run("cp", copies[turn % 2], world.root / name)
@@ -98,7 +98,7 @@ def test_copying_over_a_file_in_use_harms_no_reader_or_writer(world, name):
 
 
 def test_emptying_every_file_harms_no_writer(world):
-    writer = start_client(world, "churn", 0, 40, "1K", "1M", 1, cap="8M", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    writer = start_client(world, "churn", 0, 40, "1K", "1M", 1, max_size="8M", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     rng = random.Random(4)
     try:
         wait_until(world.cache.exists)
@@ -128,8 +128,8 @@ def test_an_application_gets_its_program_and_the_next_a_hit(world, kind):
 
 
 def test_a_copy_taken_during_writes_gives_no_wrong_byte(world):
-    """Such a copy mixes pages of different ages, so it counts as rot."""
-    writer = start_client(world, "churn", 0, 40, "10K", "300K", 1, cap="3M", stdout=subprocess.DEVNULL)
+    """Such a copy mixes pages of different ages, so it is a damaged file."""
+    writer = start_client(world, "churn", 0, 40, "10K", "300K", 1, max_size="3M", stdout=subprocess.DEVNULL)
     try:
         wait_until(lambda: 0 < max(versions(world, 0, 40)))
         for _ in range(scaled(10, 300)):

@@ -51,32 +51,32 @@ def test_a_disk_that_fills_up_keeps_its_entries_and_can_be_cleared(world):
     assert f"cannot write {world.cache}: No space left" in run.stderr
 
 
-@pytest.mark.parametrize("command, kept", [("clear", 0), ("gc --max-size 4M", 36)])
-def test_a_full_disk_can_be_cleared_and_keeps_the_pinned(world, command, kept):
+def versions_after_filling_the_disk(world, steps, count):
+    """Stores 3 pinned items and 50 others on a small disk, fills the disk, and runs the shell commands `steps`."""
     world.cache.mkdir()
     script = f"""mount -t tmpfs -o size=8m,mode=700 none {world.cache}
         {CLIENT} {world.cache} 1G pin 0 3 100K
         {CLIENT} {world.cache} 1G put 3 53 100K
         cat /dev/zero >{world.cache}/filler || true
-        {CLCC} {command} >&2
+        {steps}
         {CLCC} verify >&2"""
-    found = world.run(*after(script), CLIENT, world.cache, "1G", "get", 0, 53).stdout.split()
-    assert found == ["0"] * 3 + ["-1"] * (50 - kept) + ["0"] * kept
+    return [int(word) for word in world.run(*after(script), CLIENT, world.cache, "1G", "get", 0, count).stdout.split()]
+
+
+@pytest.mark.parametrize("command, kept", [("clear", 0), ("gc --max-size 4M", 36)])
+def test_a_full_disk_can_be_cleared_and_keeps_the_pinned(world, command, kept):
+    found = versions_after_filling_the_disk(world, f"{CLCC} {command} >&2", 53)
+    assert found == [0] * 3 + [-1] * (50 - kept) + [0] * kept
 
 
 @pytest.mark.parametrize("room, kept", [("0", 0), ("1M", 49)])
-def test_healing_without_room_for_a_second_file(world, room, kept):
-    world.cache.mkdir()
-    script = f"""mount -t tmpfs -o size=8m,mode=700 none {world.cache}
-        {CLIENT} {world.cache} 1G pin 0 3 100K
-        {CLIENT} {world.cache} 1G put 3 53 100K
-        truncate -s -8K {world.cache}/clcache.mdb
-        cat /dev/zero >{world.cache}/filler || true
+def test_repair_without_room_for_a_second_file(world, room, kept):
+    steps = f"""truncate -s -8K {world.cache}/clcache.mdb
+        cat /dev/zero >>{world.cache}/filler || true
         truncate -s -{room} {world.cache}/filler
-        {CLIENT} {world.cache} 1G put 53 54 100K
-        {CLCC} verify >&2"""
-    found = world.run(*after(script), CLIENT, world.cache, "1G", "get", 0, 54).stdout.split()
-    assert found[:3] + found[-1:] == ["0"] * 4 and found.count("0") - 4 in (kept, kept + 1)
+        {CLIENT} {world.cache} 1G put 53 54 100K"""
+    found = versions_after_filling_the_disk(world, steps, 54)
+    assert found[:3] + found[-1:] == [0] * 4 and found.count(0) - 4 in (kept, kept + 1)
 
 
 def test_a_write_without_proc(world):
@@ -112,7 +112,7 @@ def test_a_limit_on_address_space_is_no_damage(world):
     assert versions(world, 0, 300) == [0] * 300
 
 
-def test_pocl_under_the_least_address_space_that_a_plain_build_needs(world):
+def test_pocl_under_the_least_address_space_that_an_uncached_build_needs(world):
     """Asking PoCL for a binary takes 256 MiB more, and crashes it when they are not there."""
     if SANITIZE:
         pytest.skip("sanitizers need unlimited address space")
@@ -120,9 +120,9 @@ def test_pocl_under_the_least_address_space_that_a_plain_build_needs(world):
     world.env |= {"MALLOC_ARENA_MAX": 1, "POCL_MAX_PTHREAD_COUNT": 2}
     for mebibytes in range(300, 3000, 100):
         limited = ["prlimit", f"--as={mebibytes << 20}", "--core=0", PROGRAMS / "app"]
-        plain = world.run(*limited, "plain", "f.cl", status=None)
+        uncached = world.run(*limited, "plain", "f.cl", status=None)
         world.empty_driver_cache()
-        if plain.returncode == 0 and json.loads(plain.stdout)["error"] == 0:
+        if uncached.returncode == 0 and json.loads(uncached.stdout)["error"] == 0:
             break
     limited[1] = f"--as={mebibytes + 20 << 20}"
     assert "not stored" in result_of(world.run(*limited, "file", "f.cl"))["reason"]
@@ -130,7 +130,7 @@ def test_pocl_under_the_least_address_space_that_a_plain_build_needs(world):
     assert result_of(world.run(*limited, "file", "f.cl"))["outcome"] == "hit"
 
 
-def test_an_unusable_tmpdir_is_passed_over(world):
+def test_an_unusable_tmpdir_is_skipped(world):
     world.write("f.h", KERNEL % 7)
     world.write("f.cl", '#include "f.h"\n')
     for outcome in ("miss", "hit"):

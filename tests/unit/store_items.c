@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 
+#include <string.h>
+
 digest numbered_key(uint32_t number)
 {
     return digest_of((span){(const char *)&number, sizeof number});
@@ -56,4 +58,17 @@ buffer export_all(store *from, const char *path)
     assert_true(bundle && store_each(from, export_item, bundle, NULL) && store_export_finish(bundle, NULL));
     store_export_free(bundle);
     return content_of(path);
+}
+
+store_totals measure(store *cache)
+{
+    store_totals totals;
+    assert_true(store_measure(cache, &totals, NULL));
+    return totals;
+}
+
+void assert_says(const reason *why, const char *part)
+{
+    if (!strstr(why->text, part))
+        fail_msg("\"%s\" lacks \"%s\"", why->text, part);
 }

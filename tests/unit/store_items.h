@@ -6,6 +6,9 @@
 
 #include "store/store.h"
 
+/* Runs a test in a folder of its own. */
+#define TEST(name) cmocka_unit_test_setup_teardown(name, enter_scratch, leave_scratch)
+
 enum { KB = 1024, MB = 1024 * KB };
 
 digest numbered_key(uint32_t number);
@@ -25,5 +28,8 @@ buffer export_all(store *from, const char *path);
 
 /* A visitor for store_verify(). */
 void ignore_item(void *user, digest key, const store_item *item);
+
+store_totals measure(store *cache);
+void assert_says(const reason *why, const char *part);
 
 #endif

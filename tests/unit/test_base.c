@@ -1,3 +1,4 @@
+/* The small modules of libclcache/base. */
 #include "support.h"
 
 #include "base/file.h"
@@ -5,6 +6,8 @@
 #include "base/table.h"
 
 #include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 static void a_reader_stops_at_the_end(void **state)
 {
@@ -101,6 +104,24 @@ static void only_regular_files_within_the_limit_are_read(void **state)
     buffer_free(&content);
 }
 
+static void output_past_the_limit_on_file_size_leaves_the_file_alone(void **state)
+{
+    (void)state;
+    write_file("kept", span_of("old"));
+    assert_int_equal(symlink("kept", "link"), 0);
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, before.rlim_max});
+    int direct = file_output("kept", span_of("12345"));
+    int through_link = file_output("link", span_of("12345"));
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_true(direct == EFBIG && through_link == EFBIG);
+    buffer content = {0};
+    assert_int_equal(file_read("kept", 5, &content), 0);
+    assert_string_equal(content.data, "old");
+    buffer_free(&content);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -111,6 +132,7 @@ int main(void)
         cmocka_unit_test(a_list_that_ran_out_of_memory_takes_no_more),
         cmocka_unit_test(sizes_take_units),
         cmocka_unit_test(only_regular_files_within_the_limit_are_read),
+        cmocka_unit_test(output_past_the_limit_on_file_size_leaves_the_file_alone),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

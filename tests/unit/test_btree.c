@@ -1,5 +1,5 @@
-/* Our reader of LMDB's pages against LMDB itself, and against random damage. CLCC_SEED and CLCC_STEPS make
- * other and longer runs. */
+/* Compares our reader of LMDB's pages with LMDB itself, and feeds it random damage. CLCC_SEED and CLCC_STEPS
+ * give other and longer runs. */
 #include "store_items.h"
 
 #include "base/lock.h"
@@ -29,7 +29,7 @@ static span name_of(uint32_t number)
 /* Runs of neighbouring names are put or deleted, which splits, merges and rebalances at every height. */
 typedef struct {
     uint64_t seed;
-    uint32_t deleting; /* of 10 runs */
+    uint32_t deleting; /* how many runs in 10 are deletions */
     int after[NAMES];
 } changes;
 
@@ -60,7 +60,7 @@ static void change(database_file file, uint32_t deleting)
 {
     static changes next;
     next = (changes){.seed = random_below(&seed, UINT32_MAX), .deleting = deleting};
-    assert_int_equal(database_write(file, (write_plan){.draft = true}, apply, &next), 0);
+    assert_int_equal(database_write(file, (write_plan){.skip_sync = true}, apply, &next), 0);
     memcpy(sizes, next.after, sizeof sizes);
 }
 
@@ -192,7 +192,8 @@ static void no_bytes_lead_the_reader_astray(void **state)
     for (size_t i = 0; i < steps; i++) {
         size_t count = 1 + random_below(&seed, LENGTH(places));
         for (size_t j = 0; j < count; j++) {
-            /* Headers, offsets and nodes, with numbers of pages among the new bytes to make cycles. */
+            /* The damage goes into headers, offsets and nodes. Half of the new bytes are page numbers, which
+             * can make cycles. */
             size_t start = random_below(&seed, pages) * built.page_size;
             page_node node = {0};
             page_node_at((span){bytes + start, built.page_size}, random_below(&seed, 12), false, &node);
@@ -210,8 +211,6 @@ static void no_bytes_lead_the_reader_astray(void **state)
     test_free(bytes);
     buffer_free(&sound);
 }
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, enter_scratch, leave_scratch)
 
 int main(void)
 {

@@ -1,5 +1,6 @@
-/* Damaged caches and bundles: no crash, hang or wrong byte, every write succeeds, and healing keeps the
- * pinned. CLCC_STEPS is the number of files of each kind, and an argument picks the tests by a pattern. */
+/* Damaged caches and bundles cause no crash, hang or wrong byte. Every write succeeds, and a repair keeps the
+ * pinned items. CLCC_STEPS is the number of files for each kind of damage, and an argument is a pattern that
+ * selects tests. */
 #include "store_items.h"
 
 #include "base/file.h"
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 /* Every fourth item is pinned. Those below REPLACED had another value first. */
-enum { ITEMS = 64, REPLACED = 16, FRESH = 2, CAP = 400 * KB, PATIENCE_SECONDS = 120 };
+enum { ITEMS = 64, REPLACED = 16, FRESH = 2, SIZE_LIMIT = 400 * KB, TIMEOUT_SECONDS = 120 };
 
 static uint64_t first_seed = 1;
 static size_t steps = 40;
@@ -76,8 +77,9 @@ static char *any_page(const buffer *file)
     return file->data + below(file->size / page_size) * page_size;
 }
 
-/* A header, a branch or a leaf as a rule, since those are few and all else depends on them. */
-static char *own_page(const buffer *file)
+/* Nearly always picks a header, a branch or a leaf, since those are few and everything else depends on them.
+ */
+static char *tree_page(const buffer *file)
 {
     for (;;) {
         char *page = any_page(file);
@@ -93,7 +95,7 @@ static void flip(char *byte)
 
 static void a_byte_of_a_page_header(buffer *file)
 {
-    char *page = own_page(file);
+    char *page = tree_page(file);
     flip(page + below(page < file->data + 2 * page_size ? 152 : 24));
 }
 
@@ -101,7 +103,7 @@ static void a_byte_of_a_node(buffer *file)
 {
     page_node node;
     for (;;) {
-        char *bytes = own_page(file);
+        char *bytes = tree_page(file);
         span page = {bytes, page_size};
         page_header header = page_header_of(page);
         if (header.kind > PAGE_LEAF ||
@@ -115,13 +117,13 @@ static void a_byte_of_a_node(buffer *file)
 static void some_bytes_anywhere(buffer *file)
 {
     for (size_t count = 1 + below(8); count > 0; count--)
-        flip(below(2) ? file->data + below(file->size) : own_page(file) + below(page_size));
+        flip(below(2) ? file->data + below(file->size) : tree_page(file) + below(page_size));
 }
 
 static void a_sector_or_page_lost(buffer *file)
 {
     size_t size = below(2) ? 512 : page_size;
-    char *start = own_page(file) + below(page_size / size) * size;
+    char *start = tree_page(file) + below(page_size / size) * size;
     if (below(2))
         memset(start, 0, size);
     else
@@ -130,9 +132,9 @@ static void a_sector_or_page_lost(buffer *file)
 
 static void a_page_in_the_wrong_place(buffer *file)
 {
-    char *to = own_page(file);
+    char *to = tree_page(file);
     size_t kept = below(2) ? sizeof(size_t) : 0; /* It may even have the right number. */
-    memmove(to + kept, own_page(file) + kept, page_size - kept);
+    memmove(to + kept, tree_page(file) + kept, page_size - kept);
 }
 
 static void the_end_cut_off(buffer *file)
@@ -146,7 +148,7 @@ static void half_copied(buffer *file)
     memset(start, 0, (size_t)(file->data + file->size / page_size * page_size - start));
 }
 
-/* As a copy leaves it that was taken during writes, or made over another file. */
+/* This is what results from copying a cache during writes, or from a partial copy over another file. */
 static void pages_of_two_ages(buffer *file)
 {
     size_t size = file->size < earlier_cache.size ? file->size : earlier_cache.size;
@@ -157,7 +159,7 @@ static void pages_of_two_ages(buffer *file)
 typedef struct {
     const char *name;
     void (*damage)(buffer *file);
-    unsigned percent_saved; /* at least, of the pinned items */
+    unsigned percent_saved; /* the least share of the pinned items that must survive */
 } kind;
 
 /* The version that an item has: 0 for none, 1 for its earlier value and 2 for its latest. */
@@ -205,15 +207,15 @@ static size_t try_cache(const kind *how)
     buffer_add_span(&file, buffer_span(&sound_cache));
     how->damage(&file);
     write_file("cache/clcache.mdb", buffer_span(&file));
-    /* Rot leaves a file's attributes as they are. */
-    char note[64];
-    ssize_t size = getxattr("sound/clcache.mdb", DATABASE_NOTE, note, sizeof note);
+    /* Damage on a disk leaves the file's extended attributes as they are. */
+    char attribute[64];
+    ssize_t size = getxattr("sound/clcache.mdb", DATABASE_FREE_LIST_ATTRIBUTE, attribute, sizeof attribute);
     if (size > 0)
-        setxattr("cache/clcache.mdb", DATABASE_NOTE, note, (size_t)size, 0);
+        setxattr("cache/clcache.mdb", DATABASE_FREE_LIST_ATTRIBUTE, attribute, (size_t)size, 0);
     write_file("cache/clcache.use", buffer_span(&sound_usage));
     buffer_free(&file);
 
-    store *cache = store_open("cache", CAP, false);
+    store *cache = store_open("cache", SIZE_LIMIT, false);
     int before[ITEMS];
     for (uint32_t number = 0; number < ITEMS; number++)
         before[number] = version_of(cache, number);
@@ -242,7 +244,7 @@ static void try_kind(void **state)
     const kind *how = *state;
     size_t saved = 0;
     for (size_t i = 0; i < steps; i++) {
-        alarm(PATIENCE_SECONDS);
+        alarm(TIMEOUT_SECONDS);
         seed = (first_seed + i) * 0x9E3779B97F4A7C15U;
         try_bundle(how);
         saved += try_cache(how);

@@ -76,7 +76,7 @@ static void a_folder_lasts_as_long_as_its_last_holder(void **state)
     assert_true(exists("clcache-tmp-of-the-user"));
 }
 
-static void an_unusable_parent_is_passed_over(void **state)
+static void an_unusable_parent_is_skipped(void **state)
 {
     (void)state;
     assert_int_equal(folder_make("a:b"), 0);
@@ -172,7 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_folder_lasts_as_long_as_its_last_holder),
-        TEST(an_unusable_parent_is_passed_over),
+        TEST(an_unusable_parent_is_skipped),
         TEST(a_trim_takes_the_oldest_that_nobody_holds),
         TEST(holding_many_takes_one_descriptor),
         TEST(growth_stays_under_the_limit),

@@ -1,3 +1,4 @@
+/* A cache's store: reading, writing, eviction, damage to single items, and locks. */
 #include "store_items.h"
 
 #include "base/file.h"
@@ -12,19 +13,6 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
-
-static store_totals measure(store *cache)
-{
-    store_totals totals;
-    assert_true(store_measure(cache, &totals, NULL));
-    return totals;
-}
-
-static void assert_says(const reason *why, const char *part)
-{
-    if (!strstr(why->text, part))
-        fail_msg("\"%s\" lacks \"%s\"", why->text, part);
-}
 
 static void a_store_agrees_with_a_model(void **state)
 {
@@ -109,7 +97,7 @@ static void many_small_items_are_evicted_in_steps(void **state)
     store_close(cache);
 }
 
-static void a_lowered_cap_shrinks_the_file(void **state)
+static void a_lowered_size_limit_shrinks_the_file(void **state)
 {
     (void)state;
     store *large = store_open("cache", 64 * MB, false);
@@ -173,7 +161,7 @@ static void a_free_list_that_names_a_page_in_use_costs_no_item(void **state)
     put_numbered(cache, 1, 50 * KB, STORE_PINNED);
     put_numbered(cache, 2, 10, STORE_EVICTABLE);
     int descriptor = open("cache/clcache.mdb", O_RDWR);
-    if (fgetxattr(descriptor, DATABASE_NOTE, NULL, 0) < 0 && errno == ENOTSUP)
+    if (fgetxattr(descriptor, DATABASE_FREE_LIST_ATTRIBUTE, NULL, 0) < 0 && errno == ENOTSUP)
         skip();
     btree file;
     assert_int_equal(btree_open(&file, (btree_file){.descriptor = descriptor}), 0);
@@ -193,7 +181,7 @@ static void a_free_list_that_names_a_page_in_use_costs_no_item(void **state)
     store_close(cache);
 }
 
-static buffer sealed_value(uint32_t number)
+static buffer value_with_front(uint32_t number)
 {
     buffer value = {0};
     buffer_add_span(&value, numbered_value(number, 100 * KB));
@@ -204,8 +192,8 @@ static buffer sealed_value(uint32_t number)
 static void a_front_is_not_taken_from_another_keys_value(void **state)
 {
     (void)state;
-    buffer ours = sealed_value(1);
-    buffer theirs = sealed_value(2);
+    buffer ours = value_with_front(1);
+    buffer theirs = value_with_front(2);
     store *cache = store_open("cache", MB, false);
     buffer found = {0};
     assert_true(store_put(cache, numbered_key(1), buffer_span(&ours), STORE_EVICTABLE, NULL));
@@ -242,7 +230,7 @@ static void a_named_program_keeps_its_fallback(void **state)
     buffer_free(&value);
 }
 
-static void claim_a_later_format(const char *path)
+static void write_a_later_format(const char *path)
 {
     char record[21] = {'f', 2};
     memcpy(record + 5, digest_of((span){record, 5}).bytes, sizeof(digest));
@@ -261,7 +249,7 @@ static void a_newer_format_is_left_untouched(void **state)
     (void)state;
     store *cache = store_open("cache", MB, false);
     put_numbered(cache, 1, KB, STORE_EVICTABLE);
-    claim_a_later_format("cache/clcache.mdb");
+    write_a_later_format("cache/clcache.mdb");
     unlink("cache/clcache.use");
     buffer before = content_of("cache/clcache.mdb");
 
@@ -283,63 +271,6 @@ static void a_newer_format_is_left_untouched(void **state)
     buffer_free(&before);
     buffer_free(&after);
     store_close(cache);
-}
-
-static void the_same_items_give_the_same_bundle(void **state)
-{
-    (void)state;
-    enum { NUMBER = 60 };
-    store *forward = store_open("forward", 64 * MB, false);
-    store *backward = store_open("backward", 64 * MB, false);
-    for (uint32_t i = 0, j = NUMBER - 1; i < NUMBER; i++, j--) {
-        put_numbered(forward, i, i * i * 100, i % 7 ? STORE_EVICTABLE : STORE_PINNED);
-        put_numbered(backward, j, j * j * 100, j % 7 ? STORE_EVICTABLE : STORE_PINNED);
-    }
-    buffer first = export_all(forward, "first");
-    buffer second = export_all(backward, "second");
-    store *bundle = store_open_bundle("first");
-    buffer third = export_all(bundle, "third");
-    assert_true(span_equal(buffer_span(&first), buffer_span(&second)));
-    assert_true(span_equal(buffer_span(&first), buffer_span(&third)));
-    for (uint32_t i = 0; i < NUMBER; i++)
-        assert_true(has_numbered(bundle, i, i * i * 100));
-    assert_int_equal(measure(bundle).pinned, 9);
-    assert_false(store_put(bundle, numbered_key(0), span_of("x"), STORE_EVICTABLE, NULL));
-    buffer_free(&first);
-    buffer_free(&second);
-    buffer_free(&third);
-    store_close(bundle);
-    store_close(backward);
-    store_close(forward);
-}
-
-static void a_bundle_in_memory_is_read_as_a_file_is(void **state)
-{
-    (void)state;
-    store *cache = store_open("cache", 64 * MB, false);
-    for (uint32_t i = 0; i < 20; i++)
-        put_numbered(cache, i, i * 3001, STORE_EVICTABLE);
-    buffer bytes = export_all(cache, "file");
-    buffer unaligned = {0};
-    buffer_add_text(&unaligned, "x");
-    buffer_add_span(&unaligned, buffer_span(&bytes));
-    store *bundle = store_open_memory(span_from(buffer_span(&unaligned), 1), "the program");
-    for (uint32_t i = 0; i < 21; i++)
-        assert_true(has_numbered(bundle, i, i * 3001) == (i < 20) &&
-                    store_has(bundle, numbered_key(i)) == (i < 20));
-    buffer again = export_all(bundle, "again");
-    assert_true(span_equal(buffer_span(&bytes), buffer_span(&again)));
-    assert_false(store_put(bundle, numbered_key(0), span_of("x"), STORE_EVICTABLE, NULL));
-    store_close(bundle);
-
-    reason why;
-    bundle = store_open_memory((span){bytes.data, bytes.size - 1}, "the program");
-    assert_false(store_get(bundle, numbered_key(1), &again, &why));
-    assert_says(&why, "cannot read the program: the file is truncated");
-    store_close(bundle);
-    store_close(cache);
-    buffer_free(&unaligned);
-    buffer_free(&bytes);
 }
 
 static bool append_a_byte(void *user, span current, buffer *replacement)
@@ -413,8 +344,6 @@ static void a_forked_child_does_not_keep_a_dead_parents_lock(void **state)
     close(hold[1]);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, enter_scratch, leave_scratch)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -423,15 +352,13 @@ int main(void)
         TEST(the_least_recently_used_go_and_the_pinned_stay),
         TEST(what_cannot_fit_evicts_nothing),
         TEST(many_small_items_are_evicted_in_steps),
-        TEST(a_lowered_cap_shrinks_the_file),
+        TEST(a_lowered_size_limit_shrinks_the_file),
         TEST(reading_writes_nothing_to_the_database),
         TEST(a_damaged_item_is_a_miss_and_costs_no_other),
         TEST(a_free_list_that_names_a_page_in_use_costs_no_item),
         TEST(a_front_is_not_taken_from_another_keys_value),
         TEST(a_named_program_keeps_its_fallback),
         TEST(a_newer_format_is_left_untouched),
-        TEST(the_same_items_give_the_same_bundle),
-        TEST(a_bundle_in_memory_is_read_as_a_file_is),
         TEST(updates_lose_nothing_to_each_other),
         TEST(a_thread_does_not_wait_for_itself_or_for_other_keys),
         TEST(a_forked_child_does_not_keep_a_dead_parents_lock),

@@ -1,5 +1,5 @@
-/* Stores an entry again with half of its binary, so that its checksum is right and only a driver can object.
- */
+/* cut_binary KEY: stores the entry again with only half of its binary. Its checksum is then right, so only a
+ * driver can notice the damage. */
 #include "cache/cache.h"
 #include "cli/command.h"
 

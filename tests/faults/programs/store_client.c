@@ -1,6 +1,6 @@
 /* Uses a store as an application would, without a driver, so that tests can afford millions of operations.
  *
- *     store_client PATH CAP ACTION NUMBER...
+ *     store_client PATH MAX_SIZE ACTION NUMBER...
  *
  * PATH is a folder or a *.bundle. An item is known by a number, and its value follows from that number, a
  * version and a size, so that every byte read is checked without the store's own checksum. A wrong one is
@@ -223,15 +223,15 @@ int main(int argc, char **argv)
     } actions[] = {{"put", action_put},     {"pin", action_pin},     {"fill", action_fill},
                    {"get", action_get},     {"churn", action_churn}, {"hits", action_hits},
                    {"share", action_share}, {"time", action_time}};
-    uint64_t cap = 0;
-    if (argc < 4 || argc > 4 + MAX_NUMBERS || !size_parse(argv[2], &cap))
+    uint64_t max_size = 0;
+    if (argc < 4 || argc > 4 + MAX_NUMBERS || !size_parse(argv[2], &max_size))
         return 2;
     for (int i = 4; i < argc; i++)
         if (!size_parse(argv[i], &given[i - 4]))
             return 2;
     setvbuf(stdout, NULL, _IOLBF, 0);
     bool bundle = span_contains(span_of(argv[1]), ".bundle");
-    cache = bundle ? store_open_bundle(argv[1]) : store_open(argv[1], cap, false);
+    cache = bundle ? store_open_bundle(argv[1]) : store_open(argv[1], max_size, false);
     for (size_t i = 0; i < LENGTH(actions); i++)
         if (strcmp(argv[3], actions[i].name) == 0) {
             actions[i].run();

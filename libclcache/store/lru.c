@@ -1,11 +1,11 @@
-#include "store/census.h"
+#include "store/lru.h"
 
 #include "store/usage.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-int census_add(census *self, const item_head *head)
+int lru_add(lru_list *self, const item_head *head)
 {
     item_head dated = *head;
     dated.time = usage_last(buffer_span(&self->usage), head);
@@ -23,12 +23,12 @@ static int by_time(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-void census_sort(census *self)
+void lru_sort(lru_list *self)
 {
     SORT(self->heads, by_time);
 }
 
-void census_free(census *self)
+void lru_free(lru_list *self)
 {
     buffer_free(&self->usage);
     LIST_FREE(self->heads);

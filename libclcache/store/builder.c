@@ -1,4 +1,4 @@
-#include "store/draft.h"
+#include "store/builder.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -6,14 +6,14 @@
 
 enum { BATCH_SIZE = 4 << 20, BATCH_ITEMS = DATABASE_MAX_SAFE_CHANGES / 8 };
 
-static size_t batch_size(const draft *self)
+static size_t batch_size(const db_builder *self)
 {
     return self->heads.count * sizeof(item_head) + self->values.size;
 }
 
 static int write_batch(database *db, void *user)
 {
-    const draft *self = user;
+    const db_builder *self = user;
     reader values = {buffer_span(&self->values), false};
     int error = records_write_format(db);
     for (size_t i = 0; !error && i < self->heads.count; i++) {
@@ -23,32 +23,33 @@ static int write_batch(database *db, void *user)
     return error;
 }
 
-int draft_flush(draft *self)
+int builder_flush(db_builder *self)
 {
     if (self->heads.failed || self->values.failed)
         return ENOMEM;
-    int error = database_write(self->file, (write_plan){true, .adds = batch_size(self)}, write_batch, self);
+    int error = database_write(self->file, (write_plan){.skip_sync = true, .added_bytes = batch_size(self)},
+                               write_batch, self);
     self->heads.count = 0;
     buffer_truncate(&self->values, 0);
     return error;
 }
 
-int draft_add(draft *self, const item_head *head, span value)
+int builder_add(db_builder *self, const item_head *head, span value)
 {
     APPEND(self->heads, *head);
     buffer_add_span(&self->values, value);
     self->count++;
     bool has_room = batch_size(self) < BATCH_SIZE && self->heads.count < BATCH_ITEMS;
-    return has_room ? 0 : draft_flush(self);
+    return has_room ? 0 : builder_flush(self);
 }
 
-int draft_publish(draft *self, const char *path)
+int builder_publish(db_builder *self, const char *path)
 {
     bool synced = self->count == 0 || fdatasync(self->file.descriptor) == 0;
     return synced && rename(self->file.path, path) == 0 ? 0 : errno;
 }
 
-void draft_free(draft *self)
+void builder_free(db_builder *self)
 {
     LIST_FREE(self->heads);
     buffer_free(&self->values);

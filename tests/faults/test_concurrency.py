@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
-from clients import KERNEL, client, finish, kill, namespaces, scaled, start_client, versions, wait_until
-from harness import CLCC, PROGRAMS
+from clients import KERNEL, client, finish, kill, namespaces, scaled, start_client, versions
+from harness import CLCC, PROGRAMS, wait_until
 
 
 @pytest.mark.parametrize("containers", [False, True])
@@ -56,7 +56,7 @@ def test_a_slow_compile_is_waited_for_and_a_stopped_one_is_not(world):
 
 
 def hold(data, kind, offset):
-    """Takes one of the locks of docs/format.md, as a process would have that was stopped there."""
+    """Takes one of the locks of docs/format.md, to imitate a process that was stopped while holding it."""
     fcntl.fcntl(data, fcntl.F_OFD_SETLK, struct.pack("hhqqi", kind, 0, offset, 1, 0))
 
 
@@ -104,7 +104,7 @@ def test_a_killed_gc_loses_nothing(world):
     rng = random.Random(2)
     for _ in range(scaled(5, 100)):
         with world.start(CLCC, "gc") as collector:
-            wait_until(lambda: (world.cache / "clcache.new").exists() or collector.poll() is not None)
+            wait_until(lambda: (world.cache / "clcache.new").exists() or collector.poll() is not None, interval=0.005)
             time.sleep(rng.random() * 0.03)
             collector.kill()
         assert versions(world, 0, 200) == [0] * 200
@@ -120,7 +120,7 @@ def test_a_killed_export_leaves_no_file(world):
             with contextlib.suppress(OSError):
                 return any(path.readlink().parent == world.cwd for path in Path(f"/proc/{exporter.pid}/fd").iterdir())
 
-        wait_until(lambda: is_writing() or exporter.poll() is not None)
+        wait_until(lambda: is_writing() or exporter.poll() is not None, interval=0.005)
         exporter.kill()
     assert [path.name for path in world.cwd.iterdir()] in ([], ["all.bundle"])
 
@@ -165,17 +165,17 @@ def test_clearing_is_safe_under_load(world):
     world.clcc("verify")
 
 
-@pytest.mark.parametrize("cap", scaled([64], [64, 256]))
-def test_disk_use_stays_near_the_cap(world, cap):
+@pytest.mark.parametrize("limit", scaled([64], [64, 256]))
+def test_disk_use_stays_near_the_size_limit(world, limit):
     client(world, "pin", 1000, 1002, "10K")
-    writer = start_client(world, "churn", 0, 60, "10K", "30M", 1, cap=f"{cap}M")
+    writer = start_client(world, "churn", 0, 60, "10K", "30M", 1, max_size=f"{limit}M")
     peak = written = 0
     try:
-        while written < scaled(5, 40) * cap << 20:
+        while written < scaled(5, 40) * limit << 20:
             written += int(writer.stdout.readline().split()[2])
             peak = max(peak, sum(path.stat().st_blocks * 512 for path in world.cache.iterdir()))
     finally:
         kill([writer])
     assert writer.stderr.read() == "" and versions(world, 1000, 1002) == [0, 0]
-    assert peak <= 1.25 * (cap << 20)
-    print(f"\ncap {cap} MiB: {written >> 20} MiB written, disk use at most {peak / (cap << 20):.2f}x the cap")
+    assert peak <= 1.25 * (limit << 20)
+    print(f"\ncap {limit} MiB: {written >> 20} MiB written, disk use at most {peak / (limit << 20):.2f}x the limit")
