@@ -11,21 +11,21 @@ typedef struct target target;
 /* One binary on its way to machine code, in a worker, whose driver cache is private. */
 typedef struct {
     cl_context context;
-    const target *target;
+    const target *device;
     cl_program program;  /* what the binary came from; NULL when one kernel is compiled */
     const char *options; /* to load the binary with */
 
     buffer binary;   /* the driver's, to be replaced by the result */
     buffer fallback; /* to load where the driver refuses that */
     reason note;     /* what went wrong */
-} finishing;
+} completion_job;
 
 typedef enum {
-    FINISH_MACHINE_CODE,
-    FINISH_PLAIN, /* the driver's own binary is the best to be had */
-    FINISH_AGAIN, /* the binary is spoilt, and that of a second compilation will not be */
-    FINISH_FAILED
-} finish_result;
+    COMPLETION_MACHINE_CODE,
+    COMPLETION_DRIVERS_OWN, /* the driver's own binary is the best to be had */
+    COMPLETION_RETRY,       /* the binary is spoilt, and that of a second compilation will not be */
+    COMPLETION_FAILED
+} completion_result;
 
 /* A variable to set for a worker. "" stands for the worker's private folder, and NULL unsets it. */
 typedef struct {
@@ -67,20 +67,20 @@ typedef struct {
 
     /* The rest runs only in workers. A driver with `finish` has an application's misses compiled there. */
     void (*before_query)(const target *device, cl_program program);
-    finish_result (*finish)(finishing *job);
+    completion_result (*finish)(completion_job *job);
     void (*after_job)(void);
 
     /* For a driver whose binaries are those of driver/code.h. The first takes what code_cut() gives. The
      * second turns a global size into the local size that the driver picks for it. */
-    bool (*compile_kernel)(finishing *job, launch_size wanted);
-    bool (*choose_local_size)(const finishing *job, size_t size[3]);
+    bool (*compile_kernel)(completion_job *job, launch_size wanted);
+    bool (*choose_local_size)(cl_context context, cl_device_id device, size_t size[3]);
 } driver;
 
 extern const driver pocl_cpu_driver;
 extern const driver pocl_driver;
 extern const driver nvidia_driver;
 extern const driver oclgrind_driver;
-extern const driver plain_driver;
+extern const driver standard_driver;
 
 /* All of them, and then NULL. driver/vendors.c says which one a device has. */
 extern const driver *const drivers[];

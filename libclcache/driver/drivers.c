@@ -2,10 +2,10 @@
 #include "driver/driver.h"
 
 const driver oclgrind_driver = {.source_alias = "input.cl", .frees_attributes = true};
-const driver plain_driver = {0};
+const driver standard_driver = {0};
 
-const driver *const drivers[] = {&pocl_cpu_driver, &pocl_driver,  &nvidia_driver,
-                                 &oclgrind_driver, &plain_driver, NULL};
+const driver *const drivers[] = {&pocl_cpu_driver, &pocl_driver,     &nvidia_driver,
+                                 &oclgrind_driver, &standard_driver, NULL};
 
 const char *drivers_why_compiles(span binary)
 {

@@ -4,7 +4,6 @@
 #include "driver/identity.h"
 #include "driver/settings.h"
 #include "driver/variables.h"
-#include "driver/vendors.h"
 
 static const struct {
     const char *label;

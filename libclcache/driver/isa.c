@@ -4,7 +4,6 @@
 #include "driver/identity.h"
 #include "driver/settings.h"
 #include "driver/variables.h"
-#include "driver/vendors.h"
 
 #define MAKER_LABEL "target vendor"
 #define SET_LABEL "target"
@@ -58,14 +57,6 @@ bool isa_runs_on(const isa *set, const target *device)
     return !device->isa && isa_family_of(device) == family && runs(device, set);
 }
 
-static bool is_listed(const char *const *labels, span label)
-{
-    for (; labels && *labels; labels++)
-        if (span_is(label, *labels))
-            return true;
-    return false;
-}
-
 /* The variables and settings stay, since they change the code of an absent device as of a present one. */
 static void add_identity(const isa *set, span of_device, buffer *out)
 {
@@ -73,9 +64,9 @@ static void add_identity(const isa *set, span of_device, buffer *out)
     property_add(out, MAKER_LABEL, span_of(family->maker));
     property_add(out, SET_LABEL, span_of(set->name));
     for (span label, value; property_next(&of_device, &label, &value);) {
-        bool is_chosen = span_starts_with(label, "variable ") || span_starts_with(label, "setting ");
-        if (is_chosen ? !is_listed(family->own_variables, label)
-                      : is_listed(family->driver_properties, label))
+        bool is_configuration = span_starts_with(label, "variable ") || span_starts_with(label, "setting ");
+        if (is_configuration ? !list_contains(family->own_variables, label)
+                             : list_contains(family->driver_properties, label))
             buffer_format(out, "%.*s\t%.*s\n", SPAN_ARGS(label), SPAN_ARGS(value));
     }
 }

@@ -1,5 +1,7 @@
 #include "driver/launch_size.h"
 
+#include "base/list.h"
+
 #include <stdint.h>
 #include <string.h>
 
@@ -62,80 +64,84 @@ bool launch_sizes_next(span *rest, launch_size *out)
     return false;
 }
 
-static void add_without_mark(buffer *out, launch_size each)
-{
-    buffer_format(out, "%.*s=%s", SPAN_ARGS(each.kernel),
-                  each.automatic ? "auto "
-                  : each.size[0] ? ""
-                                 : "any");
-    if (each.size[0])
-        buffer_format(out, "%zu,%zu,%zu", each.size[0], each.size[1], each.size[2]);
-    if (each.units)
-        buffer_format(out, " units %zu", each.units);
-    buffer_format(out, "%s%s", each.large ? " large" : "", each.offset ? " offset" : "");
-}
-
 void launch_sizes_add(buffer *set, launch_size added)
 {
-    add_without_mark(set, added);
+    buffer_add_span(set, added.kernel);
+    buffer_add_text(set, added.automatic ? "=auto " : added.size[0] ? "=" : "=any");
+    if (added.size[0])
+        buffer_format(set, "%zu,%zu,%zu", added.size[0], added.size[1], added.size[2]);
+    if (added.units)
+        buffer_format(set, " units %zu", added.units);
+    buffer_add_text(set, added.large ? " large" : "");
+    buffer_add_text(set, added.offset ? " offset" : "");
     buffer_add_text(set, mark_words[added.mark]);
     if (added.seconds)
         buffer_format(set, " %zu", added.seconds);
     buffer_add_text(set, "\n");
 }
 
-/* A mark and its seconds as one number, which is greater for the mark that wins. */
+/* What a table knows a launch size by: everything but its mark. */
+typedef struct {
+    digest kernel;
+    size_t numbers[7];
+} table_key;
+
+static span make_key(launch_size each, table_key *key)
+{
+    *key = (table_key){
+        digest_of(each.kernel),
+        {each.size[0], each.size[1], each.size[2], each.units, each.automatic, each.large, each.offset}};
+    return (span){(const char *)key, sizeof *key};
+}
+
+/* Packs a mark and its seconds into one number, which is greater for the mark that wins a merge. */
 static size_t rank_of(launch_size each)
 {
     return each.mark == LAUNCH_SIZE_UNMARKED ? SIZE_MAX : each.mark + each.seconds;
 }
 
-/* Keeps the greater rank. True when the launch size is new to the table. */
-static bool raise_rank(table *index, launch_size each)
-{
-    buffer name = {0};
-    size_t rank = 0;
-    add_without_mark(&name, each);
-    bool is_new = !table_get(index, buffer_span(&name), &rank);
-    table_set(index, buffer_span(&name), rank > rank_of(each) ? rank : rank_of(each));
-    buffer_free(&name);
-    return is_new;
-}
-
 void launch_sizes_index(span set, table *index)
 {
-    for (launch_size each; launch_sizes_next(&set, &each);)
-        raise_rank(index, each);
+    table_key storage;
+    for (launch_size each; launch_sizes_next(&set, &each);) {
+        span key = make_key(each, &storage);
+        size_t rank = 0;
+        if (!table_get(index, key, &rank) || rank < rank_of(each))
+            table_set(index, key, rank_of(each));
+    }
 }
 
 bool launch_sizes_find(const table *index, launch_size *wanted)
 {
-    buffer name = {0};
+    table_key storage;
     size_t rank = 0;
-    add_without_mark(&name, *wanted);
-    bool found = table_get(index, buffer_span(&name), &rank);
+    bool found = table_get(index, make_key(*wanted, &storage), &rank);
     rank = rank == SIZE_MAX ? 0 : rank;
     wanted->mark = rank < LAUNCH_SIZE_FAILED ? (launch_size_mark)rank : LAUNCH_SIZE_FAILED;
     wanted->seconds = rank - wanted->mark;
-    buffer_free(&name);
     return found;
 }
 
 void launch_sizes_merge(buffer *set, span more)
 {
     span parts[] = {buffer_span(set), more};
-    table ranks = {0};
-    table written = {0};
-    buffer merged = {.failed = set->failed};
+    LIST(launch_size) distinct = {0};
+    table positions = {0};
+    table_key storage;
     for (size_t i = 0; i < LENGTH(parts); i++)
-        launch_sizes_index(parts[i], &ranks);
-    for (size_t i = 0; i < LENGTH(parts); i++)
-        for (launch_size each; launch_sizes_next(&parts[i], &each);)
-            if (raise_rank(&written, each) && launch_sizes_find(&ranks, &each))
-                launch_sizes_add(&merged, each);
-    merged.failed |= ranks.failed;
-    table_free(&ranks);
-    table_free(&written);
+        for (launch_size each; launch_sizes_next(&parts[i], &each);) {
+            span key = make_key(each, &storage);
+            size_t position = distinct.count;
+            if (!table_get(&positions, key, &position) && APPEND(distinct, each))
+                table_set(&positions, key, position);
+            if (position < distinct.count && rank_of(distinct.items[position]) < rank_of(each))
+                distinct.items[position] = each;
+        }
+    buffer merged = {.failed = set->failed || distinct.failed || positions.failed};
+    EACH (each, distinct)
+        launch_sizes_add(&merged, *each);
+    LIST_FREE(distinct);
+    table_free(&positions);
     buffer_free(set);
     *set = merged;
 }

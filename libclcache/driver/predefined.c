@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define LABEL "macro "
-#define FEATURE_PREFIX "__opencl_c"
 
 /* After a name, it stands for every macro that starts with it, since ## may have added the rest. */
 #define ANY_ENDING '*'
@@ -19,11 +18,11 @@ typedef struct {
     const target *device;
     const isa_family *family;
     buffer names; /* of its extensions and features, a space apart */
-} witness;
+} device_features;
 
-static witness witness_of(const target *device)
+static device_features features_of(const target *device)
 {
-    witness self = {device, isa_family_of(device), .names = {0}};
+    device_features self = {device, isa_family_of(device), .names = {0}};
     cl_name_version features[MOST_FEATURES];
     size_t size = 0;
     device_text(device->id, CL_DEVICE_EXTENSIONS, &self.names);
@@ -36,27 +35,32 @@ static witness witness_of(const target *device)
 }
 
 /* Drivers list their names in any order, so several are told by their count and a sum of their digests. */
-static void add_listed(const witness *self, span name, buffer *value)
+static void add_extension_value(const device_features *self, span name, buffer *value)
 {
-    bool is_start = name.data[name.size - 1] == ANY_ENDING;
-    name.size -= is_start;
+    bool is_prefix = name.data[name.size - 1] == ANY_ENDING;
+    name.size -= is_prefix;
     size_t count = 0;
     uint64_t sum = 0;
     table seen = {0};
     for (span rest = buffer_span(&self->names), each; span_split(&rest, ' ', &each);)
-        if (span_equal((span){each.data, is_start && each.size > name.size ? name.size : each.size}, name) &&
+        if (span_equal((span){each.data, is_prefix && each.size > name.size ? name.size : each.size}, name) &&
             !table_get(&seen, each, NULL)) {
             digest whole = digest_of(each);
             table_set(&seen, each, 0);
             sum += take_u64(&(reader){digest_span(&whole), false});
             count++;
         }
-    if (is_start)
+    if (is_prefix)
         buffer_format(value, "%zu defined, %jx", count, (uintmax_t)sum);
     else
         buffer_add_text(value, count > 0 ? "defined" : "undefined");
     value->failed |= seen.failed || self->names.failed;
     table_free(&seen);
+}
+
+static bool is_extension_or_feature(span name)
+{
+    return span_starts_with(name, "cl_") || span_starts_with(name, "__opencl_c");
 }
 
 static bool starts_with_any(span name, const char *const *starts)
@@ -68,15 +72,15 @@ static bool starts_with_any(span name, const char *const *starts)
 }
 
 /* Appends what decides the macro on this device. False for a name that is none of the device's business. */
-static bool add_value(const witness *self, span name, buffer *value)
+static bool add_value(const device_features *self, span name, buffer *value)
 {
     enum { VERSION_SIZE = sizeof "OpenCL 3.0" - 1 };
     cl_device_id id = self->device->id;
     span version = isa_device_property(self->device, "device version");
     cl_bool has_images = CL_FALSE;
     size_t size = 0;
-    if (span_starts_with(name, "cl_") || span_starts_with(name, FEATURE_PREFIX)) {
-        add_listed(self, name, value);
+    if (is_extension_or_feature(name)) {
+        add_extension_value(self, name, value);
     } else if (span_is(name, "__OPENCL_VERSION__")) {
         buffer_add(value, version.data, version.size < VERSION_SIZE ? version.size : VERSION_SIZE);
     } else if (span_is(name, "__IMAGE_SUPPORT__")) {
@@ -134,12 +138,12 @@ static bool list_names(const char *text, span_list *names)
     return pastes;
 }
 
-static void add_property(const witness *self, span name, bool pastes, buffer *properties)
+static void add_property(const device_features *self, span name, bool pastes, buffer *properties)
 {
     buffer label = {0};
     buffer value = {0};
-    bool is_listed = span_starts_with(name, "cl_") || span_starts_with(name, FEATURE_PREFIX);
-    buffer_format(&label, LABEL "%.*s%.*s", SPAN_ARGS(name), pastes && is_listed, &(char){ANY_ENDING});
+    bool is_prefix = pastes && is_extension_or_feature(name);
+    buffer_format(&label, LABEL "%.*s%.*s", SPAN_ARGS(name), is_prefix, &(char){ANY_ENDING});
     if (!label.failed && add_value(self, span_from(buffer_span(&label), strlen(LABEL)), &value))
         property_add(properties, label.data, buffer_span(&value));
     properties->failed |= label.failed || value.failed;
@@ -160,18 +164,18 @@ bool predefined_record(const recipe *from, const target *device, buffer *propert
             add_spliced(unit->is_spirv ? span_of("") : buffer_span(&file->text), &text);
     }
     bool pastes = list_names(buffer_text(&text), &names);
-    bool known =
-        !set->family->unknown_macros || from->certainty != RECIPE_OPAQUE ||
-        because(why, "what the source needs of a real %s is unknown: %s", set->name, from->doubt.text);
-    witness asked = witness_of(device);
+    bool known = !set->family->unknown_macros || from->certainty != RECIPE_OPAQUE ||
+                 because(why, "the source may use macros whose values only a real %s can tell, because %s",
+                         set->name, from->doubt.text);
+    device_features features = features_of(device);
     EACH (name, names) {
         if (starts_with_any(*name, set->family->unknown_macros))
             known = because(why, "the source uses %.*s, whose value only a real %s can tell",
                             SPAN_ARGS(*name), set->name);
-        add_property(&asked, *name, pastes, properties);
+        add_property(&features, *name, pastes, properties);
     }
     properties->failed |= text.failed || names.failed;
-    buffer_free(&asked.names);
+    buffer_free(&features.names);
     LIST_FREE(names);
     buffer_free(&text);
     return known;
@@ -179,7 +183,7 @@ bool predefined_record(const recipe *from, const target *device, buffer *propert
 
 bool predefined_agree(span checked, const target *device, reason *why)
 {
-    witness asked = {0};
+    device_features features = {0};
     buffer own = {0};
     bool agree = true;
     for (span label, value; agree && property_next(&checked, &label, &value);) {
@@ -187,14 +191,14 @@ bool predefined_agree(span checked, const target *device, reason *why)
         span name = found ? span_from(label, (size_t)(found - label.data) + strlen(": " LABEL)) : span_of("");
         if (name.size == 0)
             continue;
-        asked = asked.device ? asked : witness_of(device);
+        features = features.device ? features : features_of(device);
         buffer_truncate(&own, 0);
-        if (!add_value(&asked, name, &own) || own.failed || !span_equal(value, buffer_span(&own)))
+        if (!add_value(&features, name, &own) || own.failed || !span_equal(value, buffer_span(&own)))
             agree =
                 because(why, "the source uses %.*s, which differs between the entry's target and this device",
                         SPAN_ARGS(name));
     }
-    buffer_free(&asked.names);
+    buffer_free(&features.names);
     buffer_free(&own);
     return agree;
 }

@@ -47,6 +47,8 @@ const char *program_load_options(const recipe *from);
  */
 int program_load(device_set devices, const span *binaries, const char *options, cl_program *program);
 
+/* ---- Queries ---- */
+
 /* Appends the devices that the program was created for. */
 int program_list_devices(cl_program program, device_id_list *out);
 

@@ -21,14 +21,6 @@ static span trimmed(span text)
     return text;
 }
 
-static bool is_default(const vendor *owner, const char *setting)
-{
-    for (const char *const *each = owner->default_settings; *each; each++)
-        if (strcmp(*each, setting) == 0)
-            return true;
-    return false;
-}
-
 static void add_settings(target *device, span text)
 {
     const vendor *owner = device->vendor;
@@ -47,7 +39,7 @@ static void add_settings(target *device, span text)
         if (list_matches(owner->variables->harmless, buffer_text(&setting)))
             continue;
         buffer_format(&all, "%s\n", buffer_text(&setting));
-        if (is_default(owner, buffer_text(&setting)))
+        if (list_contains(owner->default_settings, span_of(buffer_text(&setting))))
             continue;
         identity_add_variable(&device->identity, "setting", buffer_span(&setting));
         variable_examine(device, buffer_text(&setting));
@@ -63,10 +55,10 @@ static void add_settings(target *device, span text)
 
 static void check_age(target *device, const char *path, const struct stat *status)
 {
-    uint64_t changed = (uint64_t)status->st_ctim.tv_sec * 1000000000U + (uint64_t)status->st_ctim.tv_nsec;
+    uint64_t changed = (uint64_t)status->st_ctim.tv_sec * SECOND + (uint64_t)status->st_ctim.tv_nsec;
     /* A time in the future comes from another machine's clock, and tells nothing. */
     if (changed > variables_start_time(device) && changed <= clock_wall())
-        target_doubt(device, "%s changed when the driver may have read it already", path);
+        device_doubt(device, "%s changed when the driver may have read it already", path);
 }
 
 /* False when there is no such file. One that is `*last` again is not read twice. */
@@ -80,7 +72,7 @@ static bool add_file(target *device, span folder, struct stat *last)
     if (exists && !file_same(&status, last)) {
         int error = file_read(buffer_text(&path), MAX_SETTINGS_SIZE, &text);
         if (error)
-            target_doubt(device, "cannot read %s: %s", buffer_text(&path), file_strerror(error));
+            device_doubt(device, "cannot read %s: %s", buffer_text(&path), file_strerror(error));
         add_settings(device, buffer_span(&text));
         check_age(device, buffer_text(&path), &status);
         *last = status;
@@ -99,7 +91,7 @@ void settings_identify(target *device)
 {
     for (const char *const *path = device->vendor->unkeyed_files; path && *path; path++)
         if (access(*path, F_OK) == 0)
-            target_doubt(device, "the driver may read %s%s", **path == '/' ? "" : "./", *path);
+            device_doubt(device, "the driver may read %s%s", **path == '/' ? "" : "./", *path);
 
     struct stat last = {0};
     if (!device->vendor->settings_file || add_file(device, span_of(""), &last) || !device->library.path)

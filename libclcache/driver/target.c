@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static int add_property(cl_platform_id platform, cl_device_id device, cl_uint property, buffer *out)
+static int add_text_answer(cl_platform_id platform, cl_device_id device, cl_uint property, buffer *out)
 {
     size_t start = out->size;
     size_t size = 0;
@@ -21,14 +21,14 @@ static int add_property(cl_platform_id platform, cl_device_id device, cl_uint pr
 
 int device_text(cl_device_id device, cl_device_info property, buffer *out)
 {
-    return add_property(NULL, device, property, out);
+    return add_text_answer(NULL, device, property, out);
 }
 
 int platform_text(cl_device_id device, cl_platform_info property, buffer *out)
 {
     cl_platform_id platform = NULL;
     int error = clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
-    return error ? error : add_property(platform, device, property, out);
+    return error ? error : add_text_answer(platform, device, property, out);
 }
 
 bool device_takes_spirv(cl_device_id device)

@@ -25,10 +25,10 @@ struct target {
 };
 
 #define MISSED_VARIABLE_REASON \
-    "the process set a variable and removed it again, and the driver may have read it"
+    "the process set an environment variable and removed it again, and the driver may have read it"
 
 /* Keeps the first reason. */
-#define target_doubt(self, ...) ((self)->doubt.text[0] ? (void)0 : reason_set(&(self)->doubt, __VA_ARGS__))
+#define device_doubt(self, ...) ((self)->doubt.text[0] ? (void)0 : reason_set(&(self)->doubt, __VA_ARGS__))
 
 void target_free(target *self);
 

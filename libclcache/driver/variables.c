@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "driver/identity.h"
-#include "driver/vendors.h"
 #include "recipe/options.h"
 #include "recipe/recipe.h"
 
@@ -157,7 +156,7 @@ static bool holds(span variables, span wanted)
 
 static void doubt_change(target *device, span variable)
 {
-    target_doubt(device, "%.*s changed when the driver may have read it already",
+    device_doubt(device, "%.*s changed when the driver may have read it already",
                  SPAN_ARGS(name_of(variable)));
 }
 
@@ -199,13 +198,9 @@ static void check_history(target *device, const observation *now)
 {
     span current = buffer_span(&now->variables);
     const observation *start = start_of(device);
-    for (const observation *each = now; each != start && !device->doubt.text[0];) {
-        each = each->earlier;
-        if (each)
-            compare(device, buffer_span(&each->variables), current, true);
-        else
-            break;
-    }
+    for (const observation *each = now; each != start && each->earlier && !device->doubt.text[0];
+         each = each->earlier)
+        compare(device, buffer_span(&each->earlier->variables), current, true);
     buffer initial = {0};
     if (!start && add_initial(&initial))
         compare(device, buffer_span(&initial), current, false);
@@ -213,7 +208,7 @@ static void check_history(target *device, const observation *now)
 
     device->missed_a_variable = start && device->vendor->variables->counted && lost_a_variable(start);
     if (device->missed_a_variable && device->vendor->variables->start_decides_results)
-        target_doubt(device, "%s", MISSED_VARIABLE_REASON);
+        device_doubt(device, "%s", MISSED_VARIABLE_REASON);
 }
 
 /* The driver adds these options to every build, so they must need nothing that the recipe does not hold. */
@@ -225,11 +220,11 @@ static void examine_options(target *device, span name, const char *value)
     const clcache_request request = {&(clcache_input){.data = ""}, 1, .options = value};
     device->identity.failed |= recipe_resolve(&request, NULL, &empty, NULL) != 0;
     if (options.folders.size > 0)
-        target_doubt(device, "%.*s makes the driver search for headers", SPAN_ARGS(name));
+        device_doubt(device, "%.*s makes the driver search for headers", SPAN_ARGS(name));
     else if (empty.certainty != RECIPE_KEYED)
-        target_doubt(device, "in %.*s, %s", SPAN_ARGS(name), empty.doubt.text);
+        device_doubt(device, "in %.*s, %s", SPAN_ARGS(name), empty.doubt.text);
     else if (options.is_cplusplus || strstr(value, "_FILE"))
-        target_doubt(device, "%.*s changes how the source is read", SPAN_ARGS(name));
+        device_doubt(device, "%.*s changes how the source is read", SPAN_ARGS(name));
     buffer_format(&device->added_options, "%s ", buffer_text(&options.kept));
     recipe_free(&empty);
     options_free(&options);
@@ -241,7 +236,7 @@ void variable_examine(target *device, const char *variable)
     span name = name_of(span_of(variable));
     const char *value = variable + name.size + (variable[name.size] == '=');
     if (*value && list_matches(rules->unkeyed, variable))
-        target_doubt(device, "%.*s makes the driver use what no key can hold", SPAN_ARGS(name));
+        device_doubt(device, "%.*s makes the driver use what no key can hold", SPAN_ARGS(name));
     if (*value && list_matches(rules->options, variable))
         examine_options(device, name, value);
 }

@@ -58,7 +58,16 @@ typedef struct {
     void (*examine)(target *device);
 } vendor;
 
-/* Whether text starts with an item of a list. */
+/* The table of vendors, ended by NULL. */
+extern const vendor *const vendors[];
+
+/* Finds a device's row. A driver that has none gets a row that assumes nothing about it. */
+const vendor *vendor_find(span maker, span platform, cl_device_type type);
+
+/* Whether the text equals an item of a list that NAMES() made. The list may be NULL. */
+bool list_contains(const char *const *list, span text);
+
+/* Whether the text starts with an item of such a list. */
 bool list_matches(const char *const *list, const char *text);
 
 /* Whether this "NAME=VALUE" chooses a CPU by one of the driver's own few words, which are no secret. */

@@ -1,5 +1,5 @@
 /* The lists come from each driver's source or strings. A variable whose effect is unknown counts. */
-#include "driver/vendors.h"
+#include "driver/vendor.h"
 
 #include "driver/intel/debugging.h"
 #include "recipe/recipe.h"
@@ -46,12 +46,10 @@ static bool pocl_has_fixed_target(span platform_version)
 
 bool vendor_names_baseline(span name, span value)
 {
-    static const char *const baselines[] = {"generic",  "sse2",     "ssse3", "sse41", "avx",
-                                            "avx_f16c", "avx_fma4", "avx2",  "avx512"};
-    for (size_t i = 0; span_is(name, "POCL_KERNELLIB_NAME") && i < LENGTH(baselines); i++)
-        if (span_is(value, baselines[i]))
-            return true;
-    return false;
+    return span_is(name, "POCL_KERNELLIB_NAME") &&
+           list_contains(
+               NAMES("generic", "sse2", "ssse3", "sse41", "avx", "avx_f16c", "avx_fma4", "avx2", "avx512"),
+               value);
 }
 
 #define POCL                                                                                 \
@@ -82,7 +80,7 @@ static const vendor intel_gpu = {
     "Intel",
     "Intel",
     .type = CL_DEVICE_TYPE_GPU,
-    .driver = &plain_driver,
+    .driver = &standard_driver,
     .variables =
         &(const variable_rules){
             .counted = NAMES("IGC_", "NEO_", "NEOReadDebugKeys=", "Override", "ONEAPI_PVC_SEND_WAR_WA=",
@@ -99,7 +97,7 @@ static const vendor intel_gpu = {
 static const vendor intel_cpu = {
     "Intel",
     "Intel",
-    .driver = &plain_driver,
+    .driver = &standard_driver,
     .variables =
         &(const variable_rules){
             .counted =
@@ -128,7 +126,7 @@ static const vendor intel_cpu = {
 static const vendor amd = {
     "Advanced Micro Devices",
     "AMD",
-    .driver = &plain_driver,
+    .driver = &standard_driver,
     .variables =
         &(const variable_rules){
             .counted = NAMES("AMD_OCL_", "AMD_COMGR_", "AMD_GPU_", "GPU_ENABLE_", "GPU_MAX_WORKGROUP_SIZE",
@@ -147,7 +145,7 @@ static const vendor amd = {
 
 /* Its binary is SPIR-V, so the variables of Mesa's back ends act when that is loaded, on a hit too. */
 static const vendor rusticl = {
-    "Mesa", "rusticl", .shares_maker = true, .driver = &plain_driver,
+    "Mesa", "rusticl", .shares_maker = true, .driver = &standard_driver,
     .variables = &(const variable_rules){.counted = NAMES("RUSTICL_"), .harmless = NAMES("RUSTICL_ENABLE=")},
     /* Release 22.3 takes these from the working directory, ahead of Clang's own. */
     .unkeyed_files = NAMES("opencl-c-base.h", "opencl-c.h"), .strips_quotes = true,
@@ -156,7 +154,7 @@ static const vendor rusticl = {
 static const vendor clover = {"Mesa",
                               "Clover",
                               .shares_maker = true,
-                              .driver = &plain_driver,
+                              .driver = &standard_driver,
                               .variables =
                                   &(const variable_rules){
                                       .counted = NAMES("CLOVER_", "AMD_DEBUG=", "R600_DEBUG="),
@@ -185,7 +183,7 @@ static const vendor oclgrind = {
     .unsearched = PLACE_WORKDIR | PLACE_MEMORY_IN_BRACKETS};
 
 static const vendor unknown = {
-    .driver = &plain_driver, .variables = &(const variable_rules){0}, .unsearched = ANY_WORKDIR};
+    .driver = &standard_driver, .variables = &(const variable_rules){0}, .unsearched = ANY_WORKDIR};
 
 const vendor *const vendors[] = {&pocl_cpu, &pocl,    &nvidia, &intel_gpu, &intel_cpu,
                                  &amd,      &rusticl, &clover, &oclgrind,  NULL};
@@ -204,6 +202,14 @@ const vendor *vendor_find(span maker, span platform, cl_device_type type)
             by_name = *each;
     }
     return by_name;
+}
+
+bool list_contains(const char *const *list, span text)
+{
+    for (; list && *list; list++)
+        if (span_is(text, *list))
+            return true;
+    return false;
 }
 
 bool list_matches(const char *const *list, const char *text)

@@ -9,14 +9,14 @@
 #include <unistd.h>
 
 /* On a GPU, each worker holds a context and its memory. */
-enum { MOST_GUEST_WORKERS = 4 };
+enum { MOST_APPLICATION_WORKERS = 4 };
 
-typedef struct member {
-    struct member *next;
+typedef struct pool_worker {
+    struct pool_worker *next;
     digest device; /* of the identity of the only one that it works for */
     bool is_busy;
     worker_process process;
-} member;
+} pool_worker;
 
 struct pool {
     struct pool *next;
@@ -25,7 +25,7 @@ struct pool {
     atomic_bool is_cancelled;
 
     /* Under the lock. */
-    member *members;
+    pool_worker *workers;
     size_t busy;
     long spare_threads; /* that pool_each() may start */
 };
@@ -34,7 +34,7 @@ struct pool {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static pool *pools;
-static pool *of_application;
+static pool *application_pool;
 
 static void take_lock(void)
 {
@@ -49,9 +49,9 @@ static void drop_lock(void)
 static void start_afresh_in_child(void)
 {
     for (pool *each = pools; each; each = each->next)
-        for (member *worker = each->members; worker; worker = worker->next)
+        for (pool_worker *worker = each->workers; worker; worker = worker->next)
             process_disown(&worker->process);
-    of_application = NULL;
+    application_pool = NULL;
     changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     drop_lock();
 }
@@ -59,10 +59,10 @@ static void start_afresh_in_child(void)
 /* Those that are busy for another thread end when their sockets close. */
 static void stop_idle_workers(pool *self)
 {
-    for (member *each = self->members; each; each = each->next)
+    for (pool_worker *each = self->workers; each; each = each->next)
         if (!each->is_busy)
             process_dismiss(&each->process);
-    for (member *each = self->members; each; each = each->next)
+    for (pool_worker *each = self->workers; each; each = each->next)
         if (!each->is_busy)
             process_reap(&each->process);
 }
@@ -75,14 +75,14 @@ static void stop_at_exit(void)
     drop_lock();
 }
 
-static void guard_process(void)
+static void install_handlers(void)
 {
     thread_pin_code();
     pthread_atfork(take_lock, drop_lock, start_afresh_in_child);
     atexit(stop_at_exit);
 }
 
-static pthread_once_t guarded = PTHREAD_ONCE_INIT;
+static pthread_once_t handlers_once = PTHREAD_ONCE_INIT;
 
 static size_t number_from(const char *variable)
 {
@@ -102,7 +102,8 @@ static pool *create_locked(pool_settings settings)
         settings.seconds = number_from(POOL_SECONDS_VARIABLE);
     }
     if (settings.size == 0)
-        settings.size = settings.is_guest && cores > MOST_GUEST_WORKERS ? MOST_GUEST_WORKERS : cores;
+        settings.size =
+            settings.is_guest && cores > MOST_APPLICATION_WORKERS ? MOST_APPLICATION_WORKERS : cores;
     settings.seconds = settings.seconds ? settings.seconds : POOL_DEFAULT_SECONDS;
     self->settings = settings;
     self->spare_threads = (long)settings.size - 1;
@@ -116,7 +117,7 @@ static pool *create_locked(pool_settings settings)
 
 pool *pool_create(pool_settings settings)
 {
-    pthread_once(&guarded, guard_process);
+    pthread_once(&handlers_once, install_handlers);
     take_lock();
     pool *self = create_locked(settings);
     drop_lock();
@@ -127,11 +128,11 @@ pool *pool_for_application(void)
 {
     if (!worker_is_installed(NULL))
         return NULL;
-    pthread_once(&guarded, guard_process);
+    pthread_once(&handlers_once, install_handlers);
     take_lock();
-    if (!of_application)
-        of_application = create_locked((pool_settings){.is_guest = true});
-    pool *self = of_application;
+    if (!application_pool)
+        application_pool = create_locked((pool_settings){.is_guest = true});
+    pool *self = application_pool;
     drop_lock();
     return self;
 }
@@ -145,7 +146,7 @@ void pool_destroy(pool *self)
     *link = self->next;
     drop_lock();
     stop_idle_workers(self);
-    for (member *each = self->members, *next; each; each = next) {
+    for (pool_worker *each = self->workers, *next; each; each = next) {
         next = each->next;
         free(each);
     }
@@ -171,41 +172,41 @@ bool pool_is_cancelled(const pool *self)
 }
 
 /* The one that was used last comes first, since it is warm and may hold the objects of a link. */
-static member *hire(pool *self, digest device)
+static pool_worker *acquire_worker(pool *self, digest device)
 {
     take_lock();
     while (self->busy >= self->settings.size)
         pthread_cond_wait(&changed, &lock);
-    member **link = &self->members;
+    pool_worker **link = &self->workers;
     while (*link && ((*link)->is_busy || !digest_equal((*link)->device, device)))
         link = &(*link)->next;
-    member *hired = *link ? *link : calloc(1, sizeof *hired);
-    if (hired) {
-        *link = hired->next;
-        *hired = (member){self->members, device, true, hired->process};
-        self->members = hired;
+    pool_worker *worker = *link ? *link : calloc(1, sizeof *worker);
+    if (worker) {
+        *link = worker->next;
+        *worker = (pool_worker){self->workers, device, true, worker->process};
+        self->workers = worker;
         self->busy++;
     }
     drop_lock();
-    return hired;
+    return worker;
 }
 
 call_status pool_call(pool *self, const target *device, message_kind kind, const buffer *body, compiled *out)
 {
-    member *hired = body->failed ? NULL : hire(self, device->digest);
+    pool_worker *worker = body->failed ? NULL : acquire_worker(self, device->digest);
     call_settings settings = {{self->settings.is_background ? self->environment.items : environ,
                                self->settings.is_guest, self->settings.is_background},
                               self->settings.seconds,
                               &self->is_cancelled};
-    call_status status = !hired ? CALL_KILLED : CALL_CANCELLED;
-    if (hired && !self->is_cancelled)
-        status = process_call(&hired->process, &settings, device, kind, buffer_span(body), out);
+    call_status status = !worker ? CALL_KILLED : CALL_CANCELLED;
+    if (worker && !self->is_cancelled)
+        status = process_call(&worker->process, &settings, device, kind, buffer_span(body), out);
     else
         out->error =
-            fail(&out->note, CL_OUT_OF_HOST_MEMORY, hired ? "the work was interrupted" : "out of memory");
-    if (hired) {
+            fail(&out->note, CL_OUT_OF_HOST_MEMORY, worker ? "the work was interrupted" : "out of memory");
+    if (worker) {
         take_lock();
-        hired->is_busy = false;
+        worker->is_busy = false;
         self->busy--;
         pthread_cond_broadcast(&changed);
         drop_lock();
@@ -220,19 +221,19 @@ typedef struct {
     void (*task)(void *user, size_t index);
     void *user;
     size_t next;
-    size_t helpers;
+    size_t num_threads;
 } batch;
 
-static void *help(void *argument);
+static void *run_thread(void *argument);
 
 /* Threads are started as others become spare, so that one long list gets the cores that short ones leave. */
 static void work_through(batch *self)
 {
     while (self->next < self->count) {
         size_t index = self->next++;
-        if (self->next < self->count && self->pool->spare_threads > 0 && thread_start(help, self)) {
+        if (self->next < self->count && self->pool->spare_threads > 0 && thread_start(run_thread, self)) {
             self->pool->spare_threads--;
-            self->helpers++;
+            self->num_threads++;
         }
         drop_lock();
         self->task(self->user, index);
@@ -241,12 +242,12 @@ static void work_through(batch *self)
     self->pool->spare_threads++;
 }
 
-static void *help(void *argument)
+static void *run_thread(void *argument)
 {
     batch *self = argument;
     take_lock();
     work_through(self);
-    self->helpers--;
+    self->num_threads--;
     pthread_cond_broadcast(&changed);
     drop_lock();
     return NULL;
@@ -257,7 +258,7 @@ void pool_each(pool *self, size_t count, void (*task)(void *user, size_t index),
     batch work = {self, count, task, user, 0, 0};
     take_lock();
     work_through(&work);
-    while (work.helpers > 0)
+    while (work.num_threads > 0)
         pthread_cond_wait(&changed, &lock);
     self->spare_threads--;
     drop_lock();

@@ -87,7 +87,9 @@ static bool until_ready(void *user, int socket, short events)
             self->status = fail(self->why, CALL_TIMED_OUT, "the driver was stopped after %zu s",
                                 self->settings->seconds);
         else if (has_stalled(self))
-            self->status = fail(self->why, CALL_TIMED_OUT, "the worker hung");
+            self->status =
+                fail(self->why, CALL_TIMED_OUT, "the worker hung: it used no processor time for %ju s",
+                     (uintmax_t)(STALL_TIME / SECOND));
         else
             continue;
         return false;
@@ -107,7 +109,7 @@ static bool start(exchange *self, const target *device, const message_waiter *wa
 
     message_kind kind = MESSAGE_ENDED;
     buffer body = {0};
-    reason_set(self->why, "the worker ended at its start");
+    reason_set(self->why, WORKER_NAME " ended before it sent its first message");
     bool received = message_receive(process->socket, &kind, &body, waiter);
     reader in = {buffer_span(&body), false};
     bool greeted = received && kind == MESSAGE_HELLO && span_is(take_span(&in), WORKER_VERSION);
@@ -115,7 +117,10 @@ static bool start(exchange *self, const target *device, const message_waiter *wa
         process->supervisor = (pid_t)take_u32(&in);
         process->compiler = (pid_t)take_u32(&in);
     } else if (received) {
-        reason_set(self->why, "%s", kind == MESSAGE_UNFIT ? body.data : "the worker is of another release");
+        reason_set(self->why, "%s",
+                   kind == MESSAGE_UNFIT ? body.data
+                                         : WORKER_NAME
+                       " is of another release than this library; reinstall clcc");
     }
     buffer_free(&body);
     return greeted;
@@ -168,8 +173,8 @@ call_status process_call(worker_process *self, const call_settings *settings, co
         *self = (worker_process){0};
     for (;;) {
         bool is_reused = self->is_running;
-        exchange talk = {self, settings, .why = &out->note};
-        call_status status = call_once(&talk, device, kind, body, out);
+        exchange call = {self, settings, .why = &out->note};
+        call_status status = call_once(&call, device, kind, body, out);
         if (status == CALL_ANSWERED)
             return status;
         process_dismiss(self);

@@ -65,11 +65,11 @@ typedef struct {
     char *const *environment;
     pid_t child;
     int error;
-} launch;
+} spawn_request;
 
 static int start(void *argument)
 {
-    launch *self = argument;
+    spawn_request *self = argument;
     self->error = posix_spawn(&self->child, program.data, &self->actions, &self->attributes, self->arguments,
                               self->environment);
     return 0;
@@ -80,7 +80,7 @@ extern int __clone(int (*body)(void *), void *stack, int flags, void *argument, 
 
 /* A go-between shares our memory while this thread sleeps, starts the worker and ends, which leaves the
  * worker to init. It sends no signal when it ends, and so only a wait with __WALL sees it. */
-static void start_hidden(launch *self)
+static void start_hidden(spawn_request *self)
 {
     _Alignas(64) char stack[48 << 10];
     sigset_t all;
@@ -99,7 +99,7 @@ static void start_hidden(launch *self)
 }
 
 /* In a process group of its own, so that a terminal's signals are the caller's alone. */
-static void prepare(launch *self, int socket)
+static void prepare(spawn_request *self, int socket)
 {
     sigset_t signals;
     posix_spawn_file_actions_init(&self->actions);
@@ -138,9 +138,9 @@ int worker_spawn(const target *device, spawn_settings settings, pid_t *child, re
         return fail(why, -1, "the device's driver is in no library that a worker could load");
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail(why, -1, "cannot start a worker: %s", strerror(errno));
-    launch self = {.arguments = {program.data, (char *)library, identity,
-                                 settings.is_background ? (char *)WORKER_BACKGROUND : NULL},
-                   .environment = settings.environment};
+    spawn_request self = {.arguments = {program.data, (char *)library, identity,
+                                        settings.is_background ? (char *)WORKER_BACKGROUND : NULL},
+                          .environment = settings.environment};
     prepare(&self, ends[1]);
     if (settings.is_hidden)
         start_hidden(&self);

@@ -37,7 +37,7 @@ def test_what_release_1_0_0_stored_still_hits(world):
     world.write("seven.cl", kernel(7))
     stored = world.json("show", "seven.cl", FROZEN)["entries"][0]["identity"]
     current = world.json("explain", "seven.cl", status=None)
-    if not all(fact["value"] in str(current) for fact in stored if fact["label"] == "driver build"):
+    if not all(each["value"] in str(current) for each in stored if each["label"] == "driver build"):
         pytest.skip("the frozen bundle is for another build of PoCL")
     assert outcome(world.app("named", FROZEN, "seven")) == ("hit", 7)
     world.clcc("import", FROZEN)

@@ -52,7 +52,7 @@ const isa_family amd_family = {
                             "__amdgcn_feature_", "__amdgcn_target_id__"),
     .is = is,
     .runs = runs,
-    .driver = &plain_driver,
+    .driver = &standard_driver,
     .library = "libamdocl64.so",
     .simulate = simulate,
     .listing_property = CONTEXT_OFFLINE_DEVICES,

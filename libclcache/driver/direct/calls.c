@@ -1,7 +1,16 @@
 #include "driver/direct/calls.h"
 
+#include "driver/library.h"
+
+#include <string.h>
+
 cl_icd_dispatch below;
 _Thread_local unsigned own_calls;
+
+void direct_calls_to(cl_platform_id platform)
+{
+    memcpy(&below, host_driver_functions((cl_device_id)(void *)platform), DRIVER_NUM_CALLS * sizeof(void *));
+}
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments make a definition
 #define DOWN(result, name, parameters, arguments) \

@@ -13,4 +13,7 @@ extern cl_icd_dispatch below;
 /* Above 0 while this thread is in one of those calls, which is then none of the application's. */
 extern _Thread_local unsigned own_calls;
 
+/* For a worker: makes those calls go to the driver that owns this platform. */
+void direct_calls_to(cl_platform_id platform);
+
 #endif

@@ -33,8 +33,8 @@ static const pocl_file *choose_specialization(const pocl_kernel *kernel)
 {
     const pocl_file *chosen = NULL;
     EACH (file, kernel->files) {
-        bool is_generic = span_is(pocl_specialization_of(file), POCL_GENERIC_SPECIALIZATION);
-        if (pocl_is_machine_code(*file) && (!chosen || is_generic == (kernel->required[0] == 0)))
+        bool is_size_independent = span_is(pocl_specialization_of(file), POCL_SIZE_INDEPENDENT);
+        if (pocl_is_machine_code(*file) && (!chosen || is_size_independent == (kernel->required[0] == 0)))
             chosen = file;
     }
     return chosen;
@@ -52,7 +52,7 @@ static int64_t count_local_bytes(const pocl_kernel *kernel)
     int64_t bytes = 0;
     for (; arrays > 0 && !in.overrun; arrays--)
         bytes += (uint32_t)take_u64(&in);
-    return in.overrun ? FIGURE_UNTOLD : bytes;
+    return in.overrun ? FIGURE_UNKNOWN : bytes;
 }
 
 bool inspect_pocl(span binary, kernel_report_list *kernels)

@@ -9,7 +9,7 @@ kernel_report *kernel_report_add(kernel_report_list *kernels, span name)
 {
     kernel_report added = {.name = name};
     for (size_t i = 0; i < NUM_FIGURES; i++)
-        added.figures[i] = FIGURE_UNTOLD;
+        added.figures[i] = FIGURE_UNKNOWN;
     return APPEND(*kernels, added);
 }
 
@@ -21,7 +21,7 @@ void inspect_binary(span binary, kernel_report_list *kernels)
         kernels->count = 0;
 }
 
-static void ask(cl_kernel kernel, const target *device, kernel_report *out)
+static void add_driver_figures(cl_kernel kernel, const target *device, kernel_report *out)
 {
     size_t group = 0;
     size_t required[3] = {0};
@@ -29,17 +29,17 @@ static void ask(cl_kernel kernel, const target *device, kernel_report *out)
     cl_ulong private = 0;
     cl_device_id id = device->id;
     clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof required, required, NULL);
-    if (out->figures[FIGURE_MAX_WORK_GROUP] == FIGURE_UNTOLD &&
+    if (out->figures[FIGURE_MAX_WORK_GROUP] == FIGURE_UNKNOWN &&
         !clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_WORK_GROUP_SIZE, sizeof group, &group, NULL))
         out->figures[FIGURE_MAX_WORK_GROUP] =
             (int64_t)(required[0] ? required[0] * required[1] * required[2] : group);
-    if (out->figures[FIGURE_LOCAL_BYTES] == FIGURE_UNTOLD &&
+    if (out->figures[FIGURE_LOCAL_BYTES] == FIGURE_UNKNOWN &&
         !clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local, NULL))
         out->figures[FIGURE_LOCAL_BYTES] = (int64_t)local;
     /* These answer the same for every kernel. */
     bool tells_private = device->driver != &pocl_cpu_driver && device->driver != &pocl_driver &&
                          device->driver != &oclgrind_driver;
-    if (out->figures[FIGURE_PRIVATE_BYTES] == FIGURE_UNTOLD && tells_private &&
+    if (out->figures[FIGURE_PRIVATE_BYTES] == FIGURE_UNKNOWN && tells_private &&
         !clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof private, &private, NULL))
         out->figures[FIGURE_PRIVATE_BYTES] = (int64_t) private;
 }
@@ -57,7 +57,7 @@ void inspect_program(cl_program program, const target *device, kernel_report_lis
                                     : kernel_report_add(kernels, span_of(name));
         cl_kernel kernel = report ? clCreateKernel(program, name, NULL) : NULL;
         if (kernel) {
-            ask(kernel, device, report);
+            add_driver_figures(kernel, device, report);
             clReleaseKernel(kernel);
         }
     }

@@ -16,7 +16,7 @@ typedef enum {
     NUM_FIGURES
 } figure;
 
-enum { FIGURE_UNTOLD = -1 };
+enum { FIGURE_UNKNOWN = -1 };
 
 /* A vendor's program that prints machine code. It takes its options, and then a file. */
 typedef struct {

@@ -44,7 +44,7 @@ static int64_t count_spilled(reader annotations, span code)
         uint64_t low = take_u64(&instruction);
         uint64_t high = take_u64(&instruction);
         if (!is_known || annotations.overrun || instruction.overrun)
-            return FIGURE_UNTOLD;
+            return FIGURE_UNKNOWN;
         bytes += (low & 0xFFF) == STORE_LOCAL ? widths[high >> 9 & 7] : 0;
     }
     return bytes;
@@ -80,9 +80,9 @@ static void read_kernel(const elf_file *cubin, unsigned architecture, kernel_rep
             for (int i = 0; i < 3; i++)
                 size *= take_u32(&value);
             figures[FIGURE_MAX_WORK_GROUP] = size;
-        } else if (kind == ANNOTATIONS && spilled != FIGURE_UNTOLD) {
+        } else if (kind == ANNOTATIONS && spilled != FIGURE_UNKNOWN) {
             int64_t more = count_spilled(value, code);
-            spilled = more == FIGURE_UNTOLD ? more : spilled + more;
+            spilled = more == FIGURE_UNKNOWN ? more : spilled + more;
         }
         is_annotated |=
             kind == ANNOTATIONS || (kind == TOOLKIT_VERSION && take_u32(&value) >= FIRST_WITH_ANNOTATIONS);

@@ -30,7 +30,7 @@ void intel_examine_debugging(target *device)
     if (!reads || !*reads)
         return;
     if (!getenv("SetCommandStreamReceiver") || !getenv(INTEL_PRODUCT))
-        target_doubt(device, INTEL_DEBUGGING " makes the driver use what no key can hold");
+        device_doubt(device, INTEL_DEBUGGING " makes the driver use what no key can hold");
     /* The driver's library holds the name of each variable that it reads. */
     buffer library = {0};
     for (char **variable = environ; device->library.path && *variable && !device->doubt.text[0]; variable++) {
@@ -38,7 +38,7 @@ void intel_examine_debugging(target *device)
         if (intel_may_be_for_debugging(*variable) &&
             ((library.size == 0 && file_read(device->library.path, SIZE_MAX, &library)) ||
              memmem(buffer_text(&library), library.size, *variable, size)))
-            target_doubt(device, INTEL_DEBUGGING " makes the driver read %.*s, which no key can hold",
+            device_doubt(device, INTEL_DEBUGGING " makes the driver read %.*s, which no key can hold",
                          (int)size, *variable);
     }
     buffer_free(&library);

@@ -2,7 +2,6 @@
  * compiles, loads and creates kernels as for the real one, and runs none. */
 #include "driver/intel/debugging.h"
 #include "driver/isa.h"
-#include "driver/vendors.h"
 
 #include <elf.h>
 #include <fnmatch.h>
@@ -106,7 +105,7 @@ const isa_family intel_family = {
     .own_variables = NAMES("variable " INTEL_DEBUGGING),
     .is = is,
     .fit_binary = fit_binary,
-    .driver = &plain_driver,
+    .driver = &standard_driver,
     .library = "libigdrcl.so",
     .simulate = simulate,
 };

@@ -25,7 +25,8 @@ static const isa sets[] = {
     {0},
 };
 
-unsigned nvidia_capability(const target *device)
+/* Returns the device's compute capability, or 0 when the device does not report one. */
+static unsigned capability_of(const target *device)
 {
     unsigned number = 0;
     span text = isa_device_property(device, "checked: compute capability");
@@ -36,14 +37,14 @@ unsigned nvidia_capability(const target *device)
 
 static bool is(const target *device, const isa *set)
 {
-    return nvidia_capability(device) == set->number;
+    return capability_of(device) == set->number;
 }
 
 /* A cubin also runs on later GPUs of its generation. From 9.0 on, it may have instructions of its GPU alone.
  */
 static bool runs(const target *device, const isa *set)
 {
-    unsigned own = nvidia_capability(device);
+    unsigned own = capability_of(device);
     return own == set->number || (own < 90 && own / 10 == set->number / 10 && own > set->number);
 }
 
@@ -53,7 +54,7 @@ static cl_platform_id open_platform(const isa *set, reason *why)
 }
 
 static const driver compiler_driver = {
-    .source_alias = "<kernel>", .keeps_argument_info = true, .finish = nvidia_platform_finish};
+    .source_alias = "<kernel>", .keeps_argument_info = true, .finish = nvidia_platform_complete};
 
 const isa_family nvidia_family = {
     "NVIDIA",

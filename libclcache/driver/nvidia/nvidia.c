@@ -15,12 +15,12 @@
 typedef struct {
     span ptx;
     buffer cubin;
-} search;
+} cubin_search;
 
 /* Removes what it has seen, so that a worker's next search does not grow with the programs before it. */
 static void search_item(void *user, const char *path, const char *name)
 {
-    search *self = user;
+    cubin_search *self = user;
     buffer content = {0};
     if (strcmp(name, "index") == 0 || folder_each(path, search_item, user) == 0 ||
         file_read(path, MAX_CACHE_FILE, &content)) {
@@ -45,9 +45,9 @@ typedef struct {
     size_t required[3];
     cl_ulong local_memory;
     cl_ulong private_memory;
-} kernel_properties;
+} kernel_limits;
 
-static bool learn(cl_program program, const char *name, cl_device_id device, kernel_properties *out)
+static bool query_kernel(cl_program program, const char *name, cl_device_id device, kernel_limits *out)
 {
     cl_kernel kernel = clCreateKernel(program, name, NULL);
     if (!kernel)
@@ -65,60 +65,62 @@ static bool learn(cl_program program, const char *name, cl_device_id device, ker
     return true;
 }
 
-static bool kernels_agree(finishing *job, cl_program loaded)
+static bool kernels_agree(completion_job *job, cl_program loaded)
 {
     buffer names = {0};
-    cl_device_id device = job->target->id;
-    bool agree = !program_list_kernels(job->program, job->target->driver, buffer_span(&job->binary), &names);
+    cl_device_id device = job->device->id;
+    bool agree = !program_list_kernels(job->program, job->device->driver, buffer_span(&job->binary), &names);
     char *rest = names.data;
     for (const char *name; agree && (name = strsep(&rest, ";")) && *name;) {
-        kernel_properties a = {0};
-        kernel_properties b = {0};
-        if (!learn(job->program, name, device, &a) || !learn(loaded, name, device, &b) ||
+        kernel_limits a = {0};
+        kernel_limits b = {0};
+        if (!query_kernel(job->program, name, device, &a) || !query_kernel(loaded, name, device, &b) ||
             a.arguments != b.arguments || a.group_size != b.group_size ||
             memcmp(a.required, b.required, sizeof a.required) != 0 || a.local_memory != b.local_memory ||
             a.private_memory != b.private_memory)
-            agree = because(&job->note, "the cubin's %s differs from the source's", name);
+            agree = because(&job->note,
+                            "the kernel %s has other limits in the cubin than when it is built from source",
+                            name);
     }
     buffer_free(&names);
     return agree;
 }
 
-static bool check_cubin(finishing *job, span cubin)
+static bool check_cubin(completion_job *job, span cubin)
 {
     cl_program loaded;
     if (cubin.size == 0)
         return because(&job->note, "the driver's cache held no cubin");
-    if (program_load(device_alone(job->context, job->target), &cubin, job->options, &loaded))
+    if (program_load(device_alone(job->context, job->device), &cubin, job->options, &loaded))
         return because(&job->note, "the driver refused its own cubin");
     bool sound = kernels_agree(job, loaded);
     clReleaseProgram(loaded);
     return sound;
 }
 
-static finish_result find_cubin(finishing *job)
+static completion_result find_cubin(completion_job *job)
 {
-    search found = {.ptx = span_of(buffer_text(&job->binary))};
+    cubin_search found = {.ptx = span_of(buffer_text(&job->binary))};
     const char *folder = getenv("CUDA_CACHE_PATH");
     if (folder && span_contains(found.ptx, ".target"))
         folder_each(folder, search_item, &found);
     if (found.cubin.failed || !check_cubin(job, buffer_span(&found.cubin))) {
         buffer_free(&found.cubin);
-        return FINISH_PLAIN;
+        return COMPLETION_DRIVERS_OWN;
     }
     job->fallback = job->binary;
     job->binary = found.cubin;
-    return FINISH_MACHINE_CODE;
+    return COMPLETION_MACHINE_CODE;
 }
 
 /* PTX that has a faster form for sm_90a is replaced by that, if the driver takes it. */
-static finish_result finish(finishing *job)
+static completion_result complete_binary(completion_job *job)
 {
     buffer faster = {0};
-    cl_program plain = job->program;
+    cl_program original = job->program;
     cl_program loaded;
     if (!ptx_for_sm_90a(span_of(buffer_text(&job->binary)), &faster) ||
-        program_load(device_alone(job->context, job->target), &(span){faster.data, faster.size}, job->options,
+        program_load(device_alone(job->context, job->device), &(span){faster.data, faster.size}, job->options,
                      &loaded)) {
         buffer_free(&faster);
         return find_cubin(job);
@@ -126,8 +128,8 @@ static finish_result finish(finishing *job)
     buffer_free(&job->binary);
     job->binary = faster;
     job->program = loaded;
-    finish_result result = find_cubin(job);
-    job->program = plain;
+    completion_result result = find_cubin(job);
+    job->program = original;
     clReleaseProgram(loaded);
     return result;
 }
@@ -197,5 +199,5 @@ const driver nvidia_driver = {
     .why_compiles = why_compiles,
     /* Driver 580 corrupts its heap when it counts kernels of which one has a name of 300 characters. */
     .next_kernel = ptx_next_kernel,
-    .finish = finish,
+    .finish = complete_binary,
 };

@@ -170,24 +170,26 @@ static bool make_executable(nvidia_program *program, const char *options, bool i
     return done && !program->binary.failed;
 }
 
-static bool compile(nvidia_program *program, const char *given, const nvidia_header_list *headers,
-                    bool is_whole)
+/* Turns the program's source into bitcode. `options` gets the given ones together with the driver's own. */
+static bool make_bitcode(nvidia_program *program, const char *given, const nvidia_header_list *headers,
+                         buffer *options)
 {
-    buffer options = {0};
-    nvidia_add_options(self.capability, given, &options);
-    bool done = !options.failed && !program->source.failed &&
-                nvidia_compile_source(self.capability, buffer_text(&program->source), options.data, headers,
-                                      &program->binary, &program->log) &&
-                (!is_whole || make_executable(program, options.data, false));
-    buffer_free(&options);
-    return done;
+    nvidia_add_options(self.capability, given, options);
+    return !options->failed && !program->source.failed &&
+           nvidia_compile_source(self.capability, buffer_text(&program->source), options->data, headers,
+                                 &program->binary, &program->log);
 }
 
 static cl_int CL_API_CALL build_program(cl_program handle, cl_uint count, const cl_device_id *ids,
                                         const char *options, build_callback notify, void *user)
 {
     (void)count, (void)ids, (void)notify, (void)user;
-    return compile(program_of(handle), options, NULL, true) ? CL_SUCCESS : CL_BUILD_PROGRAM_FAILURE;
+    nvidia_program *program = program_of(handle);
+    buffer all_options = {0};
+    bool done = make_bitcode(program, options, NULL, &all_options) &&
+                make_executable(program, all_options.data, false);
+    buffer_free(&all_options);
+    return done ? CL_SUCCESS : CL_BUILD_PROGRAM_FAILURE;
 }
 
 static cl_int CL_API_CALL compile_program(cl_program handle, cl_uint count, const cl_device_id *ids,
@@ -198,7 +200,9 @@ static cl_int CL_API_CALL compile_program(cl_program handle, cl_uint count, cons
     nvidia_header_list headers = {0};
     for (cl_uint i = 0; i < num_headers; i++)
         APPEND(headers, (nvidia_header){names[i], buffer_text(&program_of(texts[i])->source)});
-    bool done = !headers.failed && compile(program_of(handle), options, &headers, false);
+    buffer all_options = {0};
+    bool done = !headers.failed && make_bitcode(program_of(handle), options, &headers, &all_options);
+    buffer_free(&all_options);
     LIST_FREE(headers);
     return done ? CL_SUCCESS : CL_COMPILE_PROGRAM_FAILURE;
 }
@@ -315,12 +319,12 @@ cl_platform_id nvidia_platform_open(unsigned capability, reason *why)
     return nvidia_compiler_load(capability, why) ? (cl_platform_id)(void *)&self : NULL;
 }
 
-finish_result nvidia_platform_finish(finishing *job)
+completion_result nvidia_platform_complete(completion_job *job)
 {
     const buffer *cubin = &program_of(job->program)->cubin;
     if (cubin->size == 0)
-        return FINISH_PLAIN;
+        return COMPLETION_DRIVERS_OWN;
     job->fallback = job->binary;
     job->binary = (buffer){0};
-    return buffer_add(&job->binary, cubin->data, cubin->size) ? FINISH_MACHINE_CODE : FINISH_FAILED;
+    return buffer_add(&job->binary, cubin->data, cubin->size) ? COMPLETION_MACHINE_CODE : COMPLETION_FAILED;
 }

@@ -5,13 +5,10 @@
 
 #include "driver/driver.h"
 
-/* A device's compute capability, as 90 for 9.0; 0 when it does not tell. */
-unsigned nvidia_capability(const target *device);
-
 /* NULL when the libraries are missing, or do not know this GPU. Not for several threads. */
 cl_platform_id nvidia_platform_open(unsigned capability, reason *why);
 
 /* As a driver's finish(), for a program of this platform: its cubin, with the PTX to fall back on. */
-finish_result nvidia_platform_finish(finishing *job);
+completion_result nvidia_platform_complete(completion_job *job);
 
 #endif

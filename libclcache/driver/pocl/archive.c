@@ -138,9 +138,15 @@ pocl_file *pocl_archive_bitcode(const pocl_archive *self)
     return first && span_is(first->path, "/program.bc") ? first : NULL;
 }
 
+void pocl_index_kernels(const pocl_archive *self, table *positions)
+{
+    for (size_t i = 0; i < self->kernels.count; i++)
+        table_set(positions, self->kernels.items[i].name, i);
+}
+
 pocl_specialization pocl_specialization_for(launch_size wanted)
 {
-    pocl_specialization name = {POCL_GENERIC_SPECIALIZATION};
+    pocl_specialization name = {POCL_SIZE_INDEPENDENT};
     if (wanted.size[0])
         snprintf(name.text, sizeof name.text, "%zu-%zu-%zu%s%s", wanted.size[0], wanted.size[1],
                  wanted.size[2], wanted.offset ? "" : "-goffs0", wanted.large ? "" : "-smallgrid");
@@ -169,6 +175,11 @@ const pocl_file *pocl_find_specialization(const pocl_kernel *kernel, span specia
         if (span_equal(pocl_specialization_of(file), specialization) && pocl_is_machine_code(*file))
             return file;
     return NULL;
+}
+
+bool pocl_has_size_independent_code(const pocl_kernel *kernel)
+{
+    return pocl_find_specialization(kernel, span_of(POCL_SIZE_INDEPENDENT)) != NULL;
 }
 
 bool pocl_is_machine_code(pocl_file file)

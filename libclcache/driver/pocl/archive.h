@@ -43,8 +43,11 @@ void pocl_archive_write(const pocl_archive *self, const digest *name, buffer *ou
 /* The first file of the archive if it is the bitcode, from which PoCL compiles; else NULL. */
 pocl_file *pocl_archive_bitcode(const pocl_archive *self);
 
+/* Fills a table that leads from each kernel's name to its position in the archive's list. */
+void pocl_index_kernels(const pocl_archive *self, table *positions);
+
 /* A specialization is a kernel's code for one launch size, in a folder such as "8-8-1-goffs0-smallgrid". */
-#define POCL_GENERIC_SPECIALIZATION "0-0-0"
+#define POCL_SIZE_INDEPENDENT "0-0-0"
 typedef struct {
     char text[96];
 } pocl_specialization;
@@ -54,7 +57,10 @@ pocl_specialization pocl_specialization_for(launch_size wanted);
 /* The middle of "/KERNEL/VARIANT/KERNEL.so". */
 span pocl_specialization_of(const pocl_file *file);
 launch_size pocl_launch_size_of(span kernel, span specialization);
+
+/* Returns the kernel's file of machine code for a specialization, or NULL. */
 const pocl_file *pocl_find_specialization(const pocl_kernel *kernel, span specialization);
+bool pocl_has_size_independent_code(const pocl_kernel *kernel);
 
 /* Whether a file is a whole shared object. PoCL's folders also hold temporary files. */
 bool pocl_is_machine_code(pocl_file file);

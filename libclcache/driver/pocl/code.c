@@ -5,11 +5,6 @@
 
 #define KEY_FILE "/clcache.key"
 
-static bool has_generic(const pocl_kernel *kernel)
-{
-    return pocl_find_specialization(kernel, span_of(POCL_GENERIC_SPECIALIZATION)) != NULL;
-}
-
 static void list_kernel(const pocl_kernel *kernel, code_kernel_list *kernels, buffer *launch_sizes)
 {
     code_kernel listed = {.name = kernel->name};
@@ -17,11 +12,12 @@ static void list_kernel(const pocl_kernel *kernel, code_kernel_list *kernels, bu
     EACH (file, kernel->files) {
         if (!pocl_is_machine_code(*file))
             continue;
-        launch_size held = pocl_launch_size_of(kernel->name, pocl_specialization_of(file));
-        listed.has_generic |= span_is(pocl_specialization_of(file), POCL_GENERIC_SPECIALIZATION);
+        span specialization = pocl_specialization_of(file);
+        launch_size held = pocl_launch_size_of(kernel->name, specialization);
+        bool is_size_independent = span_is(specialization, POCL_SIZE_INDEPENDENT);
+        listed.has_generic |= is_size_independent;
         listed.num_launch_sizes += held.size[0] > 0;
-        if (launch_sizes &&
-            (held.size[0] > 0 || span_is(pocl_specialization_of(file), POCL_GENERIC_SPECIALIZATION)))
+        if (launch_sizes && (held.size[0] > 0 || is_size_independent))
             launch_sizes_add(launch_sizes, held);
     }
     APPEND(*kernels, listed);
@@ -41,8 +37,10 @@ bool code_list(span binary, code_kernel_list *kernels, buffer *launch_sizes)
 bool pocl_add_specialization(pocl_kernel *kernel, pocl_file file)
 {
     span specialization = pocl_specialization_of(&file);
-    bool has_room = kernel->files.count - has_generic(kernel) < CODE_MAX_LAUNCH_SIZES ||
-                    span_is(specialization, POCL_GENERIC_SPECIALIZATION);
+    size_t count = kernel->files.count;
+    /* The size-independent code does not count toward the limit. */
+    bool has_room = count < CODE_MAX_LAUNCH_SIZES || span_is(specialization, POCL_SIZE_INDEPENDENT) ||
+                    (count == CODE_MAX_LAUNCH_SIZES && pocl_has_size_independent_code(kernel));
     return has_room && !pocl_find_specialization(kernel, specialization) && pocl_is_machine_code(file) &&
            APPEND(kernel->files, file);
 }
@@ -67,8 +65,7 @@ bool code_merge(span binary, const span *others, size_t count, buffer *out)
     table positions = {0};
     bool gained = false;
     if (pocl_archive_read(binary, &archive)) {
-        for (size_t i = 0; i < archive.kernels.count; i++)
-            table_set(&positions, archive.kernels.items[i].name, i);
+        pocl_index_kernels(&archive, &positions);
         for (size_t i = 0; i < count; i++)
             gained |= add_code_of(others[i], &archive, &positions);
     }

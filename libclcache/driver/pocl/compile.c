@@ -43,9 +43,9 @@ static void add_clipped(const target *device, const char *name, size_t limit, bu
 typedef struct {
     const target *device;
     buffer names; /* each ended by a NUL */
-} stubbing;
+} stub_request;
 
-static void link_stub(const stubbing *self, const char *stub, const char *folder, const char *name)
+static void link_stub(const stub_request *self, const char *stub, const char *folder, const char *name)
 {
     /* The longest name of a folder and of a file: in PoCL 7, 6, 5, and before. */
     static const size_t limits[][2] = {{59, 59}, {64, 59}, {255, 250}, {SIZE_MAX, SIZE_MAX}};
@@ -54,7 +54,7 @@ static void link_stub(const stubbing *self, const char *stub, const char *folder
         buffer_truncate(&path, 0);
         buffer_format(&path, "%s/", folder);
         add_clipped(self->device, name, limits[i][0], &path);
-        buffer_add_text(&path, "/" POCL_GENERIC_SPECIALIZATION "/");
+        buffer_add_text(&path, "/" POCL_SIZE_INDEPENDENT "/");
         folder_make(buffer_text(&path));
         add_clipped(self->device, name, limits[i][1], &path);
         buffer_add_text(&path, ".so");
@@ -67,13 +67,13 @@ static void link_stub(const stubbing *self, const char *stub, const char *folder
 static void add_stubs(void *user, const char *folder, const char *folder_name)
 {
     (void)folder_name;
-    const stubbing *self = user;
+    const stub_request *self = user;
     const char *end = buffer_text(&self->names) + self->names.size;
     buffer symbols = {0};
     buffer stub = {0};
     buffer path = {0};
     for (const char *name = buffer_text(&self->names); name < end; name += strlen(name) + 1)
-        buffer_format(&symbols, "_pocl_kernel_%s_workgroup%c", name, '\0');
+        buffer_format(&symbols, POCL_SYMBOL_PREFIX "%s" POCL_SYMBOL_SUFFIX "%c", name, '\0');
     pocl_write_stub(buffer_span(&symbols), &stub);
     buffer_format(&path, "%s/stub", folder);
     if (!symbols.failed && !stub.failed && !file_replace(buffer_text(&path), buffer_span(&stub), 0700))
@@ -93,7 +93,7 @@ static void add_stubs_below(void *user, const char *path, const char *name)
 /* The program's folder is two levels down, and its name is a hash. All that are there are of this job. */
 void pocl_before_query(const target *device, cl_program program)
 {
-    stubbing work = {.device = device};
+    stub_request work = {.device = device};
     buffer top = {0};
     pocl_add_cache_folder(&top);
     if (!is_format_unknown && !program_kernel_names(program, &work.names) && work.names.size > 0) {
@@ -105,18 +105,30 @@ void pocl_before_query(const target *device, cl_program program)
     buffer_free(&top);
 }
 
-static bool is_needed(const void *archive, span name)
+static bool is_needed(const void *kernels, span name)
 {
-    /* PoCL adds calls to its own functions late, and their names are of these kinds. */
-    if (span_starts_with(name, "_") || span_contains(name, "pocl") || span_contains(name, "printf"))
-        return true;
-    EACH (kernel, ((const pocl_archive *)archive)->kernels)
-        if (span_equal(kernel->name, name))
-            return true;
-    return false;
+    /* PoCL adds calls to its own functions only when it compiles a kernel, so these may be used later. */
+    bool may_be_pocls =
+        span_starts_with(name, "_") || span_contains(name, "pocl") || span_contains(name, "printf");
+    return may_be_pocls || table_get(kernels, name, NULL);
 }
 
-static bool replace_binary(finishing *job, const pocl_archive *archive)
+/* Bitcode keeps each function that is not static, whether it is used or not, and PoCL parses all of it for
+ * each kernel that it compiles. With hashcat's headers that takes 0.4 s. `pruned` holds the new bitcode. */
+static void prune_bitcode(const target *device, pocl_archive *archive, buffer *pruned)
+{
+    enum { WORTH_PRUNING = 64 << 10 };
+    pocl_file *bitcode = pocl_archive_bitcode(archive);
+    if (!bitcode || bitcode->content.size <= WORTH_PRUNING)
+        return;
+    table kernels = {0};
+    pocl_index_kernels(archive, &kernels);
+    if (!kernels.failed && bitcode_prune(device, bitcode->content, is_needed, &kernels, pruned))
+        bitcode->content = buffer_span(pruned);
+    table_free(&kernels);
+}
+
+static bool replace_binary(completion_job *job, const pocl_archive *archive)
 {
     buffer written = {0};
     pocl_archive_write(archive, NULL, &written);
@@ -127,20 +139,16 @@ static bool replace_binary(finishing *job, const pocl_archive *archive)
 
 /* Takes the stubs out. Also prunes the bitcode, which keeps each function that is not static, used or not,
  * and is parsed for each kernel that is compiled: with hashcat's headers that took 0.4 s. */
-finish_result pocl_finish(finishing *job)
+completion_result pocl_complete(completion_job *job)
 {
-    enum { WORTH_PRUNING = 64 << 10 };
     pocl_archive archive;
     buffer pruned = {0};
-    finish_result result = is_format_unknown ? FINISH_PLAIN : FINISH_AGAIN;
+    completion_result result = is_format_unknown ? COMPLETION_DRIVERS_OWN : COMPLETION_RETRY;
     if (pocl_archive_read(buffer_span(&job->binary), &archive)) {
         EACH (kernel, archive.kernels)
             kernel->files.count = 0;
-        pocl_file *bitcode = pocl_archive_bitcode(&archive);
-        if (bitcode && bitcode->content.size > WORTH_PRUNING &&
-            bitcode_prune(job->target, bitcode->content, is_needed, &archive, &pruned))
-            bitcode->content = buffer_span(&pruned);
-        result = replace_binary(job, &archive) ? FINISH_MACHINE_CODE : FINISH_FAILED;
+        prune_bitcode(job->device, &archive, &pruned);
+        result = replace_binary(job, &archive) ? COMPLETION_MACHINE_CODE : COMPLETION_FAILED;
     } else {
         is_format_unknown = true;
     }
@@ -164,22 +172,22 @@ static void name_specialization(const target *device, const char *specialization
         value[i] = specialization[i];
 }
 
-static bool fits_device(finishing *job, launch_size wanted)
+static bool fits_device(completion_job *job, launch_size wanted)
 {
     size_t limit = 0;
-    clGetDeviceInfo(job->target->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
+    clGetDeviceInfo(job->device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
     return (double)wanted.size[0] * (double)wanted.size[1] * (double)wanted.size[2] <= (double)limit ||
            because(&job->note, "that is past this device's limit of %zu work-items", limit);
 }
 
-static bool compile_placed(finishing *job, const placed_code *placed, launch_size wanted)
+static bool compile_placed(completion_job *job, const placed_code *placed, launch_size wanted)
 {
     cl_program program;
     span binary = buffer_span(&placed->binary);
-    int error = program_load(device_alone(job->context, job->target), &binary, job->options, &program);
+    int error = program_load(device_alone(job->context, job->device), &binary, job->options, &program);
     if (error)
         return because(&job->note, "PoCL refused its own binary: %s", clcache_strerror(error));
-    stubbing work = {.device = job->target};
+    stub_request work = {.device = job->device};
     if (wanted.size[0]) {
         buffer_format(&work.names, "%.*s%c", SPAN_ARGS(wanted.kernel), '\0');
         add_stubs(&work, buffer_text(&placed->folder), "");
@@ -195,7 +203,7 @@ static bool compile_placed(finishing *job, const placed_code *placed, launch_siz
 
 /* Leaves the job an archive with only the new specialization. A stub is not machine code, and was not
  * collected. */
-static bool keep_specialization(finishing *job, span collected, launch_size wanted)
+static bool keep_specialization(completion_job *job, span collected, launch_size wanted)
 {
     pocl_archive archive;
     bool found = false;
@@ -209,7 +217,7 @@ static bool keep_specialization(finishing *job, span collected, launch_size want
     return found;
 }
 
-bool pocl_compile_kernel(finishing *job, launch_size wanted)
+bool pocl_compile_kernel(completion_job *job, launch_size wanted)
 {
     /* PoCL remembers by the folder's name what it has loaded, and would not compile it again. */
     static size_t jobs;
@@ -227,47 +235,6 @@ bool pocl_compile_kernel(finishing *job, launch_size wanted)
     buffer_free(&collected);
     placed_code_free(&placed);
     return done;
-}
-
-static int probe_launch(cl_kernel kernel, const finishing *job, size_t size[3])
-{
-    int error = 0;
-    cl_uint chosen[3] = {1, 1, 1};
-    cl_command_queue queue = clCreateCommandQueue(job->context, job->target->id, 0, &error);
-    cl_mem answer =
-        error ? NULL : clCreateBuffer(job->context, CL_MEM_WRITE_ONLY, sizeof chosen, NULL, &error);
-    if (!error)
-        error = clSetKernelArg(kernel, 0, sizeof answer, &answer);
-    if (!error)
-        error = clEnqueueNDRangeKernel(queue, kernel, 3, NULL, size, NULL, 0, NULL, NULL);
-    if (!error)
-        error = clEnqueueReadBuffer(queue, answer, CL_TRUE, 0, sizeof chosen, chosen, 0, NULL, NULL);
-    for (size_t i = 0; i < 3; i++)
-        size[i] = chosen[i];
-    if (answer)
-        clReleaseMemObject(answer);
-    if (queue)
-        clReleaseCommandQueue(queue);
-    return error;
-}
-
-/* PoCL's choice does not depend on the kernel, so one kernel that reports it serves the worker's whole life.
- */
-bool pocl_choose_local_size(const finishing *job, size_t size[3])
-{
-    static const char source[] =
-        "kernel void probe(global uint *out) {"
-        "  if (!(get_global_id(0) | get_global_id(1) | get_global_id(2)))"
-        "    out[0] = get_local_size(0), out[1] = get_local_size(1), out[2] = get_local_size(2);"
-        "}";
-    static cl_kernel probe;
-    int error = 0;
-    cl_program program = probe ? NULL : program_from_text(job->context, span_of(source), &error);
-    if (program && clBuildProgram(program, 1, &job->target->id, "", NULL, NULL) == CL_SUCCESS)
-        probe = clCreateKernel(program, "probe", &error);
-    if (program)
-        clReleaseProgram(program);
-    return probe && probe_launch(probe, job, size) == CL_SUCCESS;
 }
 
 static void remove_item(void *user, const char *path, const char *name)

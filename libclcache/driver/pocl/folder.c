@@ -14,7 +14,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define MAX_SPECIALIZATION_SIZE ((size_t)256 << 20)
 #define ROOM_TO_COMPILE ((uint64_t)4 << 20)
 
 static bool keeps_cache(void)
@@ -65,8 +64,7 @@ bool code_folder_of(span binary, buffer *folder)
     return known && !folder->failed;
 }
 
-/* Appends the folder that is `levels` above one of ours. */
-static const char *folder_above(const char *folder, int levels, buffer *path)
+const char *pocl_folder_above(const char *folder, int levels, buffer *path)
 {
     buffer_add_text(path, folder);
     for (; levels > 0 && path->size > 0; levels--)
@@ -104,8 +102,7 @@ void pocl_seal(pocl_archive *archive, code_form form)
     if (bitcode)
         *bitcode = (pocl_file){span_of("/sealed"), span_of("\n")};
     EACH (kernel, archive->kernels)
-        kernel->left_out =
-            form == CODE_STRICT && !pocl_find_specialization(kernel, span_of(POCL_GENERIC_SPECIALIZATION));
+        kernel->left_out = form == CODE_STRICT && !pocl_has_size_independent_code(kernel);
 }
 
 /* With POCL_KERNEL_CACHE=0 a release removes the program's folder, so no other program may share it. */
@@ -129,7 +126,7 @@ static int fill_folder(const pocl_archive *archive, code_form form, uint64_t lim
     const char *folder = buffer_text(&placed->folder);
     buffer root = {0};
     buffer top = {0};
-    folder_above(folder, 1, &root);
+    pocl_folder_above(folder, 1, &root);
     /* Launch sizes that the entry has no room for collect in its folder, which must then be able to go too.
      */
     if (form == CODE_OPEN && has_full_kernel(archive))
@@ -139,7 +136,7 @@ static int fill_folder(const pocl_archive *archive, code_form form, uint64_t lim
     int error = unpack(archive, folder);
     struct statvfs disk;
     if (!error && form == CODE_OPEN)
-        error = pocl_check_cache_folder(folder_above(folder, 2, &top));
+        error = pocl_check_cache_folder(pocl_folder_above(folder, 2, &top));
     else if (!error && statvfs(folder, &disk) == 0 && (disk.f_flag & ST_NOEXEC))
         error = EACCES;
     if (is_new)
@@ -182,7 +179,7 @@ void code_restore(const placed_code *placed, const char *kernel)
     buffer path = {0};
     buffer_add_span(&path, buffer_span(&placed->folder));
     if (strlen(kernel) <= NEVER_CLIPPED)
-        buffer_format(&path, "/%s/" POCL_GENERIC_SPECIALIZATION "/%s.so", kernel, kernel);
+        buffer_format(&path, "/%s/" POCL_SIZE_INDEPENDENT "/%s.so", kernel, kernel);
     bool is_there = access(buffer_text(&path), F_OK) == 0;
     buffer_free(&path);
     if (is_there)
@@ -190,156 +187,4 @@ void code_restore(const placed_code *placed, const char *kernel)
     if (pocl_archive_read(buffer_span(&placed->binary), &archive))
         unpack(&archive, buffer_text(&placed->folder));
     pocl_archive_free(&archive);
-}
-
-/* ---- Reading what PoCL has added ---- */
-
-typedef struct {
-    void (*visit)(void *user, const char *path);
-    void *user;
-    int depth;
-    const char *kernel; /* the name of its folder */
-} walk;
-
-/* Whether a file is KERNEL.so, the name that PoCL gives it once it is whole. PoCL may clip a long name in two
- * ways for the folder and the file, and both keep its start. */
-static bool is_named_for(const char *kernel, const char *file)
-{
-    enum { ALWAYS_KEPT = 18 };
-    size_t stem = strlen(kernel);
-    const char *ending = strrchr(file, '.');
-    return ending && strcmp(ending, ".so") == 0 && (stem > ALWAYS_KEPT || file + stem == ending) &&
-           strncmp(file, kernel, stem < ALWAYS_KEPT ? stem : ALWAYS_KEPT) == 0;
-}
-
-/* Visits each KERNEL/VARIANT/KERNEL.so. */
-static void walk_item(void *user, const char *path, const char *name)
-{
-    const walk *self = user;
-    walk below = {self->visit, self->user, self->depth + 1, self->depth == 0 ? name : self->kernel};
-    if (self->depth < 2 && strcmp(name, POCL_INITIALIZER) != 0)
-        folder_each(path, walk_item, &below);
-    else if (self->depth == 2 && is_named_for(self->kernel, name))
-        self->visit(self->user, path);
-}
-
-static void count_one(void *count, const char *path)
-{
-    (void)path;
-    ++*(size_t *)count;
-}
-
-size_t code_count(const char *folder)
-{
-    size_t count = 0;
-    folder_each(folder, walk_item, &(walk){count_one, &count, 0, ""});
-    return count;
-}
-
-/* The time of this file is when the folder was last disowned. */
-#define DISOWNED "%s/disowned"
-
-void code_disown(const char *folder)
-{
-    buffer path = {0};
-    buffer_format(&path, DISOWNED, folder);
-    file_replace(buffer_text(&path), span_of("\n"), 0600);
-    buffer_free(&path);
-}
-
-/* 0 for a file that is missing. */
-static uint64_t time_of(const char *path)
-{
-    struct stat status = {0};
-    stat(path, &status);
-    return (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
-}
-
-typedef struct {
-    pocl_archive archive;
-    uint64_t disowned;
-    size_t folder_size;
-    table paths;        /* those that the archive has */
-    LIST(buffer) owned; /* the paths and contents that were read */
-    uint64_t bytes;
-    bool gained;
-    void (*found)(void *user, launch_size each, uint64_t written);
-    void *user;
-} harvest;
-
-/* PoCL 5 and later clip a long name in a path, but not in the name of the function. */
-static pocl_kernel *owner_of(const harvest *self, pocl_file file)
-{
-    span rest = span_from(file.path, 1);
-    span folder = span_of("");
-    span_split(&rest, '/', &folder);
-    bool is_clipped = span_contains(folder, ".");
-    pocl_kernel *owner = NULL;
-    buffer symbol = {0};
-    EACH (kernel, self->archive.kernels) {
-        buffer_truncate(&symbol, 0);
-        if (is_clipped)
-            buffer_format(&symbol, "_pocl_kernel_%.*s_workgroup", SPAN_ARGS(kernel->name));
-        if (is_clipped
-                ? symbol.data && memmem(file.content.data, file.content.size, symbol.data, symbol.size + 1)
-                : span_equal(kernel->name, folder))
-            owner = kernel;
-    }
-    buffer_free(&symbol);
-    return owner;
-}
-
-static void collect_one(void *user, const char *path)
-{
-    harvest *self = user;
-    uint64_t written = 0;
-    buffer read[2] = {{0}};
-    buffer_add_text(&read[0], path + self->folder_size);
-    if (table_get(&self->paths, buffer_span(&read[0]), NULL) || (written = time_of(path)) <= self->disowned ||
-        file_read(path, MAX_SPECIALIZATION_SIZE, &read[1]) ||
-        !APPEND_ARRAY(self->owned, read, LENGTH(read))) {
-        buffer_free(&read[0]);
-        buffer_free(&read[1]);
-        return;
-    }
-    pocl_file file = {buffer_span(&read[0]), buffer_span(&read[1])};
-    if (!pocl_is_machine_code(file)) {
-        unlink(path); /* PoCL would abort on it. */
-        return;
-    }
-    pocl_kernel *kernel = owner_of(self, file);
-    if (!kernel)
-        return;
-    self->gained |= pocl_add_specialization(kernel, file);
-    self->bytes += file.content.size;
-    if (self->found)
-        self->found(self->user, pocl_launch_size_of(kernel->name, pocl_specialization_of(&file)), written);
-}
-
-bool code_collect(span binary, const char *folder, uint64_t limit, buffer *out,
-                  void (*found)(void *user, launch_size each, uint64_t written), void *user)
-{
-    harvest state = {.folder_size = strlen(folder), .found = found, .user = user};
-    buffer path = {0};
-    buffer_format(&path, DISOWNED, folder);
-    state.disowned = time_of(buffer_text(&path));
-    buffer_free(&path);
-    if (pocl_archive_read(binary, &state.archive)) {
-        EACH (kernel, state.archive.kernels)
-            EACH (file, kernel->files)
-                table_set(&state.paths, file->path, 0);
-        folder_each(folder, walk_item, &(walk){collect_one, &state, 0, ""});
-    }
-    if (state.gained)
-        pocl_archive_write(&state.archive, NULL, out);
-    buffer root = {0};
-    if (state.bytes > 0)
-        unpacked_grew(folder_above(folder, 1, &root), state.bytes, limit);
-    buffer_free(&root);
-    EACH (each, state.owned)
-        buffer_free(each);
-    LIST_FREE(state.owned);
-    table_free(&state.paths);
-    pocl_archive_free(&state.archive);
-    return state.gained && !out->failed;
 }

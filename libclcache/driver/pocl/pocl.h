@@ -9,6 +9,10 @@
 /* The kernel with which PoCL sets the variables of a program's own scope. */
 #define POCL_INITIALIZER "pocl.gvar.init"
 
+/* A specialization's shared object defines a function that is named for the kernel between these two. */
+#define POCL_SYMBOL_PREFIX "_pocl_kernel_"
+#define POCL_SYMBOL_SUFFIX "_workgroup"
+
 /* ---- code.c ---- */
 
 /* The name of the folder for a binary in one of its forms. */
@@ -22,6 +26,9 @@ bool pocl_add_specialization(pocl_kernel *kernel, pocl_file file);
 /* Appends the folder in which PoCL keeps its cache. */
 void pocl_add_cache_folder(buffer *path);
 
+/* Appends the path that is `levels` above a program's folder, and returns the buffer's text. */
+const char *pocl_folder_above(const char *folder, int levels, buffer *path);
+
 /* Takes away what PoCL could compile from. */
 void pocl_seal(pocl_archive *archive, code_form form);
 
@@ -33,10 +40,13 @@ int pocl_check_cache_folder(const char *path);
 #define POCL_SPECIALIZATION_VARIABLE "POCL_BINARY_SPECIALIZE_WG"
 
 void pocl_before_query(const target *device, cl_program program);
-finish_result pocl_finish(finishing *job);
-bool pocl_compile_kernel(finishing *job, launch_size wanted);
-bool pocl_choose_local_size(const finishing *job, size_t size[3]);
+completion_result pocl_complete(completion_job *job);
+bool pocl_compile_kernel(completion_job *job, launch_size wanted);
 void pocl_after_job(void);
+
+/* ---- local_size.c, for workers ---- */
+
+bool pocl_choose_local_size(cl_context context, cl_device_id device, size_t size[3]);
 
 /* ---- stub.c ---- */
 

@@ -2,10 +2,8 @@
 
 #include "base/file.h"
 #include "driver/direct/calls.h"
-#include "driver/host.h"
 #include "driver/identify.h"
 #include "driver/isa.h"
-#include "driver/library.h"
 #include "driver/variables.h"
 
 #include <dlfcn.h>
@@ -82,7 +80,7 @@ static bool open_on_platform(worker_device *self, cl_platform_id platform, wante
                                              wanted.set ? wanted.set->family->listing_property : 0, 1, 0};
     const cl_context_properties *properties = listing[2] ? listing : NULL;
     cl_device_id ids[MOST_DEVICES];
-    memcpy(&below, host_driver_functions((cl_device_id)(void *)platform), DRIVER_NUM_CALLS * sizeof(void *));
+    direct_calls_to(platform);
     for (size_t i = 0, count = list_devices(platform, properties, ids); i < count; i++) {
         if (!target_identify(ids[i], &self->target) && is_wanted(&self->target, wanted)) {
             self->context = below.clCreateContext(properties, 1, &ids[i], NULL, NULL, error);
@@ -150,8 +148,11 @@ static bool open_absent(worker_device *self, const char *library, wanted_device 
     variables_observe();
     if (family->open_platform) {
         cl_platform_id platform = family->open_platform(wanted.set, why);
-        is_open = platform && (open_on_platform(self, platform, wanted, &(int){0}) ||
-                               because(why, "the worker has other variables"));
+        is_open =
+            platform &&
+            (open_on_platform(self, platform, wanted, &(int){0}) ||
+             because(why,
+                     "the worker sees other values of the driver's environment variables than its caller"));
     } else {
         if (!*library)
             find_library(&search);
@@ -159,7 +160,7 @@ static bool open_absent(worker_device *self, const char *library, wanted_device 
     }
     buffer_free(&search.path);
     if (!is_open)
-        return because(why, "cannot compile for %s: %s; it takes %s", wanted.set->name, why->text,
+        return because(why, "cannot compile for %s: %s; that needs %s", wanted.set->name, why->text,
                        family->package);
     self->target.isa = wanted.set;
     self->target.driver = family->driver;

@@ -43,45 +43,48 @@ static void find_objects(const worker *self, const recipe *from, cl_program_list
     }
 }
 
-/* True when the program must be compiled again. */
-static bool finish(const worker *self, cl_program program, const char *options, compiled *out)
+static completion_result complete_binary(const worker *self, cl_program program, const char *options,
+                                         compiled *out)
 {
     const target *device = &self->device.target;
-    finishing step = {self->device.context, device, program, options, .binary = out->binary};
-    finish_result result = device->driver->finish(&step);
-    out->state = result == FINISH_MACHINE_CODE ? BINARY_MACHINE_CODE : BINARY_PLAIN;
-    out->error = result == FINISH_FAILED || result == FINISH_AGAIN ? CL_OUT_OF_RESOURCES : 0;
-    out->binary = step.binary;
-    out->fallback = step.fallback;
-    out->note = step.note;
-    return result == FINISH_AGAIN;
+    completion_job job = {self->device.context, device, program, options, .binary = out->binary};
+    completion_result result = device->driver->finish(&job);
+    out->state = result == COMPLETION_MACHINE_CODE ? BINARY_MACHINE_CODE : BINARY_PLAIN;
+    out->error = result == COMPLETION_FAILED || result == COMPLETION_RETRY ? CL_OUT_OF_RESOURCES : 0;
+    out->binary = job.binary;
+    out->fallback = job.fallback;
+    out->note = job.note;
+    return result;
 }
 
-/* True when the program must be compiled again. */
-static bool compile(worker *self, const recipe *from, bool wants_binary, compiled *out)
+/* Returns NULL after an error, which `out` then describes. */
+static cl_program make_program(const worker *self, const recipe *from, compiled *out)
 {
-    const target *device = &self->device.target;
-    const driver *owner = device->driver;
-    if (wants_binary && shortcut_compile(&self->device, from, out))
-        return false;
     cl_program_list objects = {0};
     if (from->kind == RECIPE_LINK)
         find_objects(self, from, &objects);
-    cl_program program =
-        compiled_make(out, self->device.context, device, from, objects.failed ? NULL : objects.items);
+    cl_program program = compiled_make(out, self->device.context, &self->device.target, from,
+                                       objects.failed ? NULL : objects.items);
     LIST_FREE(objects);
+    return program;
+}
+
+/* Compiles a recipe and completes its binary. Returns true when that must be done a second time. */
+static bool make_binary(worker *self, const recipe *from, compiled *out)
+{
+    const target *device = &self->device.target;
+    cl_program program = shortcut_compile(&self->device, from, out) ? NULL : make_program(self, from, out);
     if (!program)
         return false;
-    bool is_object = from->kind == RECIPE_COMPILE;
     bool again = false;
-    if (wants_binary && is_object)
+    if (from->kind == RECIPE_COMPILE)
         keep_object(self, from, program);
-    if (wants_binary && !is_object && owner->before_query)
-        owner->before_query(device, program);
-    if (wants_binary && !compiled_query(out, self->device.context, device, from, program))
+    else if (device->driver->before_query)
+        device->driver->before_query(device, program);
+    if (!compiled_query(out, self->device.context, device, from, program))
         out->error = CL_INVALID_BINARY;
-    else if (wants_binary && out->state == BINARY_UNFINISHED)
-        again = finish(self, program, program_load_options(from), out);
+    else if (out->state == BINARY_UNFINISHED)
+        again = complete_binary(self, program, program_load_options(from), out) == COMPLETION_RETRY;
     clReleaseProgram(program);
     return again;
 }
@@ -97,8 +100,12 @@ static void do_recipe_job(worker *self, message_kind kind, span body, compiled *
     recipe from;
     if (!take_recipe_job(body, &from)) {
         out->error = fail(&out->note, CL_OUT_OF_HOST_MEMORY, "the worker ran out of memory");
+    } else if (kind == MESSAGE_CHECK) {
+        cl_program program = make_program(self, &from, out);
+        if (program)
+            clReleaseProgram(program);
     } else {
-        while (compile(self, &from, kind == MESSAGE_COMPILE, out)) {
+        while (make_binary(self, &from, out)) {
             compiled_free(out);
             after_job(self);
         }
@@ -106,58 +113,74 @@ static void do_recipe_job(worker *self, message_kind kind, span body, compiled *
     recipe_free(&from);
 }
 
-static void finish_binary(const worker *self, const finishing *job, span binary, compiled *out)
+static void complete_stored_binary(const worker *self, span binary, const char *options, compiled *out)
 {
     cl_program program;
-    out->error = program_load(device_alone(job->context, job->target), &binary, job->options, &program);
+    out->error =
+        program_load(device_alone(self->device.context, &self->device.target), &binary, options, &program);
     if (out->error) {
         reason_set(&out->note, "the driver refused the stored binary: %s", clcache_strerror(out->error));
         return;
     }
     buffer_add_span(&out->binary, binary);
-    finish(self, program, job->options, out);
+    complete_binary(self, program, options, out);
     clReleaseProgram(program);
 }
 
-static void do_binary_job(const worker *self, message_kind kind, binary_job asked, compiled *out)
+static void compile_one_kernel(const worker *self, binary_job asked, const char *options, compiled *out)
 {
-    const driver *owner = self->device.target.driver;
+    const target *device = &self->device.target;
+    completion_job job = {self->device.context, device, .options = options};
+    launch_size wanted;
+    buffer_add_span(&job.binary, asked.binary);
+    bool done =
+        launch_sizes_next(&asked.launch_sizes, &wanted) && device->driver->compile_kernel(&job, wanted);
+    *out = (compiled){done ? 0 : CL_BUILD_PROGRAM_FAILURE, .binary = job.binary, .note = job.note};
+}
+
+static void choose_local_sizes(const worker *self, span automatic, compiled *out)
+{
+    const target *device = &self->device.target;
+    for (launch_size each; !out->error && launch_sizes_next(&automatic, &each);) {
+        if (!device->driver->choose_local_size(self->device.context, device->id, each.size))
+            out->error = fail(&out->note, CL_INVALID_WORK_GROUP_SIZE,
+                              "the test launch that shows which local size the driver picks has failed");
+        each.automatic = false;
+        each.units = 0;
+        launch_sizes_add(&out->binary, each);
+    }
+}
+
+static void do_binary_job(const worker *self, message_kind kind, span body, compiled *out)
+{
+    binary_job asked;
+    if (!take_binary_job(body, &asked))
+        return;
     buffer options = {0};
     buffer_add_span(&options, asked.options);
-    finishing job = {self->device.context, &self->device.target, .options = buffer_text(&options)};
-    launch_size each;
-    if (kind == MESSAGE_FINISH) {
-        finish_binary(self, &job, asked.binary, out);
-    } else if (kind == MESSAGE_KERNEL) {
-        buffer_add_span(&job.binary, asked.binary);
-        bool done = launch_sizes_next(&asked.launch_sizes, &each) && owner->compile_kernel(&job, each);
-        *out = (compiled){done ? 0 : CL_BUILD_PROGRAM_FAILURE, .binary = job.binary, .note = job.note};
-    } else {
-        while (!out->error && launch_sizes_next(&asked.launch_sizes, &each)) {
-            if (!owner->choose_local_size(&job, each.size))
-                out->error = fail(&out->note, CL_INVALID_WORK_GROUP_SIZE,
-                                  "the driver did not tell which local size it picks");
-            each.automatic = false;
-            each.units = 0;
-            launch_sizes_add(&out->binary, each);
-        }
-    }
+    if (kind == MESSAGE_FINISH)
+        complete_stored_binary(self, asked.binary, buffer_text(&options), out);
+    else if (kind == MESSAGE_KERNEL)
+        compile_one_kernel(self, asked, buffer_text(&options), out);
+    else
+        choose_local_sizes(self, asked.launch_sizes, out);
     buffer_free(&options);
 }
 
+/* Waits for one job and answers it. `start` goes out with the first answer. Returns false when the worker
+ * should end. */
 static bool serve_one(worker *self, int socket, buffer *start)
 {
     message_kind kind;
     buffer message = {0};
     compiled result = {0};
-    binary_job asked;
     struct pollfd arrival = {socket, POLLIN, 0};
     bool open = poll(&arrival, 1, IDLE_MILLISECONDS) != 0 && message_receive(socket, &kind, &message, NULL);
     if (open) {
         if (kind == MESSAGE_CHECK || kind == MESSAGE_COMPILE)
             do_recipe_job(self, kind, buffer_span(&message), &result);
-        else if (take_binary_job(buffer_span(&message), &asked))
-            do_binary_job(self, kind, asked, &result);
+        else if (kind != MESSAGE_NOTHING)
+            do_binary_job(self, kind, buffer_span(&message), &result);
         result.start = *start;
         *start = (buffer){0};
         buffer_truncate(&message, 0);

@@ -62,7 +62,7 @@ static _Noreturn void compile_in_child(int socket, char **arguments, const char 
 }
 
 /* Takes a signal. qemu-user ignores SA_NOCLDSTOP, and so also reports a child that was only paused. */
-static bool is_false_alarm(pid_t child, int signals)
+static bool is_child_only_paused(pid_t child, int signals)
 {
     struct signalfd_siginfo taken;
     siginfo_t ended = {0};
@@ -74,8 +74,9 @@ static bool is_false_alarm(pid_t child, int signals)
 static int supervise(pid_t child, int socket, int signals)
 {
     struct pollfd watched[] = {{socket, POLLRDHUP, 0}, {signals, POLLIN, 0}};
-    while (poll(watched, LENGTH(watched), -1) < 0 ? errno == EINTR
-                                                  : !watched[0].revents && is_false_alarm(child, signals))
+    while (poll(watched, LENGTH(watched), -1) < 0
+               ? errno == EINTR
+               : !watched[0].revents && is_child_only_paused(child, signals))
         continue;
     int status = 0;
     kill(child, SIGKILL);

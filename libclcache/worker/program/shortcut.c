@@ -4,7 +4,6 @@
 #include "driver/answers.h"
 #include "driver/direct/calls.h"
 #include "driver/isa.h"
-#include "driver/library.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +14,7 @@
 /* The work is split by kernel, and the trial costs as much as a small program. */
 enum { FEWEST_KERNELS = 3 };
 
-static const char trial_source[] =
+static const char test_source[] =
     "kernel __attribute__((reqd_work_group_size(32, 1, 1))) __attribute__((vec_type_hint(float4)))\n"
     "void trial(global float *out, constant int *in, read_only image2d_t image, sampler_t sampler) {\n"
     "  local float shared[32];\n"
@@ -25,20 +24,21 @@ static const char trial_source[] =
     "    out[get_global_id(0)] += shared[i] * exp(out[i]) + __OPENCL_VERSION__ + __OPENCL_C_VERSION__;\n"
     "}\n";
 
-static bool take_route(const worker_device *real, cl_platform_id platform, const recipe *from, compiled *out)
+static bool compile_offline(const worker_device *present, cl_platform_id platform, const recipe *from,
+                            compiled *out)
 {
-    target twin = real->target;
+    target offline = present->target;
     cl_device_id id = NULL;
     cl_icd_dispatch of_driver = below;
-    memcpy(&below, host_driver_functions((cl_device_id)(void *)platform), DRIVER_NUM_CALLS * sizeof(void *));
+    direct_calls_to(platform);
     below.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &id, &(cl_uint){0});
-    twin.id = id;
-    twin.driver = isa_family_of(&twin)->driver;
+    offline.id = id;
+    offline.driver = isa_family_of(&offline)->driver;
     cl_context context = below.clCreateContext(NULL, 1, &id, NULL, NULL, &(cl_int){0});
-    cl_program program = compiled_make(out, context, &twin, from, NULL);
-    bool done = program && !out->uncertain.text[0] && compiled_query(out, context, &twin, from, program);
-    finishing job = {context, &twin, program, program_load_options(from), .binary = out->binary};
-    done = done && twin.driver->finish(&job) == FINISH_MACHINE_CODE;
+    cl_program program = compiled_make(out, context, &offline, from, NULL);
+    bool done = program && !out->uncertain.text[0] && compiled_query(out, context, &offline, from, program);
+    completion_job job = {context, &offline, program, program_load_options(from), .binary = out->binary};
+    done = done && offline.driver->finish(&job) == COMPLETION_MACHINE_CODE;
     out->binary = job.binary;
     out->fallback = job.fallback;
     out->state = BINARY_MACHINE_CODE;
@@ -47,16 +47,17 @@ static bool take_route(const worker_device *real, cl_platform_id platform, const
     below = of_driver;
 
     span binary = buffer_span(&out->binary);
-    done = done && !program_load(device_alone(real->context, &real->target), &binary, job.options, &program);
+    done = done &&
+           !program_load(device_alone(present->context, &present->target), &binary, job.options, &program);
     if (done) {
         buffer_free(&out->answers);
-        answers_collect(program, &real->target, buffer_span(&out->fallback), &out->answers);
+        answers_collect(program, &present->target, buffer_span(&out->fallback), &out->answers);
         clReleaseProgram(program);
     }
     return done && !out->answers.failed;
 }
 
-static span trimmed(const buffer *text)
+static span without_final_newlines(const buffer *text)
 {
     span rest = span_of(buffer_text(text));
     while (rest.size > 0 && rest.data[rest.size - 1] == '\n')
@@ -65,18 +66,18 @@ static span trimmed(const buffer *text)
 }
 
 /* The intermediate code names its compiler's build, so libraries of another release fail this. */
-static bool equals_driver(const worker_device *real, cl_platform_id platform)
+static bool equals_driver(const worker_device *present, cl_platform_id platform)
 {
     recipe from;
     compiled theirs = {0};
     compiled ours = {0};
     cl_program program = NULL;
-    const clcache_request request = {&(clcache_input){.data = trial_source}, .num_inputs = 1};
+    const clcache_request request = {&(clcache_input){.data = test_source}, .num_inputs = 1};
     bool equal = !recipe_resolve(&request, NULL, &from, NULL) &&
-                 (program = compiled_make(&theirs, real->context, &real->target, &from, NULL)) &&
-                 compiled_query(&theirs, real->context, &real->target, &from, program) &&
-                 take_route(real, platform, &from, &ours) &&
-                 span_equal(trimmed(&theirs.binary), trimmed(&ours.fallback)) &&
+                 (program = compiled_make(&theirs, present->context, &present->target, &from, NULL)) &&
+                 compiled_query(&theirs, present->context, &present->target, &from, program) &&
+                 compile_offline(present, platform, &from, &ours) &&
+                 span_equal(without_final_newlines(&theirs.binary), without_final_newlines(&ours.fallback)) &&
                  span_equal(buffer_span(&theirs.answers), buffer_span(&ours.answers));
     if (program)
         clReleaseProgram(program);
@@ -87,18 +88,18 @@ static bool equals_driver(const worker_device *real, cl_platform_id platform)
 }
 
 /* A variable in the key may act on the driver and not on its libraries. */
-static cl_platform_id open_route(const worker_device *real)
+static cl_platform_id open_offline_compiler(const worker_device *present)
 {
-    const isa_family *family = isa_family_of(&real->target);
+    const isa_family *family = isa_family_of(&present->target);
     const char *choice = getenv(SWITCH);
-    if (!family || !family->open_platform || real->target.isa || (choice && strcmp(choice, "0") == 0) ||
-        span_contains(buffer_span(&real->target.identity), "\nvariable "))
+    if (!family || !family->open_platform || present->target.isa || (choice && strcmp(choice, "0") == 0) ||
+        span_contains(buffer_span(&present->target.identity), "\nvariable "))
         return NULL;
     const isa *set = family->sets;
-    while (set->name && !family->is(&real->target, set))
+    while (set->name && !family->is(&present->target, set))
         set++;
     cl_platform_id platform = set->name ? family->open_platform(set, NULL) : NULL;
-    return platform && equals_driver(real, platform) ? platform : NULL;
+    return platform && equals_driver(present, platform) ? platform : NULL;
 }
 
 /* A guess, from the word alone, since macros may hide it or repeat it. */
@@ -112,16 +113,16 @@ static bool has_several_kernels(const recipe *from)
     return count >= FEWEST_KERNELS;
 }
 
-bool shortcut_compile(const worker_device *real, const recipe *from, compiled *out)
+bool shortcut_compile(const worker_device *present, const recipe *from, compiled *out)
 {
     static bool was_tried;
     static cl_platform_id platform;
     if ((was_tried && !platform) || from->kind != RECIPE_BUILD || from->certainty != RECIPE_KEYED ||
         from->units.items[0].is_spirv || !has_several_kernels(from) || thread_count_cores() < 2)
         return false;
-    platform = was_tried ? platform : open_route(real);
+    platform = was_tried ? platform : open_offline_compiler(present);
     was_tried = true;
-    if (platform && take_route(real, platform, from, out))
+    if (platform && compile_offline(present, platform, from, out))
         return true;
     compiled_free(out);
     return false;
