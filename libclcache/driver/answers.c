@@ -15,6 +15,7 @@ typedef struct {
     cl_uint query;
 } question;
 
+/* A question with a device is about the work-group; any other is about the kernel or one of its arguments. */
 static int ask(question asked, size_t room, void *value, size_t *size)
 {
     if (asked.device)
@@ -51,7 +52,8 @@ static void add_answer(buffer *out, question asked)
     buffer_free(&value);
 }
 
-/* One past the last argument stands for every index that is too large. Drivers differ on the error for it. */
+/* Also asks about the index after the last argument, because drivers differ in the error that they give for
+ * it. answers_find() uses that answer for every index that is too large. */
 static void add_arguments(buffer *out, cl_kernel kernel, const vendor *owner)
 {
     cl_uint count = 0;
@@ -71,8 +73,8 @@ static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, cons
     buffer own = {0};
     if (kernel && !device->driver->frees_attributes)
         add_answer(&own, (question){kernel, NULL, WHOLE_KERNEL, CL_KERNEL_ATTRIBUTES});
-    /* From a binary, PoCL 7.1 answers 0 for a kernel that has local memory. A GPU that is absent
-     * does not know. */
+    /* For a program from a binary, PoCL 7.1 answers 0 here if the kernel has local memory. The query is left
+     * out for a GPU target, because only the real GPU knows the answer. */
     if (kernel && (!device->isa || device->driver->compile_kernel))
         add_answer(
             &own, (question){kernel, device->id, WHOLE_KERNEL, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE});

@@ -1,10 +1,12 @@
-/* What queries answer for the kernels of a program from source, but not for those from its binary. */
+/* Some drivers answer a kernel query, such as that for an argument's name, only when the program was built
+ * from source. This module records those answers when a program is compiled, so that an entry can store them
+ * and a cached program can give them too. */
 #ifndef DRIVER_ANSWERS_H
 #define DRIVER_ANSWERS_H
 
 #include "driver/target.h"
 
-/* In place of an argument's index, for a query of the kernel itself. */
+/* Given in place of an argument's index, this means a query about the kernel as a whole. */
 #define WHOLE_KERNEL ((cl_uint)-1)
 
 typedef struct {
@@ -13,8 +15,10 @@ typedef struct {
 } known_answer;
 
 /* Appends the answers for every kernel of a program that was built from source. `binary` is the driver's own
- * for it. */
+ * binary for that program. */
 void answers_collect(cl_program program, const target *device, span binary, buffer *answers);
+
+/* Looks up the recorded answer to one query. The value in `out` points into `answers`. */
 bool answers_find(span answers, const char *kernel, cl_uint argument, cl_uint query, known_answer *out);
 
 #endif

@@ -1,8 +1,9 @@
 #include "driver/arm.h"
 
-/* Each word's bits from the lowest, as /proc/cpuinfo names them. A "-" marks what a compiler does not use for
- * OpenCL C: timers, cache upkeep, random numbers, and hardening such as pointer authentication, branch
- * targets and memory tags. Those differ between the kernels and the hypervisors of one chip. */
+/* The names of each word's bits, from the lowest bit up, as /proc/cpuinfo has them. A "-" marks a feature
+ * that a compiler does not use for OpenCL C: timers, cache maintenance, random numbers, and hardening such as
+ * pointer authentication, branch targets and memory tags. They are left out of the key because one chip shows
+ * different ones under different Linux versions and hypervisors. */
 static const char *const bit_names[] = {
     "fp asimd -evtstrm aes pmull sha1 sha2 crc32 atomics fphp asimdhp -cpuid asimdrdm jscvt fcma lrcpc "
     "-dcpop "
@@ -22,7 +23,8 @@ void arm_add_features(uint64_t hwcap, uint64_t hwcap2, buffer *names)
             bool is_named = span_split(&rest, ' ', &name);
             if (!(words[i] >> bit & 1))
                 continue;
-            if (!is_named) /* What is newer than the list may be used. */
+            /* A feature that is newer than the list may be used by the compiler, so it counts. */
+            if (!is_named)
                 buffer_format(names, " hwcap%zu.%u", i + 1, bit);
             else if (name.data[0] != '-')
                 buffer_format(names, " %.*s", SPAN_ARGS(name));

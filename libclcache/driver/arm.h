@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-/* Appends a space and a name for each, given Linux's AT_HWCAP and AT_HWCAP2. */
+/* Appends a space and a name for each feature, given Linux's AT_HWCAP and AT_HWCAP2. */
 void arm_add_features(uint64_t hwcap, uint64_t hwcap2, buffer *names);
 
 #endif

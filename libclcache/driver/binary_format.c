@@ -7,7 +7,8 @@
 
 enum { MACHINE_INTEL_GPU = 205, RUSTICL_HEADER_SIZE = 12 };
 
-/* A host's executables and libraries are ELF too. Intel's runtimes give their own files a private type. */
+/* Ordinary executables and libraries are ELF files too, and must give NULL. Intel's runtimes mark their
+ * binaries with a file type from the processor-specific range. */
 static const char *elf_extension(span start)
 {
     reader in = {span_from(start, EI_NIDENT), false};

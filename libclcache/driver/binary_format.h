@@ -4,8 +4,8 @@
 
 #include "base/buffer.h"
 
-/* The usual extension for a file that starts like this, such as ".cubin". It is ".bin" for a driver's format
- * that has none, and NULL for what no known driver makes. */
+/* Returns the usual extension for a file that starts with these bytes, such as ".cubin". It is ".bin" for a
+ * driver's format that has no extension of its own, and NULL if no known driver makes such a file. */
 const char *binary_extension(span start);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+/* The buffers of a `compiled`, in the order in which they are sent. */
 static const size_t buffers[] = {offsetof(compiled, log),      offsetof(compiled, binary),
                                  offsetof(compiled, fallback), offsetof(compiled, answers),
                                  offsetof(compiled, start),    offsetof(compiled, properties)};

@@ -1,4 +1,8 @@
-/* What is known about each vendor's driver. A missing function means the plain path of the specification. */
+/* The ways in which a driver needs special handling, as one table of flags and functions for each driver.
+ * Where a function is NULL, the calls of the OpenCL specification are enough. driver/vendor.h says which
+ * table a device gets.
+ *
+ * To complete a binary is to turn it into machine code, so that loading it compiles nothing. */
 #ifndef DRIVER_DRIVER_H
 #define DRIVER_DRIVER_H
 
@@ -8,70 +12,88 @@
 
 typedef struct target target;
 
-/* One binary on its way to machine code, in a worker, whose driver cache is private. */
+/* The input and the output of completing one binary. This happens in a worker, where the driver's own cache
+ * is a private folder. */
 typedef struct {
     cl_context context;
     const target *device;
-    cl_program program;  /* what the binary came from; NULL when one kernel is compiled */
-    const char *options; /* to load the binary with */
+    cl_program program;  /* the program that the binary came from; NULL for compile_kernel() */
+    const char *options; /* the build options to load the binary with */
 
-    buffer binary;   /* the driver's, to be replaced by the result */
-    buffer fallback; /* to load where the driver refuses that */
+    buffer binary;   /* the driver's own binary, which the result replaces */
+    buffer fallback; /* the binary to load if the driver refuses the result */
     reason note;     /* what went wrong */
 } completion_job;
 
 typedef enum {
     COMPLETION_MACHINE_CODE,
-    COMPLETION_DRIVERS_OWN, /* the driver's own binary is the best to be had */
-    COMPLETION_RETRY,       /* the binary is spoilt, and that of a second compilation will not be */
+    COMPLETION_DRIVERS_OWN, /* the driver's own binary cannot be improved */
+    COMPLETION_RETRY,       /* this binary is unusable, but compiling again will give a usable one */
     COMPLETION_FAILED
 } completion_result;
 
-/* A variable to set for a worker. "" stands for the worker's private folder, and NULL unsets it. */
+/* An environment variable to set in a worker. The value "" stands for a folder that is private to the worker,
+ * and NULL unsets the variable. */
 typedef struct {
     const char *name;
     const char *value;
 } driver_setting;
 
 typedef struct {
-    const char *source_alias; /* what its logs call the source, if they ignore #line */
+    /* The name that the driver's logs give the source, if they ignore #line. */
+    const char *source_alias;
+    /* The list ends with a setting that has no name. */
     const driver_setting *worker_settings;
-    bool keeps_argument_info;  /* in its binaries */
-    bool frees_attributes;     /* before it answers CL_KERNEL_ATTRIBUTES with them, as Oclgrind 21.10 does */
-    size_t query_room;         /* the address space without which asking for a binary crashes it */
-    size_t query_longest_name; /* of a kernel, past which that may abort it; 0 for no limit */
+    /* Whether clGetKernelArgInfo also works for a program that was loaded from a binary. */
+    bool keeps_argument_info;
+    /* Whether CL_KERNEL_ATTRIBUTES returns freed memory, as in Oclgrind 21.10, and so must not be asked. */
+    bool frees_attributes;
+    /* The driver crashes when it is asked for a binary with less free address space than this. */
+    size_t query_room;
+    /* It may abort when it is asked for a binary with a longer kernel name than this; 0 means no limit. */
+    size_t query_longest_name;
 
-    /* What may keep it from listing its devices; false when nothing is known. */
+    /* Explains what may keep the driver from listing its devices. Returns false if no cause is known. */
     bool (*why_absent)(reason *why);
 
-    /* The variable to point at a private folder, when it has no fit place of its own to write; else NULL. */
+    /* If the driver cannot use its usual folder, returns the name of the variable that moves that folder, so
+     * that the caller can point it at a temporary one. Otherwise returns NULL. */
     const char *(*wants_scratch)(void);
 
-    /* For a driver that compiles while it creates a context: what that left in a worker's private cache, and
-     * putting it in this process's before a context is created. */
+    /* These serve a driver that compiles kernels of its own while it creates a context. The first packs up
+     * what that left in a worker's private cache. The second unpacks it into this process's driver cache, and
+     * is called before a context is created. */
     void (*save_start)(buffer *saved);
     void (*restore_start)(span saved);
 
-    /* Appends the folder under which we unpack code for it. */
+    /* Appends the folder under which code_place() unpacks binaries for this driver. */
     void (*add_unpacked_root)(buffer *path);
 
-    /* For a binary of this driver that is not machine code: what it compiles, and when. NULL for any other.
-     */
+    /* If the binary is this driver's and is not machine code, says what the driver compiles, and when.
+     * Otherwise returns NULL. */
     const char *(*why_compiles)(span binary);
 
-    /* Takes a kernel's name off the front of its own binary, for a driver that must not be asked for them. */
+    /* Reads the next kernel's name from the driver's own binary, and advances *rest. This is for a driver
+     * that may crash when it is asked for the names. */
     bool (*next_kernel)(span *rest, span *name);
 
-    /* Makes a queried binary fit to store. */
+    /* Removes what must not be stored from a binary that the driver has just returned. */
     void (*adopt)(buffer *binary);
 
-    /* The rest runs only in workers. A driver with `finish` has an application's misses compiled there. */
+    /* ---- These run only in workers. ---- */
+
+    /* Prepares for the query of the program's binary, which follows at once. */
     void (*before_query)(const target *device, cl_program program);
+
+    /* Completes a binary. If a driver has this function, an application's misses are compiled in workers. */
     completion_result (*finish)(completion_job *job);
+
+    /* Empties the private cache for the next job. */
     void (*after_job)(void);
 
-    /* For a driver whose binaries are those of driver/code.h. The first takes what code_cut() gives. The
-     * second turns a global size into the local size that the driver picks for it. */
+    /* These serve a driver whose binaries are those of driver/code.h. The first compiles one launch size,
+     * given a binary from code_cut(). The second replaces a global size with the local size that the driver
+     * picks for it. */
     bool (*compile_kernel)(completion_job *job, launch_size wanted);
     bool (*choose_local_size)(cl_context context, cl_device_id device, size_t size[3]);
 } driver;
@@ -80,9 +102,11 @@ extern const driver pocl_cpu_driver;
 extern const driver pocl_driver;
 extern const driver nvidia_driver;
 extern const driver oclgrind_driver;
+
+/* This one serves every driver that needs no special handling. */
 extern const driver standard_driver;
 
-/* All of them, and then NULL. driver/vendors.c says which one a device has. */
+/* All the tables above, ended by NULL. */
 extern const driver *const drivers[];
 
 /* Asks each driver's why_compiles(), so that a binary can be judged where its device is absent. */

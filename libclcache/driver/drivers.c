@@ -1,4 +1,4 @@
-/* The table of drivers, with those that need no code of their own. */
+/* The list of all drivers, and the tables of those that need no functions of their own. */
 #include "driver/driver.h"
 
 const driver oclgrind_driver = {.source_alias = "input.cl", .frees_attributes = true};

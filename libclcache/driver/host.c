@@ -13,7 +13,8 @@
 
 uint64_t host_process_start(void)
 {
-    /* The 22nd field, which is the 20th after the command's name, counts clock ticks since the boot. */
+    /* The start time is the 22nd field, which is the 20th after the command's name. It counts clock ticks
+     * since the machine booted. */
     enum { FIELDS_AFTER_NAME = 20, MAX_SIZE = 1 << 16 };
     buffer status = {0};
     file_read("/proc/self/stat", MAX_SIZE, &status);
@@ -55,7 +56,8 @@ void host_add_cpu_features(buffer *properties)
 {
     buffer features = {0};
 #if defined(__x86_64__) || defined(__i386__)
-    /* By name, not as CPUID words: those also change with microcode and hypervisor settings. */
+    /* Features are listed by name, because raw CPUID words also change with microcode and hypervisor
+     * settings. */
 #define FEATURE(name)                               \
     {                                               \
         " " name, __builtin_cpu_supports(name) != 0 \

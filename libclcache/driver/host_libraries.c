@@ -17,9 +17,9 @@ typedef struct {
 } driver_search;
 
 typedef struct {
-    const char *wanted; /* a name as another library asks for it, or the start of one */
+    const char *wanted; /* the library to find: its name, or for follow_driver() its path */
     buffer *properties;
-    LIST(ElfW(Addr)) visited; /* where each library is that has a property already */
+    LIST(ElfW(Addr)) visited; /* the addresses of the libraries that have a property already */
 } compiler_search;
 
 static span segment_of(const struct dl_phdr_info *library, const ElfW(Phdr) * header)
@@ -56,8 +56,8 @@ static void add_build(const struct dl_phdr_info *library, buffer *build)
         buffer_add(build, (char[]){"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]}, 2);
     }
 
-    /* Without a build id, the sizes of the segments stand in: hashing the code would take longer than a hit.
-     */
+    /* A library without a build id is named by a digest of its segment table. Hashing its code would take
+     * longer than a whole hit. */
     if (id.size == 0) {
         span layout = {(const char *)library->dlpi_phdr, library->dlpi_phnum * sizeof *end};
         buffer_format(build, "layout %s", digest_to_hex(digest_of(layout)).text);
@@ -116,7 +116,7 @@ size_t host_count_libraries(void)
 typedef struct {
     const ElfW(Dyn) * entries;
     const char *strings; /* NULL for a library without a dynamic section */
-    const char *name;    /* its own, or else its file's */
+    const char *name;    /* the library's SONAME, or else the name of its file */
 } dynamic_section;
 
 static dynamic_section dynamic_section_of(const struct dl_phdr_info *library)
@@ -127,8 +127,7 @@ static dynamic_section dynamic_section_of(const struct dl_phdr_info *library)
             out.entries = (const void *)segment_of(library, &library->dlpi_phdr[i]).data;
     const ElfW(Dyn) *own_name = NULL;
     for (const ElfW(Dyn) *each = out.entries; each && each->d_tag != DT_NULL; each++) {
-        /* Most dynamic linkers relocate this address in place, but not all, and none for the kernel's
-         * library. */
+        /* Most dynamic linkers relocate this address in place. Some do not, and none does for the vDSO. */
         uintptr_t address =
             each->d_un.d_ptr + (each->d_un.d_ptr < library->dlpi_addr ? library->dlpi_addr : 0);
         if (each->d_tag == DT_STRTAB)

@@ -9,7 +9,7 @@ static const struct {
     const char *label;
     cl_uint property;
     bool of_platform;
-    bool names_the_host; /* on a CPU */
+    bool names_the_host; /* on a CPU device, the answer names the host's processor */
 } queries[] = {
     {"platform", CL_PLATFORM_NAME, true, false},
     {"platform vendor", CL_PLATFORM_VENDOR, true, false},
@@ -22,7 +22,8 @@ static const struct {
     {"extensions", CL_DEVICE_EXTENSIONS, false, false},
 };
 
-/* A GPU's name does not always tell its generation. Each query is made only where its extension is listed. */
+/* A GPU's name does not always tell its generation, so these numbers are stored as checked properties. Each
+ * query is made only if the device lists its extension. */
 static const struct {
     const char *label;
     const char *extension;

@@ -1,14 +1,16 @@
-/* Gathers all that a target holds about a present device. */
+/* Identifies a present device: asks its driver, and examines the environment, for everything that decides
+ * which code the device gets. */
 #ifndef DRIVER_IDENTIFY_H
 #define DRIVER_IDENTIFY_H
 
 #include "driver/target.h"
 
-/* Free the target after an error too. */
+/* Free `out` after an error too. */
 int target_identify(cl_device_id device, target *out);
 
-/* Whether what this very process has compiled for a device may be stored under the digest of an identity that
- * was taken before. Ask after compiling. Reads the environment, as getenv() does. */
+/* Identifies the device again, and tells whether its identity still has this digest and is free of doubt.
+ * Call it after compiling in this process and before storing the result, since the application may have
+ * changed a variable meanwhile. It reads the environment, as getenv() does. */
 bool target_still_describes(cl_device_id device, digest identity, reason *why);
 
 #endif

@@ -3,7 +3,7 @@
 #include <link.h>
 #include <string.h>
 
-/* Raises *size to hold a part; false when the part lies outside the bytes. */
+/* Raises *size to the end of a part of the image. Returns false if the part lies outside the bytes. */
 static bool include_part(span bytes, uint64_t offset, uint64_t length, size_t *size)
 {
     if (offset > bytes.size || length > bytes.size - offset)

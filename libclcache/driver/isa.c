@@ -57,7 +57,8 @@ bool isa_runs_on(const isa *set, const target *device)
     return !device->isa && isa_family_of(device) == family && runs(device, set);
 }
 
-/* The variables and settings stay, since they change the code of an absent device as of a present one. */
+/* Derives a target's identity from a device's. The variables and settings are kept, because they change a
+ * target's code just as they change a present device's. */
 static void add_identity(const isa *set, span of_device, buffer *out)
 {
     const isa_family *family = set->family;

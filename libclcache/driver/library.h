@@ -1,4 +1,4 @@
-/* The shared object that a device's driver is in. */
+/* Direct access to the shared library that holds a device's driver. */
 #ifndef DRIVER_LIBRARY_H
 #define DRIVER_LIBRARY_H
 
@@ -6,10 +6,11 @@
 
 #include <CL/cl_icd.h>
 
-/* The functions of a driver's table that we rely on: those of OpenCL 2.2. */
+/* How many entries of a driver's table of functions we rely on: those up to OpenCL 2.2. */
 #define DRIVER_NUM_CALLS (offsetof(cl_icd_dispatch, clSetProgramSpecializationConstant) / sizeof(void *) + 1)
 
-/* A symbol of the library or of one that it links to. A process may hold a different LLVM for each driver. */
+/* Finds a symbol in the driver's library or in one that it links to; returns NULL if there is none. A global
+ * search would not do, because each driver in a process may have its own version of LLVM. */
 void *driver_library_symbol(const target *device, const char *name);
 
 #endif

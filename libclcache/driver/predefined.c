@@ -8,16 +8,17 @@
 
 #define LABEL "macro "
 
-/* After a name, it stands for every macro that starts with it, since ## may have added the rest. */
+/* After a name, this stands for every macro that starts with the name. It is used when the source has a ##
+ * operator, which may add the rest of a name. */
 #define ANY_ENDING '*'
 
 enum { MOST_FEATURES = 64 };
 
-/* What a device tells of itself. */
+/* What a device reports about itself, as far as that decides its predefined macros. */
 typedef struct {
     const target *device;
     const isa_family *family;
-    buffer names; /* of its extensions and features, a space apart */
+    buffer names; /* those of its extensions and optional features, separated by spaces */
 } device_features;
 
 static device_features features_of(const target *device)
@@ -34,7 +35,8 @@ static device_features features_of(const target *device)
     return self;
 }
 
-/* Drivers list their names in any order, so several are told by their count and a sum of their digests. */
+/* Appends whether the device has this extension or feature. For a name that ends with ANY_ENDING, appends the
+ * number of matches and the sum of their digests, which do not depend on the order of the driver's list. */
 static void add_extension_value(const device_features *self, span name, buffer *value)
 {
     bool is_prefix = name.data[name.size - 1] == ANY_ENDING;
@@ -71,7 +73,8 @@ static bool starts_with_any(span name, const char *const *starts)
     return false;
 }
 
-/* Appends what decides the macro on this device. False for a name that is none of the device's business. */
+/* Appends what decides the macro's value on this device. Returns false if the name is not that of a macro
+ * which depends on the device. */
 static bool add_value(const device_features *self, span name, buffer *value)
 {
     enum { VERSION_SIZE = sizeof "OpenCL 3.0" - 1 };
@@ -97,7 +100,7 @@ static bool add_value(const device_features *self, span name, buffer *value)
     return true;
 }
 
-/* Appends a text with its lines spliced. A recipe's NULs become spaces. */
+/* Appends a text with each backslash-newline removed, as the preprocessor does. A NUL becomes a space. */
 static void add_spliced(span text, buffer *out)
 {
     size_t start = out->size;
@@ -118,8 +121,8 @@ static void add_spliced(span text, buffer *out)
     buffer_truncate(out, start + size);
 }
 
-/* Lists each name in the text that may be a predefined macro, once. True when the text
- * joins tokens. */
+/* Lists, once each, the names in the text that may be predefined macros. Returns whether the text has a ##
+ * operator. */
 static bool list_names(const char *text, span_list *names)
 {
     table seen = {0};

@@ -8,7 +8,7 @@
 typedef struct {
     device_set devices;
     const recipe *from;
-    const snapshot *files; /* NULL for a plain build */
+    const snapshot *files; /* NULL for an uncached build */
     buffer *logs;
     snapshot_verdict *verdict;
     const cl_program *objects;
@@ -44,8 +44,9 @@ static void add_logs(const attempt *self, cl_program program, size_t unit)
     }
 }
 
-/* PoCL 3.1 gives argument info for a program whose options are NULL, and not for one with an empty string. So
- * "" stands for NULL here, and a blank for options that were given but left nothing. */
+/* PoCL 3.1 gives argument info for a program whose options are NULL, but not for one whose options are an
+ * empty string. To keep the two apart, "" stands for NULL here, and a single space stands for options that
+ * the application gave and of which nothing is left. */
 static const char *options_of(const recipe *from, const buffer *options)
 {
     return options->size == 0 && from->has_options ? " " : buffer_text(options);
@@ -124,7 +125,7 @@ static int compile_unit(const attempt *self, size_t index, recipe_kind kind, cl_
     const recipe_unit *unit = self->from->units.items + index;
     const char *options =
         null_if_empty(options_of(self->from, self->files ? &unit->options : &unit->plain_options));
-    /* A snapshot has the request's headers in it. A plain build has to hand them over. */
+    /* A snapshot includes the request's in-memory headers. An uncached build must pass them to the driver. */
     size_t num_headers = self->files ? 0 : self->from->num_headers;
     int error = 0;
     *program = create_unit(self, index, &error);
@@ -141,7 +142,7 @@ static int compile_and_link(const attempt *self, cl_program *program)
 {
     cl_program_list objects = {0};
     int error = 0;
-    /* Goes on after a failure, so that one build shows every file's errors. */
+    /* The loop goes on after a failure, so that one build shows the errors of every file. */
     for (size_t i = 0; i < self->from->units.count; i++) {
         cl_program *object = PUSH(objects);
         int failure = CL_OUT_OF_HOST_MEMORY;
@@ -221,7 +222,8 @@ int program_compile(device_set devices, const recipe *from, compilation *out)
     if (verdict != SNAPSHOT_SUFFICED && devices.count > 0 && has_original_source(from)) {
         self.logs = calloc(devices.count, sizeof *self.logs);
         int uncached_error = self.logs ? run_attempt(&self, &out->program) : CL_OUT_OF_HOST_MEMORY;
-        /* When a header is missing for the driver too, the first log says so with the right names. */
+        /* If the driver cannot find the header either, the first log is kept, since it has the right file
+         * names. */
         bool keep_first = uncached_error && verdict == SNAPSHOT_LACKED_HEADER;
         for (cl_uint i = 0; self.logs && i < devices.count; i++) {
             buffer_free(keep_first ? &self.logs[i] : &out->logs[i]);
@@ -237,8 +239,8 @@ int program_compile(device_set devices, const recipe *from, compilation *out)
 
 const char *program_load_options(const recipe *from)
 {
-    /* PoCL takes -cl-denorms-are-zero from this build, not from the binary, and NVIDIA compiles PTX with
-     * them. */
+    /* A binary needs its options again. PoCL takes -cl-denorms-are-zero from this build and not from the
+     * binary, and NVIDIA's driver compiles PTX with them. */
     if (from->kind == RECIPE_BUILD)
         return options_of(from, &from->units.items[0].options);
     return from->kind == RECIPE_LINK ? options_of(from, &from->link_options) : NULL;

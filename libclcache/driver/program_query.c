@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* Fills the room that a list was extended by, which is NULL when memory ran out. */
+/* Has the driver fill the items that a list was extended by. `room` is NULL if memory ran out. */
 static int query_into(cl_program program, cl_program_info property, size_t size, void *room)
 {
     return room ? clGetProgramInfo(program, property, size, room, NULL) : CL_OUT_OF_HOST_MEMORY;
@@ -27,7 +27,8 @@ static int list_binary_sizes(cl_program program, size_list *out)
                  : query_into(program, CL_PROGRAM_BINARY_SIZES, size, EXTEND(*out, size / sizeof(size_t)));
 }
 
-/* NVIDIA 580 crashes on CL_PROGRAM_KERNEL_NAMES when there is no kernel. */
+/* The names come from the kernels themselves, because NVIDIA's driver 580 crashes on CL_PROGRAM_KERNEL_NAMES
+ * for a program without kernels. */
 int program_kernel_names(cl_program program, buffer *names)
 {
     size_t count = 0;
@@ -68,8 +69,8 @@ void kernel_name(cl_kernel kernel, buffer *name)
     buffer_truncate(name, is_read ? strlen(room) : 0);
 }
 
-/* Where a device's binary is among the program's. PoCL 3.1 lists every device, but only the built binaries.
- */
+/* Returns the position of a device's binary among the program's binaries. PoCL 3.1 lists every device of the
+ * context, but has binaries only for those that the program was built for. */
 static size_t binary_slot(const device_id_list *listed, size_t num_binaries, device_set devices,
                           cl_uint index)
 {
@@ -110,7 +111,7 @@ int program_binary(cl_program program, device_set devices, cl_uint index, buffer
     if (!error && (slot >= sizes.count || sizes.items[slot] == 0))
         error = CL_INVALID_BINARY;
 
-    /* The specification lets a NULL skip a binary, but PoCL writes through it. */
+    /* Every binary gets room. The specification lets a NULL pointer skip one, but PoCL writes through it. */
     EACH (size, sizes)
         buffer_extend(&all, *size);
     char *next = all.data;

@@ -44,7 +44,8 @@ static void add_settings(target *device, span text)
         identity_add_variable(&device->identity, "setting", buffer_span(&setting));
         variable_examine(device, buffer_text(&setting));
     }
-    /* A later line can undo a departure, so once there is one, the default lines count too. */
+    /* A later line can put a setting back to its default. So once any line differs from the default, a digest
+     * of all the lines joins the identity. */
     if (device->identity.size > start)
         property_add(&device->identity, owner->settings_file,
                      span_of(digest_to_hex(digest_of(buffer_span(&all))).text));
@@ -61,7 +62,8 @@ static void check_age(target *device, const char *path, const struct stat *statu
         device_doubt(device, "%s changed when the driver may have read it already", path);
 }
 
-/* False when there is no such file. One that is `*last` again is not read twice. */
+/* Adds the settings file in a folder, and returns whether it exists. *last is the file that was read before,
+ * which is not read a second time. */
 static bool add_file(target *device, span folder, struct stat *last)
 {
     buffer path = {0};
@@ -77,7 +79,7 @@ static bool add_file(target *device, span folder, struct stat *last)
         check_age(device, buffer_text(&path), &status);
         *last = status;
     }
-    /* One that was there may have been removed. */
+    /* The driver may have read a file that has since been removed, which shows in the folder's time. */
     buffer_truncate(&path, folder.size);
     if (!exists && folder.size > 0 && stat(buffer_text(&path), &status) == 0)
         check_age(device, buffer_text(&path), &status);

@@ -1,11 +1,11 @@
-/* Files that configure a driver. */
+/* Adds a driver's configuration files, such as the cl.cfg of Intel's CPU runtime, to a device's identity. */
 #ifndef DRIVER_SETTINGS_H
 #define DRIVER_SETTINGS_H
 
 #include "driver/target.h"
 
-/* Appends a property to the identity for each setting that departs from the default, and sets the doubts that
- * files cause. */
+/* Appends a property to the identity for each setting that differs from its default. Sets the device's doubt
+ * if a file has an effect that cannot be keyed. */
 void settings_identify(target *device);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+/* Asks the platform, or the device if `platform` is NULL. */
 static int add_text_answer(cl_platform_id platform, cl_device_id device, cl_uint property, buffer *out)
 {
     size_t start = out->size;

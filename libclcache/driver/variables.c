@@ -16,7 +16,8 @@ enum { MAX_ENVIRONMENT = 64 << 20 };
 /* The environment at one time. Observations are never changed or freed, so reading them takes no lock. */
 typedef struct observation {
     const struct observation *earlier;
-    size_t libraries; /* how many were loaded: a driver with a higher number had read nothing yet */
+    /* The number of libraries that were loaded. A driver that came later had read nothing yet. */
+    size_t libraries;
     uint64_t time;
     bool is_start;        /* made by variables_observe_start() */
     buffer variables;     /* those that count for any driver, sorted, each ended by a NUL */
@@ -52,7 +53,7 @@ static span name_of(span variable)
     return name;
 }
 
-/* Frees the list. */
+/* Appends the variables in sorted order, each ended by a NUL, and frees the list. */
 static void add_sorted(string_list list, buffer *out)
 {
     SORT(list, by_text);
@@ -78,7 +79,7 @@ static void add_current(buffer *out)
                           (uintmax_t)status.st_ino, 0);
 }
 
-/* Those that the process started with. False where Linux does not tell. */
+/* Appends the variables that the process started with. Returns false if Linux does not tell. */
 static bool add_initial(buffer *out)
 {
     buffer all = {0};
@@ -92,7 +93,8 @@ static bool add_initial(buffer *out)
     return known;
 }
 
-/* NULL when memory ran out. */
+/* Returns an observation of the present environment, which is the latest one if nothing has changed. Returns
+ * NULL if memory ran out. */
 static const observation *observe(bool is_start)
 {
     buffer variables = {0};
@@ -125,7 +127,8 @@ void variables_observe_start(void)
     observe(true);
 }
 
-/* The last one from before the driver was loaded; NULL when the driver was there before us. */
+/* Returns the last observation from before the driver was loaded, or NULL if it was loaded before this
+ * library. */
 static const observation *start_of(const target *device)
 {
     const observation *each = latest;
@@ -160,7 +163,8 @@ static void doubt_change(target *device, span variable)
                  SPAN_ARGS(name_of(variable)));
 }
 
-/* `sees_files` is false for an earlier state that tells of variables alone. */
+/* Sets the doubt if a variable that the driver may have read differs between two observations. `sees_files`
+ * is false if the earlier one comes from add_initial(), which knows nothing of settings files. */
 static void compare(target *device, span earlier, span now, bool sees_files)
 {
     const vendor *owner = device->vendor;
@@ -211,7 +215,9 @@ static void check_history(target *device, const observation *now)
         device_doubt(device, "%s", MISSED_VARIABLE_REASON);
 }
 
-/* The driver adds these options to every build, so they must need nothing that the recipe does not hold. */
+/* Examines a variable that holds build options. The driver adds them to every build, and the recipe does not
+ * have them, so they can be keyed only if they bring in no header and do not change how the source is
+ * read. */
 static void examine_options(target *device, span name, const char *value)
 {
     build_options options = {0};

@@ -1,4 +1,5 @@
-/* How each vendor's driver is recognised, and what besides a program decides the code that it makes. */
+/* The table of vendors. A row says how to recognise one driver, and what besides the program decides the code
+ * that it makes: environment variables, files, compiler libraries, and its ways of finding headers. */
 #ifndef DRIVER_VENDOR_H
 #define DRIVER_VENDOR_H
 
@@ -7,54 +8,59 @@
 /* Makes a list of texts that ends with NULL. */
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Each list ends with NULL, and may be NULL. An item matches each "NAME=VALUE" that starts with it, so one
- * that ends with "=" is a whole name. */
+/* The environment variables of a driver. Each list is made by NAMES(), or is NULL. An item matches each
+ * "NAME=VALUE" that starts with it, so an item that ends with "=" matches exactly one name. */
 typedef struct {
     const char *const *counted;  /* all that the driver may read; they are in the key unless harmless */
     const char *const *harmless; /* those among them that are known to leave the code alone */
     const char *const *options;  /* those among them that hold more build options */
     const char *const *unkeyed;  /* those among them that make the driver read or run what we cannot see */
-    bool reads_options_once;     /* at its start, as it does the rest, and not at each build */
-    bool start_decides_results;  /* what it reads at its start is known to change what kernels compute */
+    bool reads_options_once;     /* it reads `options` at its start, like the rest, and not at each build */
+    bool start_decides_results;  /* a variable that it reads at its start is known to change results */
 } variable_rules;
 
 typedef struct {
     const char *maker;    /* part of CL_PLATFORM_VENDOR */
     const char *platform; /* part of CL_PLATFORM_NAME, which some drivers let a user change */
     bool shares_maker;    /* another row has this maker, so the platform's name must match as well */
-    cl_device_type type;  /* 0: any */
+    cl_device_type type;  /* 0 matches any type */
     const driver *driver;
     const variable_rules *variables;
 
-    /* A file of "NAME = VALUE" lines with the variables' names, in the working directory or else beside the
-     * driver's library, and the lines that change nothing, as "NAME=VALUE". */
+    /* The name of a file of "NAME = VALUE" lines that the driver reads in the working directory, or else
+     * beside its library. The names are those of its variables. The list has the lines that only repeat a
+     * default, as "NAME=VALUE". */
     const char *settings_file;
     const char *const *default_settings;
 
-    /* Files that make the driver do what we cannot key, by being there. */
+    /* If one of these files exists, the driver may do something that cannot be keyed. */
     const char *const *unkeyed_files;
 
-    /* Compiler libraries that it loads by name. Those that it links to are found without a list. */
+    /* The compiler libraries that the driver loads with dlopen(). Those that it links to need not be
+     * listed. */
     const char *const *loaded_compilers;
 
-    /* Where it may not look for a header, as header_place bits, and the versions that skip a quoted folder,
-     * as part of their identity. No order of search is assumed of any driver. */
+    /* The places where the driver may not look for a header, as header_place bits. Nothing is assumed about
+     * the order in which any driver searches. */
     unsigned unsearched;
+    /* A driver whose identity contains this text ignores an -I folder that is in quotes. */
     const char *skips_quoted_folders;
 
-    /* It removes the quotes of -DNAME="text", and of -DNAME=\"text\", so that no header's name is left. */
+    /* The driver removes the quotes from -DNAME="text", or from -DNAME=\"text\", so that "#include NAME" does
+     * not name a header. */
     bool strips_quotes;
     bool strips_escaped_quotes;
 
     bool splits_definitions_at_any_space; /* a tab or a line break ends a -D or -I, as a space does */
 
-    /* It calls a context's error callback for each call that fails, so we make none that we know would. */
+    /* The driver calls a context's error callback for each call that fails, so we avoid calls that we know
+     * would fail. */
     bool reports_failed_calls;
 
-    /* Whether it was told to compile for a named CPU, and so not for the host's. */
+    /* Whether the driver was told to compile for a named CPU, so that the host's CPU does not matter. */
     bool (*has_fixed_target)(span platform_version);
 
-    /* Sets the doubts that the lists of variables cannot express. */
+    /* Sets the device's doubt for causes that the lists of variables cannot express. */
     void (*examine)(target *device);
 } vendor;
 
@@ -70,7 +76,8 @@ bool list_contains(const char *const *list, span text);
 /* Whether the text starts with an item of such a list. */
 bool list_matches(const char *const *list, const char *text);
 
-/* Whether this "NAME=VALUE" chooses a CPU by one of the driver's own few words, which are no secret. */
+/* Whether a variable chooses one of PoCL's fixed CPU baselines. Such a value is no secret, so it need not be
+ * scrubbed. */
 bool vendor_names_baseline(span name, span value);
 
 #endif

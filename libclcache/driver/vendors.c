@@ -1,4 +1,5 @@
-/* The lists come from each driver's source or strings. A variable whose effect is unknown counts. */
+/* The rows of the table of vendors. The lists of variables come from each driver's source code, or from the
+ * strings in its library. A variable whose effect is unknown is keyed. */
 #include "driver/vendor.h"
 
 #include "driver/intel/debugging.h"
@@ -34,10 +35,10 @@ static const char *const pocl_harmless[] = {
 
 static const variable_rules pocl_cpu_variables = {.counted = NAMES("POCL_"), POCL_VARIABLES};
 
-/* Its Level Zero back end compiles with Intel's compiler. */
+/* PoCL's Level Zero back end uses Intel's graphics compiler, which reads the IGC_ variables. */
 static const variable_rules pocl_variables = {.counted = NAMES("POCL_", "IGC_"), POCL_VARIABLES};
 
-/* Only a build with kernel libraries for several CPUs honours the variable. */
+/* Only a "DISTRO" build of PoCL, which has kernel libraries for several CPUs, honours the variable. */
 static bool pocl_has_fixed_target(span platform_version)
 {
     const char *name = getenv("POCL_KERNELLIB_NAME");
@@ -63,7 +64,7 @@ static const vendor pocl = {POCL, .variables = &pocl_variables, .driver = &pocl_
 
 /* ---- NVIDIA ---- */
 
-/* Its compiler libraries are of the driver's own version, which is in the key. */
+/* NVIDIA's compiler libraries have the driver's own version, which is in the key already. */
 static const vendor nvidia = {
     "NVIDIA", "NVIDIA", .driver = &nvidia_driver,
     .variables = &(const variable_rules){
@@ -93,7 +94,7 @@ static const vendor intel_gpu = {
     .loaded_compilers = NAMES("libigc.so", "libigdfcl.so"),
     .unsearched = ANY_WORKDIR};
 
-/* The runtime for CPUs, which also emulates FPGAs. */
+/* This is Intel's runtime for CPUs, which also emulates FPGAs. */
 static const vendor intel_cpu = {
     "Intel",
     "Intel",
@@ -122,7 +123,8 @@ static const vendor intel_cpu = {
 
 /* ---- AMD ---- */
 
-/* Variables that choose its instruction set, version or extensions show in its answers to our queries. */
+/* The variables that choose AMD's instruction set, OpenCL version or extensions need not be listed, because
+ * they change its answers to queries that are in the key. */
 static const vendor amd = {
     "Advanced Micro Devices",
     "AMD",
@@ -143,7 +145,8 @@ static const vendor amd = {
 
 /* ---- Mesa and Oclgrind ---- */
 
-/* Its binary is SPIR-V, so the variables of Mesa's back ends act when that is loaded, on a hit too. */
+/* Rusticl's binary is SPIR-V. The variables of Mesa's back ends take effect when that is loaded, which
+ * happens on a hit too, so they need not be keyed. */
 static const vendor rusticl = {
     "Mesa", "rusticl", .shares_maker = true, .driver = &standard_driver,
     .variables = &(const variable_rules){.counted = NAMES("RUSTICL_"), .harmless = NAMES("RUSTICL_ENABLE=")},

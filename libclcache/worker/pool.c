@@ -8,12 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
-/* On a GPU, each worker holds a context and its memory. */
+/* An application's pool is small by default, because on a GPU each worker holds a context and its memory. */
 enum { MOST_APPLICATION_WORKERS = 4 };
 
 typedef struct pool_worker {
     struct pool_worker *next;
-    digest device; /* of the identity of the only one that it works for */
+    digest device; /* the digest of the one device's identity that it works for */
     bool is_busy;
     worker_process process;
 } pool_worker;
@@ -21,13 +21,13 @@ typedef struct pool_worker {
 struct pool {
     struct pool *next;
     pool_settings settings;
-    LIST(char *) environment; /* for a background pool */
+    LIST(char *) environment; /* a copy for a background pool, ended by NULL */
     atomic_bool is_cancelled;
 
-    /* Under the lock. */
+    /* The lock guards these. */
     pool_worker *workers;
     size_t busy;
-    long spare_threads; /* that pool_each() may start */
+    long spare_threads; /* how many more threads pool_each() may start */
 };
 
 /* One lock serves all pools. It is held only for moments, and across a fork. */
@@ -56,7 +56,7 @@ static void start_afresh_in_child(void)
     drop_lock();
 }
 
-/* Those that are busy for another thread end when their sockets close. */
+/* A worker that is busy for another thread is left alone. It ends when its socket is closed. */
 static void stop_idle_workers(pool *self)
 {
     for (pool_worker *each = self->workers; each; each = each->next)
@@ -171,7 +171,8 @@ bool pool_is_cancelled(const pool *self)
     return self->is_cancelled;
 }
 
-/* The one that was used last comes first, since it is warm and may hold the objects of a link. */
+/* Waits for room in the pool, and takes an idle worker for the device or adds a new one. The worker that was
+ * used last is preferred, since it is warm and may still hold the objects that a link needs. */
 static pool_worker *acquire_worker(pool *self, digest device)
 {
     take_lock();
@@ -214,7 +215,7 @@ call_status pool_call(pool *self, const target *device, message_kind kind, const
     return status;
 }
 
-/* One call of pool_each(). All is under the lock. */
+/* The state of one call of pool_each(), which the lock guards. */
 typedef struct {
     pool *pool;
     size_t count;
@@ -226,7 +227,8 @@ typedef struct {
 
 static void *run_thread(void *argument);
 
-/* Threads are started as others become spare, so that one long list gets the cores that short ones leave. */
+/* Runs tasks until none is left. The caller holds the lock. Before each task, another thread is started if
+ * the pool has one to spare, so that a long batch takes over the cores that short ones have left. */
 static void work_through(batch *self)
 {
     while (self->next < self->count) {

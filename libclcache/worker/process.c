@@ -11,7 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A hidden worker has stalled when it used less than STALL_WORK of the processor in STALL_TIME. */
+/* A worker in an application counts as hung if it uses less than STALL_WORK of processor time in
+ * STALL_TIME. */
 #define STALL_TIME (10 * SECOND)
 #define STALL_WORK (20 * MILLISECOND)
 #define REAP_TIME (400 * MILLISECOND)
@@ -21,7 +22,7 @@ typedef struct {
     const call_settings *settings;
     uint64_t deadline;
     uint64_t next_check;
-    uint64_t work; /* at the last check */
+    uint64_t work; /* the worker's processor time at the last check */
     call_status status;
     reason *why;
 } exchange;
@@ -46,7 +47,7 @@ void process_disown(worker_process *self)
     *self = (worker_process){0};
 }
 
-/* The supervisor's end of the socket closes when it has cleaned up, and ends. */
+/* The supervisor's end of the socket closes only when it has cleaned up and exited. */
 void process_reap(worker_process *self)
 {
     struct pollfd closed = {self->socket, 0, 0};
@@ -55,7 +56,7 @@ void process_reap(worker_process *self)
         kill(-self->compiler, SIGKILL);
         kill(self->supervisor, SIGCONT);
     }
-    /* Even a hidden worker is our child where this process is init, or has asked for orphans. */
+    /* Even a hidden worker becomes our child if this process is init or a subreaper. */
     if (self->supervisor > 0)
         waitpid(self->supervisor, NULL, is_gone ? 0 : WNOHANG);
     process_disown(self);
@@ -150,7 +151,7 @@ static call_status call_once(exchange *self, const target *device, message_kind 
     if (!process->is_running && !start(self, device, &waiter))
         return self->status == CALL_CANCELLED ? CALL_CANCELLED : CALL_NO_WORKER;
 
-    /* When the job cannot be sent, there may still be a message that says why. */
+    /* Even if the job cannot be sent, the worker may have left a message that says why. */
     self->status = fail(self->why, CALL_KILLED, "the worker was killed");
     buffer reply = {0};
     bool sent = message_send(process->socket, kind, body, &waiter);
@@ -179,7 +180,7 @@ call_status process_call(worker_process *self, const call_settings *settings, co
             return status;
         process_dismiss(self);
         process_reap(self);
-        /* One that was there before may have ended while it was idle. */
+        /* A worker that was already running may have ended while it was idle, so a new one gets a try. */
         if (!is_reused || status != CALL_KILLED) {
             out->error =
                 device->isa && status == CALL_NO_WORKER ? CL_COMPILER_NOT_AVAILABLE : CL_OUT_OF_RESOURCES;

@@ -1,4 +1,6 @@
-/* One worker, as its caller sees it. Only one thread at a time uses it. */
+/* Starts one worker, exchanges messages with it, and stops it. Only one thread at a time may use a worker.
+ *
+ * A worker is two processes: the compiler, which loads the driver, and its parent, the supervisor. */
 #ifndef WORKER_PROCESS_H
 #define WORKER_PROCESS_H
 
@@ -7,11 +9,11 @@
 
 #include <stdatomic.h>
 
-/* All zeros has not started. */
+/* A worker that is all zeros has not been started. */
 typedef struct {
     bool is_running;
     int socket;
-    ino_t socket_inode; /* the host may close our descriptor, and reuse its number */
+    ino_t socket_inode; /* the application may close our descriptor and reuse its number */
     pid_t supervisor;
     pid_t compiler;
 } worker_process;
@@ -22,15 +24,18 @@ typedef struct {
     const atomic_bool *is_cancelled;
 } call_settings;
 
-/* Starts the process if need be, and stops it after anything but an answer. */
+/* Sends a job and waits for the result, as pool_call() describes. Starts the worker if it is not running, and
+ * stops it unless the status is CALL_ANSWERED. */
 call_status process_call(worker_process *self, const call_settings *settings, const target *device,
                          message_kind kind, span body, compiled *out);
 
-/* Tells it to end. process_reap() then waits for that, for a moment at most. */
+/* The first tells the worker to end. The second waits briefly for that, and kills the compiler if it has not
+ * ended. They are separate so that several workers can end at the same time. */
 void process_dismiss(worker_process *self);
 void process_reap(worker_process *self);
 
-/* In a forked child, which must neither use the parent's worker nor keep it alive. */
+/* Forgets the worker without stopping it. This is for a forked child, which must neither use its parent's
+ * worker nor keep it alive. */
 void process_disown(worker_process *self);
 
 #endif

@@ -1,8 +1,8 @@
-/* What a worker is asked and what it answers. A worker only computes: it never opens a cache.
+/* The messages between a caller and a worker. A worker only computes, and never opens a cache.
  *
  * It is started as `clcache-worker DRIVER-LIBRARY DEVICE-DIGEST [background]`, with a socket as its standard
- * input, and ends when that is closed. For a target the digest follows "NAME=", and the library may be empty.
- */
+ * input, and ends when that socket is closed. For a target, the second argument is TARGET=DIGEST, and the
+ * first may be empty. */
 #ifndef WORKER_PROTOCOL_H
 #define WORKER_PROTOCOL_H
 
@@ -11,53 +11,53 @@
 #define WORKER_NAME "clcache-worker"
 #define WORKER_BACKGROUND "background"
 
-/* Both ends are built together, and anything else is refused. */
+/* The caller and the worker are built together, so a worker of any other version is refused. */
 #define WORKER_VERSION CLCACHE_VERSION " protocol 1"
 
 typedef enum {
-    /* To a worker. Each gets a MESSAGE_RESULT. */
-    MESSAGE_CHECK,   /* a recipe: compile it for its log */
-    MESSAGE_COMPILE, /* a recipe: compile it, and finish the binary as far as that is done for a whole program
-                      */
-    MESSAGE_FINISH,  /* options, a binary and no launch size: finish it */
-    MESSAGE_KERNEL,  /* options, a binary from code_cut() and a launch size: compile that */
-    MESSAGE_CHOOSE,  /* no options, no binary and automatic launch sizes: the result's binary has their local
-                      * sizes
-                      */
-    MESSAGE_NOTHING, /* its result shows that the worker can use the device */
+    /* These go to a worker, which answers each with a MESSAGE_RESULT. */
+    MESSAGE_CHECK,   /* compile a recipe, only for its log */
+    MESSAGE_COMPILE, /* compile a recipe and complete its binary, but compile no single kernels */
+    MESSAGE_FINISH,  /* complete a stored binary */
+    MESSAGE_KERNEL,  /* compile one launch size, given a binary from code_cut() */
+    MESSAGE_CHOOSE,  /* turn automatic launch sizes into local ones, sent back as the binary */
+    MESSAGE_NOTHING, /* do nothing; an answer shows that the worker can use the device */
 
-    /* From a worker. */
-    MESSAGE_HELLO,  /* the version, then the ids of the supervising and of the compiling process */
-    MESSAGE_RESULT, /* put_compiled() */
+    /* These come from a worker. */
+    MESSAGE_HELLO,  /* the version, then the process ids of the supervisor and the compiler */
+    MESSAGE_RESULT, /* what put_compiled() writes */
     MESSAGE_UNFIT,  /* why it cannot work for this device */
-    MESSAGE_ENDED   /* the compiling process's wait status, and what it printed; 0 when it was idle */
+    MESSAGE_ENDED   /* the compiler's wait status (0 if it ended idle), then what it printed */
 } message_kind;
 
 /* What came of a message to a worker. */
 typedef enum {
     CALL_ANSWERED,
-    CALL_NO_WORKER, /* none could start, or use the device */
+    CALL_NO_WORKER, /* no worker could start, or use the device */
     CALL_CRASHED,
-    CALL_KILLED, /* from outside, which says nothing about the job */
+    CALL_KILLED, /* killed from outside, which says nothing about the job */
     CALL_TIMED_OUT,
     CALL_CANCELLED
 } call_status;
 
-/* How the caller waits for a socket: false gives up. NULL waits for ever. */
+/* How a caller waits for its socket. The function returns false to give up. Without a waiter, the calls below
+ * block for as long as it takes. */
 typedef struct {
     bool (*until_ready)(void *user, int socket, short events);
     void *user;
 } message_waiter;
 
-/* False when the other end is gone, or the waiter gave up. */
+/* These return false if the other end is gone, or if the waiter gave up. */
 bool message_send(int socket, message_kind kind, span body, const message_waiter *waiter);
 bool message_receive(int socket, message_kind *kind, buffer *body, const message_waiter *waiter);
 
-/* `with_plain` is as for put_recipe(). Free the recipe after a failure too. */
+/* Write and read the body of MESSAGE_CHECK and MESSAGE_COMPILE. The last argument of the first is passed on
+ * to put_recipe(). Free `out` after a failure too. */
 void put_recipe_job(buffer *out, const recipe *from, bool with_plain);
 bool take_recipe_job(span body, recipe *out);
 
-/* The body of the three messages that hold no recipe. */
+/* The body of MESSAGE_FINISH, MESSAGE_KERNEL and MESSAGE_CHOOSE. A part that a message does not need is
+ * empty. */
 typedef struct {
     span options;
     span binary;

@@ -21,7 +21,9 @@
 
 static buffer program;
 
-/* An executable that holds this code may be in a folder that others can write, such as /tmp. */
+/* Takes a file as the worker's program, unless one has been found already. An executable that links this code
+ * may lie in a folder that others can write to, such as /tmp. So the file must belong to that executable's
+ * owner, to root or to this user, and must not be writable by everyone. */
 static void consider(span folder, const char *rest, uid_t owner)
 {
     buffer path = {0};
@@ -34,7 +36,8 @@ static void consider(span folder, const char *rest, uid_t owner)
     buffer_free(&path);
 }
 
-/* Beside the library; for the tool, where an installation has it; then where the build meant it to be. */
+/* Looks beside the file that holds this code, then in the library folder of the tool's installation, and last
+ * in the folder that the build was configured to install to. */
 static void find_program(void)
 {
     Dl_info place;
@@ -75,11 +78,12 @@ static int start(void *argument)
     return 0;
 }
 
-/* The same as clone(), which the sanitizers replace with one that assumes a copy of the memory. */
+/* This is clone() under its other name. The sanitizers replace clone() with a version that assumes the child
+ * gets a copy of the memory. */
 extern int __clone(int (*body)(void *), void *stack, int flags, void *argument, ...);
 
-/* A go-between shares our memory while this thread sleeps, starts the worker and ends, which leaves the
- * worker to init. It sends no signal when it ends, and so only a wait with __WALL sees it. */
+/* Starts the worker from a short-lived intermediate process, so that init adopts it. That process shares our
+ * memory while this thread sleeps. It sends no signal when it ends, so only a wait with __WALL can see it. */
 static void start_hidden(spawn_request *self)
 {
     _Alignas(64) char stack[48 << 10];
@@ -88,7 +92,7 @@ static void start_hidden(spawn_request *self)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pid_t between = __clone(start, stack + sizeof stack, CLONE_VM | CLONE_VFORK, self);
-    if (between < 0 && errno == EINVAL) /* qemu-user knows only children that signal. */
+    if (between < 0 && errno == EINVAL) /* qemu-user supports only children that send SIGCHLD. */
         between = __clone(start, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, self);
     if (between < 0)
         self->error = errno;
@@ -98,7 +102,7 @@ static void start_hidden(spawn_request *self)
     self->child = 0;
 }
 
-/* In a process group of its own, so that a terminal's signals are the caller's alone. */
+/* The worker gets a process group of its own, so that signals from the terminal reach only the caller. */
 static void prepare(spawn_request *self, int socket)
 {
     sigset_t signals;
@@ -115,7 +119,8 @@ static void prepare(spawn_request *self, int socket)
                              POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 }
 
-/* A host that has closed a standard stream may yet write to it. */
+/* Moves a descriptor above 2. An application that has closed a standard stream may still write to its
+ * number. */
 static int above_streams(int descriptor)
 {
     if (descriptor > STDERR_FILENO)

@@ -8,14 +8,17 @@
 
 typedef struct {
     char *const *environment;
-    bool is_hidden;     /* no child of this process, so that the host's wait() and SIGCHLD never meet it */
-    bool is_background; /* it yields the processor to everything else */
+    /* The worker is not made a child of this process, so that the application's wait() and SIGCHLD handler
+     * never see it. */
+    bool is_hidden;
+    bool is_background; /* it runs at the lowest priority */
 } spawn_settings;
 
-/* Whether there is a program to start. */
+/* Whether the worker's program can be found. `why` may be NULL. */
 bool worker_is_installed(reason *why);
 
-/* Returns our end of its socket, or -1. *child is 0 for a hidden worker. */
+/* Starts a worker, and returns our end of its socket, or -1. *child gets its process id, or 0 if it is
+ * hidden. */
 int worker_spawn(const target *device, spawn_settings settings, pid_t *child, reason *why);
 
 #endif

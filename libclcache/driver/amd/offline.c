@@ -1,5 +1,6 @@
-/* AMD's ROCm runtime lists an "offline device" for each GPU that it knows, in a context that asks for them.
- * The one without a feature in its name gives code for every setting of xnack and sramecc. */
+/* AMD's targets. The ROCm runtime lists an "offline device" for each GPU that it knows, in a context that
+ * asks for them. We use the one whose name has no feature suffix, since its code runs with any setting of
+ * xnack and sramecc. */
 #include "driver/isa.h"
 
 #define SET(name, hardware)                   \
@@ -47,7 +48,8 @@ const isa_family amd_family = {
     CL_DEVICE_TYPE_GPU,
     sets,
     "AMD's ROCm runtime, Debian's rocm-opencl-icd, in a release that knows the target",
-    /* An offline device has no images, claims OpenCL 2.1, and has no room for variables. */
+    /* Unlike a real one, an offline device has no images, claims OpenCL 2.1, and allows no program-scope
+     * variables. */
     .unknown_macros = NAMES("__IMAGE_SUPPORT__", "__OPENCL_VERSION__", "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE",
                             "__amdgcn_feature_", "__amdgcn_target_id__"),
     .is = is,

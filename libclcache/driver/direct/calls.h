@@ -1,5 +1,6 @@
-/* The library's OpenCL calls, for the layer and the worker. Neither links to a loader, which might not be the
- * application's. These private definitions of the clName() functions go through a table instead. */
+/* Defines the OpenCL functions that the library calls, for the layer and the worker. Neither of them links to
+ * a loader, since that might not be the application's loader. These private definitions of the clName()
+ * functions call through the table `below` instead. */
 #ifndef DRIVER_DIRECT_CALLS_H
 #define DRIVER_DIRECT_CALLS_H
 
@@ -7,10 +8,11 @@
 
 #include <CL/cl_icd.h>
 
-/* In the layer: the next layer, or the drivers. In the worker: its driver. */
+/* In the layer, this leads to the next layer or to the drivers. In a worker, it leads to the one driver. */
 extern cl_icd_dispatch below;
 
-/* Above 0 while this thread is in one of those calls, which is then none of the application's. */
+/* This is above 0 while the thread is inside one of those functions, so that the layer can tell our calls
+ * from the application's. */
 extern _Thread_local unsigned own_calls;
 
 /* For a worker: makes those calls go to the driver that owns this platform. */

@@ -1,5 +1,5 @@
-/* A code object of version 3 or later. A note holds its kernels' figures as MessagePack, with the keys that
- * LLVM's "User Guide for AMDGPU Backend" lists. */
+/* Reads AMD's code objects of version 3 or later. An ELF note holds the kernels' figures as MessagePack,
+ * under the keys that LLVM's "User Guide for AMDGPU Backend" lists. */
 #include "driver/inspect/elf_file.h"
 #include "driver/inspect/inspect.h"
 
@@ -11,7 +11,7 @@ static const disassembler llvm_objdump = {
 typedef struct {
     uint64_t number;
     span text;
-    uint64_t children; /* the values that follow as its content: two for each pair of a map */
+    uint64_t children; /* how many values follow as its content; a map has two for each pair */
 } value;
 
 static uint64_t take_big_endian(reader *in, unsigned size)

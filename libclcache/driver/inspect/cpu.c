@@ -1,4 +1,4 @@
-/* The binaries of PoCL and of Intel's CPU runtime, which hold the host's own kind of object files. */
+/* Reads the binaries of PoCL and of Intel's CPU runtime, which hold ordinary object files for the host. */
 #include "driver/inspect/elf_file.h"
 #include "driver/inspect/inspect.h"
 #include "driver/pocl/pocl.h"
@@ -28,7 +28,8 @@ bool inspect_intel_cpu(span binary, kernel_report_list *kernels)
     return known;
 }
 
-/* The code that a launch takes when none was made for its size: that for the required size, or for any. */
+/* Chooses which of a kernel's shared objects to report on: a specialization if the kernel requires a
+ * work-group size, and otherwise the size-independent code. If that is missing, any other will do. */
 static const pocl_file *choose_specialization(const pocl_kernel *kernel)
 {
     const pocl_file *chosen = NULL;

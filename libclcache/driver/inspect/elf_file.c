@@ -13,7 +13,7 @@ static span part_of(span bytes, uint64_t offset, uint64_t size, bool *sound)
 
 static span string_at(span strings, uint32_t offset)
 {
-    /* The limit keeps the time linear for a table without ends. */
+    /* Without a limit, a damaged table that has no NULs would take quadratic time. */
     enum { LONGEST = 1 << 16 };
     if (offset >= strings.size)
         return span_of("");
@@ -56,7 +56,8 @@ bool elf_open(span bytes, elf_file *out)
     span names = part_of(bytes, of_names.sh_offset, of_names.sh_size, &sound);
     for (size_t i = 0; i < count; i++) {
         Elf64_Shdr header = header_at(headers, i);
-        /* NVIDIA's sections of local memory have types of their own, so one that does not fit is no fault. */
+        /* A section that lies outside the file is taken as empty. NVIDIA's sections for local memory take no
+         * room in the file, although their type is not SHT_NOBITS. */
         span content = part_of(bytes, header.sh_offset, header.sh_type == SHT_NOBITS ? 0 : header.sh_size,
                                &(bool){true});
         elf_section section = {

@@ -1,4 +1,4 @@
-/* The sections, functions and notes of a little-endian ELF64 file. */
+/* Reads the sections, functions and notes of a little-endian ELF64 file, with every offset checked. */
 #ifndef DRIVER_INSPECT_ELF_FILE_H
 #define DRIVER_INSPECT_ELF_FILE_H
 
@@ -31,14 +31,14 @@ typedef struct {
     table by_name;                /* of the sections */
 } elf_file;
 
-/* Free the file either way. */
+/* Call elf_close() after a failure too. */
 bool elf_open(span bytes, elf_file *out);
 void elf_close(elf_file *self);
 
-/* The section called `prefix` and then `name`; an empty one when there is none. */
+/* Returns the section whose name is `prefix` followed by `name`, or an empty section if there is none. */
 elf_section elf_find(const elf_file *self, const char *prefix, span name);
 
-/* The content of the first note of this type. */
+/* Returns the content of the first note of this type, which is empty if there is none. */
 span elf_find_note(elf_section notes, uint32_t type);
 
 #endif

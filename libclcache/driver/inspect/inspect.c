@@ -36,7 +36,7 @@ static void add_driver_figures(cl_kernel kernel, const target *device, kernel_re
     if (out->figures[FIGURE_LOCAL_BYTES] == FIGURE_UNKNOWN &&
         !clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local, NULL))
         out->figures[FIGURE_LOCAL_BYTES] = (int64_t)local;
-    /* These answer the same for every kernel. */
+    /* PoCL and Oclgrind report the same private memory size for every kernel, which tells nothing. */
     bool tells_private = device->driver != &pocl_cpu_driver && device->driver != &pocl_driver &&
                          device->driver != &oclgrind_driver;
     if (out->figures[FIGURE_PRIVATE_BYTES] == FIGURE_UNKNOWN && tells_private &&

@@ -1,5 +1,6 @@
-/* What a compiler made of each kernel, as each vendor's binary tells it. Only the tool has this folder's
- * code. A binary may be any bytes: none makes these functions read outside it. */
+/* Reads figures about each kernel, such as its registers and its code size, from each vendor's binary, for
+ * `clcc inspect`. This folder is linked only into the tool. A binary may hold any bytes at all: these
+ * functions never read outside it. */
 #ifndef DRIVER_INSPECT_INSPECT_H
 #define DRIVER_INSPECT_INSPECT_H
 
@@ -21,21 +22,23 @@ enum { FIGURE_UNKNOWN = -1 };
 /* A vendor's program that prints machine code. It takes its options, and then a file. */
 typedef struct {
     const char *program;
-    const char *package; /* that has it */
+    const char *package; /* what a user must install to get the program */
     const char *options[3];
     const char
-        *selector; /* an option to end with the kernel's `selection`; NULL if the file is the kernel's */
+        /* An option to which the kernel's `selection` is appended. It is NULL if the file holds only that
+         * kernel. */
+        *selector;
 } disassembler;
 
-/* Its spans point into the binary. */
+/* What is known about one kernel. The spans point into the binary. */
 typedef struct {
     span name;
     int64_t figures[NUM_FIGURES];
 
     const disassembler *tool; /* NULL when there is no machine code that we can show */
-    span file;                /* to give to that */
+    span file;                /* the bytes to give to the tool */
     span selection;
-    uint32_t symbol; /* the selection, as a number, where that is empty */
+    uint32_t symbol; /* selects the kernel by number, if `selection` is empty */
 } kernel_report;
 
 typedef LIST(kernel_report) kernel_report_list;
@@ -43,14 +46,14 @@ typedef LIST(kernel_report) kernel_report_list;
 /* Fills `kernels`, which stays empty for a binary of an unknown kind, and for a damaged one. */
 void inspect_binary(span binary, kernel_report_list *kernels);
 
-/* Adds what the driver answers for a program, where the binary told nothing. Kernels that the buffer lacks
- * are added, with their names in `names`. */
+/* Asks the driver for the figures that the binary did not give. Kernels that the list lacks are added to it,
+ * and their names point into `names`. */
 void inspect_program(cl_program program, const target *device, kernel_report_list *kernels, buffer *names);
 
-/* Appends a kernel of which nothing is known yet. NULL when memory ran out. */
+/* Appends a kernel of which nothing is known yet. Returns NULL if memory ran out. */
 kernel_report *kernel_report_add(kernel_report_list *kernels, span name);
 
-/* ---- One for each kind of binary. False for any other kind. ---- */
+/* ---- A reader for each kind of binary, which returns false for any other kind ---- */
 
 bool inspect_nvidia(span binary, kernel_report_list *kernels);
 bool inspect_amd(span binary, kernel_report_list *kernels);

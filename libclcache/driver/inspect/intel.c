@@ -1,6 +1,6 @@
-/* The two forms of Intel's GPU binaries: "patch tokens", and the "zebin" that replaced them. Both count
- * scratch memory for a hardware thread, which runs `width` work-items, and put spills and private arrays in
- * it. */
+/* Reads the two formats of Intel's GPU binaries: "patch tokens", and the newer "zebin". Both keep spills and
+ * private arrays in scratch memory, whose size they give for one hardware thread. Such a thread runs `width`
+ * work-items. */
 #include "driver/inspect/elf_file.h"
 #include "driver/inspect/inspect.h"
 
@@ -11,7 +11,7 @@
         "iga64", "libigc-tools", {"--disassemble", "--platform=" platform}, NULL \
     }
 
-/* By the numbers of Intel's igfxfmid.h. */
+/* The numbers are those of Intel's igfxfmid.h. */
 static const struct {
     uint32_t core;
     uint32_t first_product;
@@ -43,10 +43,11 @@ typedef struct {
     uint32_t width;
     uint32_t local;
     uint32_t required;  /* the work-group's size, or 0 */
-    uint64_t of_thread; /* private bytes */
+    uint64_t of_thread; /* private bytes for each hardware thread */
+    /* These are further private bytes, counted for each work-item. */
     uint64_t of_item;
     bool has_scratch;
-    uint32_t spill; /* of a thread; only newer compilers tell it */
+    uint32_t spill; /* bytes for each hardware thread; only newer compilers report it */
 } usage;
 
 static void add_kernel(kernel_report_list *kernels, span name, span code, usage used,
@@ -105,7 +106,8 @@ static bool read_patch_program(span program, kernel_report_list *kernels)
     span header = take_bytes(&in, 28);
     take_bytes(&in, word_at(header, 6));
     for (uint32_t count = word_at(header, 4); count > 0 && !in.overrun; count--) {
-        /* After a checksum and a hash: the sizes of the name, the tokens, the code and three tables. */
+        /* A kernel's header has a checksum and a hash, and then the sizes of its name, its tokens, its code
+         * and three tables. */
         span sizes = take_bytes(&in, 40);
         span name = take_bytes(&in, word_at(sizes, 3));
         span code = take_bytes(&in, word_at(sizes, 5));
@@ -117,8 +119,7 @@ static bool read_patch_program(span program, kernel_report_list *kernels)
     return span_starts_with(header, "CTNI") && !in.overrun;
 }
 
-/* ---- Zebin. Its .ze_info is YAML as the compiler prints it: a key on each line, and two spaces a level.
- * ---- */
+/* ---- Zebin ---- */
 
 static span trim(span text, const char *characters)
 {
@@ -129,7 +130,7 @@ static span trim(span text, const char *characters)
     return text;
 }
 
-/* The number, or the product of a list such as "[ 8, 4, 1 ]". */
+/* Parses a number, or returns the product of a list such as "[ 8, 4, 1 ]". */
 static uint32_t product_of(span list)
 {
     uint32_t product = 1;
@@ -143,6 +144,8 @@ static uint32_t product_of(span list)
     return product;
 }
 
+/* Reads one kernel's lines of the section .ze_info. That is YAML as the compiler prints it, with one key on
+ * each line and two spaces for each level. */
 static usage read_kernel_info(span lines)
 {
     usage used = {0};
@@ -195,8 +198,8 @@ static void read_zebin(const elf_file *file, span info, kernel_report_list *kern
         while (span_starts_with(info, "   "))
             span_split(&info, '\n', &line);
         own.size -= info.size;
-        if (!span_is(name,
-                     "Intel_Symbol_Table_Void_Program")) /* It holds the functions that are not inlined. */
+        /* This entry is not a kernel: it holds the functions that were not inlined. */
+        if (!span_is(name, "Intel_Symbol_Table_Void_Program"))
             add_kernel(kernels, name, elf_find(file, ".text.", name).content, read_kernel_info(own), tool);
     }
 }

@@ -1,15 +1,16 @@
-/* A cubin. Its layout has no public description; the tests hold each figure against ptxas -v. */
+/* Reads NVIDIA's cubins. Their layout has no public description, so the tests compare each figure with what
+ * "ptxas -v" prints. */
 #include "driver/inspect/elf_file.h"
 #include "driver/inspect/inspect.h"
 
 enum {
     IS_KERNEL = 0x10, /* in st_other */
 
-    /* In .nv.info, each with a symbol's number and a value. */
+    /* These attributes are in the section .nv.info, and each has a symbol's number and a value. */
     MIN_STACK_SIZE = 0x12,
     REGISTER_COUNT = 0x2f,
 
-    /* In .nv.info.KERNEL. */
+    /* These are in the section .nv.info.KERNEL. */
     MAX_THREADS = 0x05,
     REQUIRED_THREADS = 0x10,
     TOOLKIT_VERSION = 0x37,
@@ -30,8 +31,9 @@ static bool next_attribute(reader *in, uint32_t *kind, reader *value)
     return !in->overrun;
 }
 
-/* Annotations of kind 1 give the place of each instruction that spills or reloads. From sm_70 on, that has
- * 128 bits, with its operation in the first 12 and its width in bits 73 to 75. */
+/* Counts the bytes that a kernel spills. An annotation of kind 1 gives the offset of an instruction that
+ * spills or reloads. From sm_70 on, an instruction has 128 bits, with its operation in the first 12 and its
+ * width in bits 73 to 75. */
 static int64_t count_spilled(reader annotations, span code)
 {
     enum { SPILL_OR_RELOAD = 1, STORE_LOCAL = 0x387 };
@@ -50,7 +52,8 @@ static int64_t count_spilled(reader annotations, span code)
     return bytes;
 }
 
-/* A work-group has 65,536 registers, in four banks. A warp takes them 256 at a time, from one bank. */
+/* Returns the largest work-group for a kernel that uses this many registers. A work-group can have 65,536
+ * registers, in four banks, and a warp takes its registers from one bank, 256 at a time. */
 static int64_t fit_work_group(int64_t registers)
 {
     int64_t warps = 4 * (65536 / 4 / ((registers + 7) / 8 * 256));
@@ -112,7 +115,7 @@ static void read_kernels(const elf_file *cubin, span binary, kernel_report_list 
         uint32_t symbol = take_u32(&value);
         uint32_t number = take_u32(&value);
         size_t place = 0;
-        /* All ones is the stack of a kernel that recurses. */
+        /* A stack size of UINT32_MAX means that the kernel is recursive, and its size is unknown. */
         if ((kind == REGISTER_COUNT || kind == MIN_STACK_SIZE) && number != UINT32_MAX &&
             table_get(&places, (span){(const char *)&symbol, sizeof symbol}, &place))
             kernels->items[place].figures[kind == REGISTER_COUNT ? FIGURE_REGISTERS : FIGURE_PRIVATE_BYTES] =

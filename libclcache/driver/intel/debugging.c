@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Release 26 needs the last two. */
+/* Release 26 of the driver needs the last two. */
 const driver_setting intel_simulation[] = {
     {INTEL_DEBUGGING, "1"}, {"SetCommandStreamReceiver", "1"},  {"AUBDumpCaptureFileName", "/dev/null"},
     {"UseAubStream", "0"},  {"HardwareInfoOverride", "1x6x16"}, {0}};
@@ -31,7 +31,7 @@ void intel_examine_debugging(target *device)
         return;
     if (!getenv("SetCommandStreamReceiver") || !getenv(INTEL_PRODUCT))
         device_doubt(device, INTEL_DEBUGGING " makes the driver use what no key can hold");
-    /* The driver's library holds the name of each variable that it reads. */
+    /* There are too many debugging variables to list, but the driver's library holds the name of each one. */
     buffer library = {0};
     for (char **variable = environ; device->library.path && *variable && !device->doubt.text[0]; variable++) {
         size_t size = strcspn(*variable, "=");

@@ -7,13 +7,15 @@
 #define INTEL_DEBUGGING "NEOReadDebugKeys"
 #define INTEL_PRODUCT "ProductFamilyOverride"
 
-/* What makes the driver simulate the GPU that INTEL_PRODUCT names. The last has no name. */
+/* These variables make the driver simulate the GPU that INTEL_PRODUCT names. The list ends with a setting
+ * that has no name. */
 extern const driver_setting intel_simulation[];
 
-/* Whether "NAME=VALUE" is named as the debugging variables are, and is none of those above. */
+/* Whether a "NAME=VALUE" has a name in mixed case, as the debugging variables do, and is not one of those
+ * above. */
 bool intel_may_be_for_debugging(const char *variable);
 
-/* Sets the target's doubt when debugging variables are read, unless they do no more than simulate a GPU. */
+/* Sets the device's doubt if the driver reads debugging variables that do more than simulate a GPU. */
 void intel_examine_debugging(target *device);
 
 #endif

@@ -1,5 +1,5 @@
-/* Intel's driver lists a GPU that is not there when its debugging variables tell it to simulate one. It then
- * compiles, loads and creates kernels as for the real one, and runs none. */
+/* Intel's GPU targets. The driver lists a GPU that is not present when its debugging variables tell it to
+ * simulate one. It then compiles, loads and creates kernels as it would for the real GPU, but runs none. */
 #include "driver/intel/debugging.h"
 #include "driver/isa.h"
 
@@ -15,8 +15,8 @@
 enum { DEVICE_IP_VERSION = 0x4250, DEVICE_ID = 0x4251 };
 #define SECTION_SPIRV 0xff000009U
 
-/* The aliases are patterns of "IP-VERSION PCI-ID" for release 22, where the first does not tell chips apart.
- */
+/* In release 22 of the driver, the IP version alone does not tell chips apart. The aliases serve that
+ * release: they are patterns for the IP version and the PCI id, both in hex. */
 static const isa sets[] = {
     {"ptl", "Panther Lake", &intel_family, IP(30, 0), .aliases = NULL},
     {"lnl", "Lunar Lake", &intel_family, IP(20, 4), .aliases = NULL},
@@ -51,8 +51,8 @@ static bool is(const target *device, const isa *set)
     return found;
 }
 
-/* A real device would not read the other debugging variables, so the simulated one must not see them. Those
- * that it reads in any case are in the key, and stay. */
+/* Simulating a GPU makes the driver read every debugging variable, which it would not do for a real one. So
+ * any that the user has set are removed, except those that it always reads, which are in the key. */
 static void simulate(const isa *set, variable_setter *put)
 {
     const char *const *counted =
@@ -62,6 +62,7 @@ static void simulate(const isa *set, variable_setter *put)
             continue;
         char *name = strndup(environ[i], strcspn(environ[i], "="));
         if (name && getenv(name) && put(name, NULL))
+            /* Removing a variable moves the others, so the loop starts again. */
             i = (size_t)-1;
         free(name);
     }
@@ -71,8 +72,8 @@ static void simulate(const isa *set, variable_setter *put)
     put("NEO_CACHE_PERSISTENT", "0");
 }
 
-/* Given machine code that it does not want, the driver compiles the binary's SPIR-V in silence. With that
- * section disguised it refuses the binary, and that is a miss. */
+/* If the machine code does not suit the GPU, the driver silently compiles the binary's SPIR-V instead. With
+ * the header of that section erased, it refuses the binary, and the caller sees a miss. */
 static bool fit_binary(const target *device, span binary, bool is_object, buffer *out)
 {
     (void)device;

@@ -11,10 +11,12 @@
 #define FRONT_END "libnvidia-nvvm.so.4"
 #define ASSEMBLER "libnvidia-ptxjitcompiler.so.1"
 
-/* The front end takes a list of these, each followed by its values, and then a zero. */
+/* The front end takes an array of properties. Each is one of these numbers followed by its values, and a zero
+ * ends the array. */
 enum { WITH_HEADER = 1, WITH_CAPABILITY = 3, WITH_LANGUAGE = 4, WITH_DRIVER_FLAG = 5, DEFAULT_LANGUAGE = 30 };
 
-/* From this one on, the driver assembles with the instructions that later GPUs may lack. */
+/* From this compute capability on, the driver assembles for the "a" form of a GPU, such as sm_90a, whose
+ * instructions later GPUs may lack. */
 enum { FIRST_SPECIFIC = 90 };
 
 typedef int text_size_query(void *job, size_t *size);
@@ -37,6 +39,7 @@ static struct {
     text_query *cubin, *errors, *remarks;
 } calls;
 
+/* Whether this release of the assembler takes --split-compile. */
 static bool can_split;
 
 static bool load_calls(reason *why)
@@ -72,7 +75,8 @@ static bool load_calls(reason *why)
     return true;
 }
 
-/* The assembler knows a GPU if it does not complain of its name, whatever it thinks of the PTX. */
+/* Assembling an empty program shows whether the assembler knows the GPU, and whether it can use several
+ * cores. */
 bool nvidia_compiler_load(unsigned capability, reason *why)
 {
     static const char empty[] = ".version 6.0\n.target sm_50\n.address_size 64\n";

@@ -9,7 +9,7 @@
 #include "base/list.h"
 #include "base/reason.h"
 
-/* Loads the libraries, once, and asks whether they know this GPU. Call it before the rest. */
+/* Loads the libraries and checks that they know this GPU. Call it before the other functions. */
 bool nvidia_compiler_load(unsigned capability, reason *why);
 
 typedef struct {
@@ -19,20 +19,21 @@ typedef struct {
 
 typedef LIST(nvidia_header) nvidia_header_list;
 
-/* Appends the options that the driver gives both steps of a build from source. */
+/* Appends the given options, and those that the driver adds for both steps from source to PTX. */
 void nvidia_add_options(unsigned capability, const char *given, buffer *options);
 
-/* `headers` is of nvidia_header. */
+/* Compiles source to bitcode. `headers` may be NULL. */
 bool nvidia_compile_source(unsigned capability, const char *source, const char *options,
                            const nvidia_header_list *headers, buffer *out, buffer *log);
 
-/* `modules` is of span. */
+/* Links modules of bitcode into one. */
 bool nvidia_link_bitcode(const span_list *modules, buffer *out, buffer *log);
 
-/* The PTX has no NUL of its own. `options` may be NULL. */
+/* Compiles bitcode to PTX, whose size does not include a final NUL. `options` may be NULL. */
 bool nvidia_compile_bitcode(unsigned capability, span bitcode, const char *options, buffer *out, buffer *log);
 
-/* Uses all cores. The driver assembles a linked program with one option less. */
+/* Assembles PTX into a cubin, on all cores. `is_linked` is true for the result of clLinkProgram, which the
+ * driver assembles without -pic=false. */
 bool nvidia_assemble(unsigned capability, span ptx, const char *options, bool is_linked, buffer *out,
                      buffer *log);
 

@@ -1,4 +1,4 @@
-/* NVIDIA's instruction sets. Their number is the compute capability, as 90 for 9.0. */
+/* NVIDIA's targets. The number of each is its compute capability, such as 90 for 9.0. */
 #include "driver/isa.h"
 #include "driver/nvidia/platform.h"
 
@@ -40,8 +40,8 @@ static bool is(const target *device, const isa *set)
     return capability_of(device) == set->number;
 }
 
-/* A cubin also runs on later GPUs of its generation. From 9.0 on, it may have instructions of its GPU alone.
- */
+/* A cubin also runs on later GPUs with the same major number. From 9.0 on, though, it may hold instructions
+ * that only its own GPU has. */
 static bool runs(const target *device, const isa *set)
 {
     unsigned own = capability_of(device);

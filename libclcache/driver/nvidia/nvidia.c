@@ -1,6 +1,7 @@
-/* NVIDIA's binary is PTX, which is compiled again at every load. clCreateProgramWithBinary also takes a
- * cubin, though no document says so, and the driver leaves its own in its cache: a file there holds the PTX,
- * and then the ELF image. */
+/* Completes the binaries of NVIDIA's driver. The driver's own binary is PTX, which it compiles again at every
+ * load. But clCreateProgramWithBinary also takes a cubin, which is machine code, although no document says
+ * so. The driver leaves the cubin in its own cache, in a file that holds the PTX and then the ELF image, and
+ * we take it from there. */
 #include "base/file.h"
 #include "driver/image.h"
 #include "driver/nvidia/ptx.h"
@@ -17,7 +18,8 @@ typedef struct {
     buffer cubin;
 } cubin_search;
 
-/* Removes what it has seen, so that a worker's next search does not grow with the programs before it. */
+/* Looks for the cubin in a file or folder of the driver's cache. Each file is removed once it has been read,
+ * so that a worker's later searches do not grow longer. */
 static void search_item(void *user, const char *path, const char *name)
 {
     cubin_search *self = user;
@@ -38,7 +40,8 @@ static void search_item(void *user, const char *path, const char *name)
     unlink(path);
 }
 
-/* What a host program can learn of a kernel, and plans its launches by. */
+/* What an application can ask about a kernel in order to plan its launches. The cubin must give the same
+ * answers as the source. */
 typedef struct {
     cl_uint arguments;
     size_t group_size;
@@ -113,7 +116,8 @@ static completion_result find_cubin(completion_job *job)
     return COMPLETION_MACHINE_CODE;
 }
 
-/* PTX that has a faster form for sm_90a is replaced by that, if the driver takes it. */
+/* If the PTX has a faster form for sm_90a (see driver/nvidia/ptx.h) and the driver accepts that, the cubin is
+ * made from that form. */
 static completion_result complete_binary(completion_job *job)
 {
     buffer faster = {0};
@@ -134,7 +138,7 @@ static completion_result complete_binary(completion_job *job)
     return result;
 }
 
-/* ---- With an empty cache, the driver compiles kernels of its own for every first context. ---- */
+/* ---- Saving the kernels that the driver compiles for its first context, when its cache is empty ---- */
 
 typedef struct {
     size_t folder_size;
@@ -160,7 +164,8 @@ static void save_start(buffer *saved)
         folder_each(folder, save_item, &(start_saver){strlen(folder), saved});
 }
 
-/* The files are named for their input and the driver's build, so they are the ones that it would write. */
+/* Each file's name depends on its input and on the driver's build, so these are exactly the files that the
+ * driver would write itself. An existing index is left alone. */
 static void restore_start(span saved)
 {
     const char *chosen = secure_getenv("CUDA_CACHE_PATH");

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a real device lists, as far as a kernel can tell. The compiler defines the same macros for each GPU.
- */
+/* The extensions of a real device that matter to a kernel. The compiler defines the same macros for every
+ * GPU. */
 #define EXTENSIONS                                                                                           \
     "cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics cl_khr_local_int32_base_atomics " \
     "cl_khr_local_int32_extended_atomics cl_khr_int64_base_atomics cl_khr_int64_extended_atomics "           \
@@ -235,7 +235,8 @@ static cl_int CL_API_CALL get_build_info(cl_program handle, cl_device_id device,
                                          : CL_INVALID_VALUE;
 }
 
-/* A kernel is no more than the place of its name in the PTX. Returns how many there are. */
+/* Lists up to `room` kernels, and returns how many there are in all. A kernel's handle is simply a pointer to
+ * its name in the PTX. */
 static cl_uint list_kernels(const nvidia_program *program, cl_uint room, cl_kernel *kernels)
 {
     cl_uint count = 0;
@@ -285,7 +286,7 @@ static cl_int CL_API_CALL get_program_info(cl_program handle, cl_uint query, siz
                                            : CL_INVALID_VALUE;
 }
 
-/* Only a real device could answer the queries that such a kernel is created for. */
+/* This always fails. It is called in order to query a kernel, and only a real device could answer. */
 static cl_kernel CL_API_CALL create_kernel(cl_program handle, const char *name, cl_int *error)
 {
     (void)handle, (void)name;

@@ -1,14 +1,14 @@
-/* A small OpenCL driver of our own over NVIDIA's compiler libraries, so that a worker compiles with them as
- * it does with any driver. It has one device, and only the calls that compiling takes. */
+/* A small OpenCL driver of our own, built on NVIDIA's compiler libraries, so that a worker can compile with
+ * them just as it does with any other driver. It has one device, and only the calls that compiling needs. */
 #ifndef DRIVER_NVIDIA_PLATFORM_H
 #define DRIVER_NVIDIA_PLATFORM_H
 
 #include "driver/driver.h"
 
-/* NULL when the libraries are missing, or do not know this GPU. Not for several threads. */
+/* Returns NULL if the libraries are missing or do not know this GPU. Only one thread may use the platform. */
 cl_platform_id nvidia_platform_open(unsigned capability, reason *why);
 
-/* As a driver's finish(), for a program of this platform: its cubin, with the PTX to fall back on. */
+/* Completes a program of this platform: the binary becomes its cubin, and the PTX becomes the fallback. */
 completion_result nvidia_platform_complete(completion_job *job);
 
 #endif

@@ -1,5 +1,6 @@
-/* Baselines: levels of x86-64, for each of which a distribution's PoCL has a kernel library. A variable makes
- * PoCL compile for one, and the code then runs on any CPU that has its features, with the same PoCL. */
+/* PoCL's targets, which are baselines: levels of x86-64 for each of which a distribution's PoCL has a kernel
+ * library. A variable makes PoCL compile for a baseline. The code then runs on any CPU that has the
+ * baseline's features, with the same build of PoCL. */
 #include "driver/isa.h"
 #include "driver/pocl/pocl.h"
 
@@ -12,12 +13,13 @@
 #define VARIABLE "POCL_KERNELLIB_NAME"
 #define HASH_MARK " HSTR: "
 
-/* All that LLVM may use for the CPU that PoCL names, which is more than PoCL itself asks of the host. */
+/* A baseline's number has a bit for each level that it includes. A level covers every feature that LLVM may
+ * use for the CPU that PoCL names, which is more than PoCL itself checks for. */
 enum {
     SSE2 = 1,
-    SSSE3 = SSE2 | 2,  /* with SSE3 and CMPXCHG16B */
-    SSE41 = SSSE3 | 4, /* with nothing more */
-    AVX = SSE41 | 8,   /* with SSE4.2, POPCNT and PCLMUL */
+    SSSE3 = SSE2 | 2, /* with SSE3 and CMPXCHG16B */
+    SSE41 = SSSE3 | 4,
+    AVX = SSE41 | 8, /* with SSE4.2, POPCNT and PCLMUL */
     F16C = AVX | 16,
     FMA4 = AVX | 32,    /* with XOP, SSE4a, LZCNT and AES */
     AVX2 = F16C | 64,   /* with FMA, BMI, BMI2, LZCNT and MOVBE */
@@ -36,7 +38,7 @@ static const isa sets[] = {
     {0},
 };
 
-/* Each level's own bit, where the CPU has what that level adds. */
+/* Sets the bit of each level whose additional features this CPU has. */
 static unsigned read_host_features(void)
 {
 #if defined(__x86_64__)
@@ -67,7 +69,7 @@ static unsigned read_host_features(void)
 #endif
 }
 
-/* CPUID takes microseconds in a virtual machine. */
+/* The answer is kept, because each CPUID instruction takes microseconds in a virtual machine. */
 static unsigned host_features(void)
 {
     static _Atomic unsigned known;
@@ -76,7 +78,7 @@ static unsigned host_features(void)
     return known;
 }
 
-/* What PoCL hashes to tell its devices apart, such as "cpu-x86_64-pc-linux-gnu-haswell". */
+/* Returns the text that PoCL hashes to tell its devices apart, such as "cpu-x86_64-pc-linux-gnu-haswell". */
 static span hashed_text(const target *device)
 {
     span version = isa_device_property(device, "device version");
@@ -96,7 +98,7 @@ static bool is(const target *device, const isa *set)
     return false;
 }
 
-/* An application that names a baseline gets nothing above it. */
+/* If the application has chosen a baseline with the variable, it gets no code for a higher one. */
 static bool runs(const target *device, const isa *set)
 {
     const isa *named = isa_find(isa_device_property(device, "variable " VARIABLE));
@@ -104,7 +106,8 @@ static bool runs(const target *device, const isa *set)
     return (set->number & features) == set->number;
 }
 
-/* Without its bitcode, PoCL cannot add code for the host to it. */
+/* Seals the binary, so that PoCL cannot add code for this host's CPU to it, and gives it this device's hash,
+ * without which PoCL would refuse it. */
 static bool fit_binary(const target *device, span binary, bool is_object, buffer *out)
 {
     enum { HASH_AT = 8 };
@@ -118,7 +121,7 @@ static bool fit_binary(const target *device, span binary, bool is_object, buffer
         buffer_add_span(out, binary);
     pocl_archive_free(&archive);
 
-    /* As pocl_binary_get_device_id() computes it. */
+    /* This is the hash that pocl_binary_get_device_id() computes. */
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
     span text = hashed_text(device);
     for (size_t i = 0; i < text.size; i++)

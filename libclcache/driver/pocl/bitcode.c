@@ -2,7 +2,8 @@
 
 #include "driver/library.h"
 
-/* As llvm-c/Core.h, BitReader.h and BitWriter.h declare them. Every reference is an opaque pointer. */
+/* These are the functions as llvm-c/Core.h, BitReader.h and BitWriter.h declare them, with each of LLVM's
+ * reference types as a plain pointer. */
 #define FUNCTIONS(F)                                                                     \
     F(void *, ContextCreate, void)                                                       \
     F(void, ContextDispose, void *)                                                      \
@@ -59,7 +60,7 @@ bool bitcode_prune(const target *device, span module, bool (*keep)(const void *u
     void *input = api.CreateMemoryBufferWithMemoryRangeCopy(module.data, module.size, "");
     void *parsed = NULL;
     bool changed = false;
-    /* Each round frees the callees of the one before. */
+    /* Deleting a function may leave its callees unused, so this repeats until nothing changes. */
     if (api.ParseBitcodeInContext2(context, input, &parsed) == 0)
         while (delete_unused(&api, parsed, keep, user) > 0)
             changed = true;

@@ -1,12 +1,13 @@
-/* LLVM bitcode, through the C interface of the LLVM that a driver has loaded. For workers only. */
+/* Removes unused functions from LLVM bitcode, through the C interface of the LLVM that a driver has loaded.
+ * Only workers use this. */
 #ifndef DRIVER_POCL_BITCODE_H
 #define DRIVER_POCL_BITCODE_H
 
 #include "base/buffer.h"
 #include "driver/target.h"
 
-/* Appends the module without the functions that nothing uses and that `keep` does not want. False when there
- * is none, or the device's driver does not offer that interface. */
+/* Appends the module without the functions that nothing uses and for which `keep` returns false. Returns
+ * false if there is no such function, or if the driver's LLVM lacks the C interface. */
 bool bitcode_prune(const target *device, span module, bool (*keep)(const void *user, span name),
                    const void *user, buffer *out);
 

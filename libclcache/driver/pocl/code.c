@@ -1,4 +1,4 @@
-/* What an archive holds, and making one archive from others. */
+/* The functions of driver/code.h that list what an archive holds, or make one archive from others. */
 #include "driver/pocl/pocl.h"
 
 #include <string.h>
@@ -90,7 +90,8 @@ bool code_cut(span binary, span kernel, buffer *out)
     return known && !out->failed;
 }
 
-/* The name stays the same while the binary gains launch sizes, so that they join the files that are there. */
+/* The name depends on the bitcode and not on the machine code. So a binary that gains specializations keeps
+ * its folder, and only the new files need to be written. */
 digest pocl_folder_name(const pocl_archive *archive, span origin, bool is_open)
 {
     const pocl_file *bitcode = pocl_archive_bitcode(archive);

@@ -13,11 +13,11 @@ typedef struct {
     void (*visit)(void *user, const char *path);
     void *user;
     int depth;
-    const char *kernel; /* the name of its folder */
+    const char *kernel; /* the name of the kernel's folder */
 } walk;
 
-/* Whether a file is KERNEL.so, the name that PoCL gives it once it is whole. PoCL may clip a long name in two
- * ways for the folder and the file, and both keep its start. */
+/* Whether a file is called KERNEL.so, the name that PoCL gives it once it is whole. PoCL may shorten a long
+ * name differently for the folder and for the file, so only the start that both keep is compared. */
 static bool is_named_for(const char *kernel, const char *file)
 {
     enum { ALWAYS_KEPT = 18 };
@@ -27,7 +27,7 @@ static bool is_named_for(const char *kernel, const char *file)
            strncmp(file, kernel, stem < ALWAYS_KEPT ? stem : ALWAYS_KEPT) == 0;
 }
 
-/* Visits each KERNEL/VARIANT/KERNEL.so. */
+/* Visits each KERNEL/SPECIALIZATION/KERNEL.so. */
 static void walk_item(void *user, const char *path, const char *name)
 {
     const walk *self = user;
@@ -51,7 +51,7 @@ size_t code_count(const char *folder)
     return count;
 }
 
-/* The time of this file is when the folder was last disowned. */
+/* code_disown() writes this file, and only files that are newer than it are collected. */
 #define DISOWNED "%s/disowned"
 
 void code_disown(const char *folder)
@@ -62,7 +62,7 @@ void code_disown(const char *folder)
     buffer_free(&path);
 }
 
-/* 0 for a file that is missing. */
+/* Returns when the file was last written, or 0 if it is missing. */
 static uint64_t time_of(const char *path)
 {
     struct stat status = {0};
@@ -75,7 +75,7 @@ typedef struct {
     uint64_t disowned;
     size_t folder_size;
     table positions;    /* of the archive's kernels, by name */
-    table paths;        /* those that the archive has */
+    table paths;        /* of the files that the archive has already */
     LIST(buffer) owned; /* the paths and contents that were read */
     uint64_t bytes;
     bool gained;

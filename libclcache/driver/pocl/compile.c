@@ -1,9 +1,9 @@
-/* Has PoCL compile exactly the code that is asked for. Runs in a worker, whose PoCL cache is private.
+/* Makes PoCL compile exactly the code that is asked for. This runs in a worker, whose PoCL cache is private.
  *
- * The only call that makes PoCL compile a kernel without running it is the query for the program's binary. It
- * compiles size-independent code for every kernel, and then the specialization that a variable names, but
- * passes over each file that exists. So a stub goes where a file is not wanted. No stub may reach an entry.
- */
+ * The only call that makes PoCL compile a kernel without running it is the query for the program's binary.
+ * That query compiles size-independent code for every kernel, and then the specialization that a variable
+ * names, but it skips each file that exists already. So we put a stub, which is a shared object with no code,
+ * wherever a file is not wanted. No stub may ever reach an entry. */
 #include "base/file.h"
 #include "driver/library.h"
 #include "driver/pocl/bitcode.h"
@@ -15,7 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Set once a binary came in a format from which we cannot take the stubs out. */
+/* This is set when PoCL has returned a binary in a format that we cannot read, and so cannot take the stubs
+ * out of. No stubs are used after that. */
 static bool is_format_unknown;
 
 /* Appends a name as pocl_hash_clipped_name() shortens it. */
@@ -47,7 +48,8 @@ typedef struct {
 
 static void link_stub(const stub_request *self, const char *stub, const char *folder, const char *name)
 {
-    /* The longest name of a folder and of a file: in PoCL 7, 6, 5, and before. */
+    /* Each pair is the longest name of a folder and of a file: in PoCL 7, in 6, in 5, and in earlier
+     * versions. */
     static const size_t limits[][2] = {{59, 59}, {64, 59}, {255, 250}, {SIZE_MAX, SIZE_MAX}};
     buffer path = {0};
     for (size_t i = 0; i < (strlen(name) > limits[0][0] ? LENGTH(limits) : 1); i++) {
@@ -58,7 +60,8 @@ static void link_stub(const stub_request *self, const char *stub, const char *fo
         folder_make(buffer_text(&path));
         add_clipped(self->device, name, limits[i][1], &path);
         buffer_add_text(&path, ".so");
-        int ignored = symlink(stub, buffer_text(&path)); /* Without it, PoCL merely compiles more. */
+        /* If this fails, PoCL merely compiles more. */
+        int ignored = symlink(stub, buffer_text(&path));
         (void)ignored;
     }
     buffer_free(&path);
@@ -90,7 +93,8 @@ static void add_stubs_below(void *user, const char *path, const char *name)
     folder_each(path, add_stubs, user);
 }
 
-/* The program's folder is two levels down, and its name is a hash. All that are there are of this job. */
+/* The program's folder is two levels down in the cache, under a hash that we cannot compute. Every folder
+ * there gets stubs, which is safe because the cache is emptied after each job. */
 void pocl_before_query(const target *device, cl_program program)
 {
     stub_request work = {.device = device};
@@ -137,8 +141,7 @@ static bool replace_binary(completion_job *job, const pocl_archive *archive)
     return !written.failed;
 }
 
-/* Takes the stubs out. Also prunes the bitcode, which keeps each function that is not static, used or not,
- * and is parsed for each kernel that is compiled: with hashcat's headers that took 0.4 s. */
+/* Takes the stubs out of the binary, and prunes its bitcode. */
 completion_result pocl_complete(completion_job *job)
 {
     pocl_archive archive;
@@ -157,8 +160,9 @@ completion_result pocl_complete(completion_job *job)
     return result;
 }
 
-/* A worker starts with a row of commas in the variable, which PoCL takes for an empty list. It is changed in
- * place, because PoCL 3.1 keeps a copy of the first value that it reads. */
+/* Tells PoCL which specialization to compile. PoCL 3.1 keeps a copy of the first value of the variable that
+ * it reads, so setenv() would have no effect, and that copy is overwritten instead. To make room, a worker
+ * starts with a row of commas in the variable, which PoCL takes for an empty list. */
 static void name_specialization(const target *device, const char *specialization)
 {
     char *(*option)(const char *name, const char *otherwise);
@@ -201,8 +205,8 @@ static bool compile_placed(completion_job *job, const placed_code *placed, launc
     return true;
 }
 
-/* Leaves the job an archive with only the new specialization. A stub is not machine code, and was not
- * collected. */
+/* Replaces the job's binary with an archive that holds only the new specialization. The stub is not among the
+ * collected files, because it does not pass for machine code. */
 static bool keep_specialization(completion_job *job, span collected, launch_size wanted)
 {
     pocl_archive archive;
@@ -219,7 +223,8 @@ static bool keep_specialization(completion_job *job, span collected, launch_size
 
 bool pocl_compile_kernel(completion_job *job, launch_size wanted)
 {
-    /* PoCL remembers by the folder's name what it has loaded, and would not compile it again. */
+    /* PoCL remembers what it has loaded by the folder's name and would not compile it again, so each job gets
+     * a folder of its own. */
     static size_t jobs;
     char origin[24];
     snprintf(origin, sizeof origin, "%zu", jobs++);

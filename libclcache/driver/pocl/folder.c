@@ -1,6 +1,8 @@
-/* PoCL runs a kernel from a shared object in the folder that the binary names. We name that folder and write
- * it before PoCL would. PoCL syncs each file, trusts one that is already there, and ignores a failed write,
- * after which 3.1 aborts at the launch and 7.1 skips it. We compare, and check each write. */
+/* Unpacks a binary into PoCL's cache. PoCL runs a kernel from a shared object in the folder that the binary
+ * names. We choose that name, and write the files before PoCL would, because PoCL's own unpacking is slow and
+ * unsafe: it syncs each file, trusts a file that is already there, and ignores a failed write, after which
+ * version 3.1 aborts at the launch and 7.1 skips the launch. We compare existing files, and check each
+ * write. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scratch.h"
@@ -22,7 +24,7 @@ static bool keeps_cache(void)
     return !enabled || *enabled == '1';
 }
 
-/* As pocl_cache_init_topdir() decides it. */
+/* This follows PoCL's pocl_cache_init_topdir(). */
 void pocl_add_cache_folder(buffer *path)
 {
     const char *chosen = secure_getenv("POCL_CACHE_DIR");
@@ -94,8 +96,8 @@ static int unpack(const pocl_archive *archive, const char *folder)
     return error;
 }
 
-/* Without bitcode PoCL cannot compile, and runs a kernel's size-independent code. PoCL 3.1 asserts that the
- * first group of files is there, so a file takes the bitcode's place. */
+/* Without bitcode PoCL cannot compile, so it runs the size-independent code for a new launch size. PoCL 3.1
+ * asserts that the first group of files is there, so a placeholder takes the bitcode's place. */
 void pocl_seal(pocl_archive *archive, code_form form)
 {
     pocl_file *bitcode = pocl_archive_bitcode(archive);
@@ -127,8 +129,9 @@ static int fill_folder(const pocl_archive *archive, code_form form, uint64_t lim
     buffer root = {0};
     buffer top = {0};
     pocl_folder_above(folder, 1, &root);
-    /* Launch sizes that the entry has no room for collect in its folder, which must then be able to go too.
-     */
+    /* Once a kernel has reached its limit, further specializations pile up in the folder and nowhere else. So
+     * the size limit is enforced now, while this process does not yet hold the folder and it can still be
+     * removed. */
     if (form == CODE_OPEN && has_full_kernel(archive))
         unpacked_trim(buffer_text(&root), limit, 0);
     unpacked_hold(folder);

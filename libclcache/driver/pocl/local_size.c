@@ -24,8 +24,7 @@ static int probe_launch(cl_kernel kernel, cl_context context, cl_device_id devic
     return error;
 }
 
-/* PoCL's choice does not depend on the kernel, so one kernel that reports it serves the worker's whole life.
- */
+/* PoCL's choice does not depend on the kernel, so one probe serves for the worker's whole life. */
 bool pocl_choose_local_size(cl_context context, cl_device_id device, size_t size[3])
 {
     static const char source[] =

@@ -1,6 +1,8 @@
-/* PoCL compiles a specialization of a kernel at its first launch with each launch size, and keeps it as a
- * shared object in its cache. Its binary is an archive of those files and of the bitcode that they are
- * compiled from. */
+/* The tables of driver/driver.h for PoCL.
+ *
+ * PoCL builds a program only as far as LLVM bitcode. It compiles a specialization of a kernel at the first
+ * launch with each launch size, and keeps that as a shared object in its cache. Its binary is an archive of
+ * those files and of the bitcode. */
 #include "driver/pocl/pocl.h"
 
 #include "base/file.h"
@@ -10,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* To size a binary, PoCL 3.1 to 7.1 write to 256 MiB from an unchecked malloc(). */
+/* To learn a binary's size, PoCL 3.1 to 7.1 write it to 256 MiB from a malloc() that they do not check. */
 #define QUERY_ROOM ((size_t)(256 + 64) << 20)
 
 static bool why_absent(reason *why)
@@ -34,12 +36,14 @@ static const char *wants_scratch(void)
     path_add_absolute(&path, buffer_text(&chosen));
     /* Without a home, PoCL would load code from a folder that all users share. */
     bool is_shared = !getenv("POCL_CACHE_DIR") && span_starts_with(buffer_span(&path), "/tmp/pocl/");
-    /* The nearest folder that exists is put to the test, so that a machine without PoCL gets none of its. */
+    /* We test the nearest folder that exists and create none, so that a machine without PoCL does not get
+     * PoCL's folders. */
     for (char *slash; path.size > 1 && access(path.data, F_OK) != 0 && errno == ENOENT &&
                       (slash = strrchr(path.data, '/'));)
         buffer_truncate(&path, slash > path.data ? (size_t)(slash - path.data) : 1);
     bool usable = !is_shared && pocl_check_cache_folder(buffer_text(&path)) == 0;
-    /* For root, only an attempt shows that a folder such as /proc takes nothing. */
+    /* Root passes every check of permissions, so only an attempt shows that a folder such as /proc cannot be
+     * written. */
     buffer_add_text(&path, "/.clcache-XXXXXX");
     usable = usable && !path.failed && mkdtemp(path.data) && rmdir(path.data) == 0;
     buffer_free(&chosen);
@@ -53,7 +57,8 @@ static void add_unpacked_root(buffer *path)
     buffer_format(path, "/%.*s", (int)strlen(POCL_OUR_FOLDERS) - 1, POCL_OUR_FOLDERS);
 }
 
-/* The query takes whatever is in PoCL's cache, where a file may be cut short or still being written. */
+/* PoCL puts whatever is in its cache into the binary, even a file that is cut short or is still being
+ * written. Only whole shared objects are kept. */
 static void adopt(buffer *binary)
 {
     pocl_archive archive;
@@ -103,5 +108,5 @@ const driver pocl_cpu_driver = {
     .after_job = pocl_after_job,
 };
 
-/* Its other back ends keep other files, and get the plain path. */
+/* PoCL's other back ends keep different files, so their binaries are stored as they are. */
 const driver pocl_driver = {.query_room = QUERY_ROOM};

@@ -1,4 +1,4 @@
-/* What the files of this folder share. */
+/* The functions that the files of driver/pocl share. pocl.c explains how PoCL compiles. */
 #ifndef DRIVER_POCL_POCL_H
 #define DRIVER_POCL_POCL_H
 
@@ -6,7 +6,7 @@
 #include "driver/driver.h"
 #include "driver/pocl/archive.h"
 
-/* The kernel with which PoCL sets the variables of a program's own scope. */
+/* The name of the hidden kernel with which PoCL initializes program-scope variables. */
 #define POCL_INITIALIZER "pocl.gvar.init"
 
 /* A specialization's shared object defines a function that is named for the kernel between these two. */
@@ -15,7 +15,8 @@
 
 /* ---- code.c ---- */
 
-/* The name of the folder for a binary in one of its forms. */
+/* Returns the name of the folder that a binary is unpacked into. Its open and its sealed form get different
+ * ones. */
 digest pocl_folder_name(const pocl_archive *archive, span origin, bool is_open);
 
 /* Adds a specialization to a kernel, unless the kernel has it or has reached its limit. */
@@ -29,10 +30,10 @@ void pocl_add_cache_folder(buffer *path);
 /* Appends the path that is `levels` above a program's folder, and returns the buffer's text. */
 const char *pocl_folder_above(const char *folder, int levels, buffer *path);
 
-/* Takes away what PoCL could compile from. */
+/* Removes the bitcode, and for CODE_STRICT also each kernel that has no size-independent code. */
 void pocl_seal(pocl_archive *archive, code_form form);
 
-/* Whether PoCL can compile with its cache in this folder. Gives 0 or an errno value. */
+/* Checks that PoCL can compile with its cache in this folder. Returns 0 or an errno value. */
 int pocl_check_cache_folder(const char *path);
 
 /* ---- compile.c, for workers ---- */

@@ -21,7 +21,8 @@ static void set_bits(char *data, size_t at, size_t width, unsigned value)
         data[at / 8] = (char)((data[at / 8] & ~(1 << at % 8)) | (int)(value >> i & 1) << at % 8);
 }
 
-/* How many of the characters before `text_end`, up to `limit`, the bits before `end` spell. */
+/* Compares backward: returns how many of the characters before `text_end`, up to `limit`, equal the
+ * characters of `width` bits that end at bit `end` of the module. */
 static size_t spelled_backward(const char *module, size_t end, size_t width, const char *text_end,
                                size_t limit)
 {
@@ -32,7 +33,8 @@ static size_t spelled_backward(const char *module, size_t end, size_t width, con
     return count;
 }
 
-/* A count is written five bits at a time, each with a sixth that says whether more follow. */
+/* Whether this count ends at bit `end`. A count is written five bits at a time, with a sixth bit that says
+ * whether more follow. */
 static bool count_ends_at(const char *module, size_t end, size_t count)
 {
     size_t pieces = 1;

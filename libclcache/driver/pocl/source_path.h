@@ -1,5 +1,6 @@
-/* PoCL compiles a temporary copy of each source, and the bitcode in its binary keeps that file's path. The
- * path tells the value of POCL_CACHE_DIR, HOME or TMPDIR, and nothing reads it. */
+/* Hides a private path in PoCL's binaries. PoCL compiles a temporary copy of each source, and the bitcode
+ * keeps that file's path. Nothing reads the path, but it reveals the value of POCL_CACHE_DIR, HOME or
+ * TMPDIR. */
 #ifndef DRIVER_POCL_SOURCE_PATH_H
 #define DRIVER_POCL_SOURCE_PATH_H
 

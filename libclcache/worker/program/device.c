@@ -29,7 +29,7 @@ static void make_drivers_private(const char *folder)
         }
 }
 
-/* As cl_khr_icd tells a loader to. */
+/* Asks a driver for its platforms in the way that cl_khr_icd prescribes for a loader. */
 static cl_uint list_platforms(void *library, cl_platform_id *platforms)
 {
     void *(*find)(const char *name);
@@ -73,7 +73,7 @@ static bool is_wanted(const target *device, wanted_device wanted)
     return strcmp(digest_to_hex(set ? isa_digest(set, device) : device->digest).text, wanted.digest) == 0;
 }
 
-/* False when the platform lacks the device. Otherwise the context is set, or the error. */
+/* Returns false if the platform lacks the device. Otherwise sets either the context or *error. */
 static bool open_on_platform(worker_device *self, cl_platform_id platform, wanted_device wanted, int *error)
 {
     const cl_context_properties listing[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform,
@@ -122,7 +122,9 @@ static void read_icd_file(void *user, const char *path, const char *name)
     buffer_free(&text);
 }
 
-/* The driver need not be among those that the loader was told of, since it lists no device there. */
+/* Looks for the driver's library in the ICD files, and falls back on its bare name. The system's folder is
+ * searched even if OCL_ICD_VENDORS names another one, because a user has no reason to put a driver without
+ * hardware there. */
 static void find_library(library_search *search)
 {
     const char *chosen = getenv("OCL_ICD_VENDORS");

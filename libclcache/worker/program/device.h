@@ -1,4 +1,5 @@
-/* The one device of a worker. No loader is involved, so the driver is the very one that the caller has. */
+/* Opens the one device that a worker compiles for. The worker loads the driver's library directly, with no
+ * loader, so that it gets exactly the driver that the caller has. */
 #ifndef WORKER_PROGRAM_DEVICE_H
 #define WORKER_PROGRAM_DEVICE_H
 
@@ -9,7 +10,8 @@ typedef struct {
     cl_context context;
 } worker_device;
 
-/* Finds the device whose identity has this digest, in hex. */
+/* Finds the device and creates a context for it. `library` and `wanted` are the worker's arguments, as
+ * worker/protocol.h describes them. The driver is made to keep its files in `folder`. */
 bool worker_device_open(worker_device *self, const char *library, const char *wanted, const char *folder,
                         reason *why);
 

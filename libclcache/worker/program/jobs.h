@@ -1,4 +1,4 @@
-/* The compiling process of a worker. */
+/* The main loop of a worker's compiler process. */
 #ifndef WORKER_PROGRAM_JOBS_H
 #define WORKER_PROGRAM_JOBS_H
 

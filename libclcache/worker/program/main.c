@@ -1,5 +1,6 @@
-/* A worker is two processes. One loads the driver and compiles. The other, its parent, has no driver and so
- * cannot hang with it: it reports how the first ended, stops it when the caller is gone, and cleans up. */
+/* A worker is two processes. The compiler loads the driver and does the jobs. Its parent, the supervisor,
+ * loads no driver and so cannot hang with one. The supervisor reports how the compiler ended, stops it when
+ * the caller is gone, and removes its temporary files. */
 #include "base/file.h"
 #include "base/scratch.h"
 #include "worker/program/jobs.h"
@@ -29,7 +30,8 @@ static void close_inherited(void *user, const char *path, const char *name)
         close(descriptor);
 }
 
-/* The socket leaves the standard input, which the driver's linker would inherit. */
+/* Closes the descriptors that the caller leaked to us, and moves the socket away from the standard input,
+ * where a linker that the driver starts would inherit it. */
 static int take_socket(void)
 {
     folder_each("/proc/self/fd", close_inherited, NULL);
@@ -45,7 +47,8 @@ static _Noreturn void compile_in_child(int socket, char **arguments, const char 
     sigprocmask(SIG_SETMASK, &none, NULL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    setpgid(0, 0); /* Its linkers are stopped with it. */
+    /* With a process group of its own, it can be killed together with the linkers that it starts. */
+    setpgid(0, 0);
     if (arguments[3] && strcmp(arguments[3], WORKER_BACKGROUND) == 0)
         setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
     int printed = open(output, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -61,7 +64,8 @@ static _Noreturn void compile_in_child(int socket, char **arguments, const char 
     _exit(EXIT_SUCCESS);
 }
 
-/* Takes a signal. qemu-user ignores SA_NOCLDSTOP, and so also reports a child that was only paused. */
+/* Reads one signal, and tells whether it is a SIGCHLD for a child that has not ended. qemu-user ignores
+ * SA_NOCLDSTOP, and so also reports a child that was only paused. */
 static bool is_child_only_paused(pid_t child, int signals)
 {
     struct signalfd_siginfo taken;
@@ -70,7 +74,8 @@ static bool is_child_only_paused(pid_t child, int signals)
            waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid == 0;
 }
 
-/* Until the child ends, the caller goes, or a signal tells us to end. Returns the child's wait status. */
+/* Waits until the child ends, the caller closes the socket, or a signal tells us to end. Then kills whatever
+ * is left, and returns the child's wait status. */
 static int supervise(pid_t child, int socket, int signals)
 {
     struct pollfd watched[] = {{socket, POLLRDHUP, 0}, {signals, POLLIN, 0}};

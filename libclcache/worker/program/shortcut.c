@@ -11,7 +11,8 @@
 
 #define SWITCH "CLCACHE_SHORTCUT"
 
-/* The work is split by kernel, and the trial costs as much as a small program. */
+/* The assembler divides its work by kernel, and the test kernel costs as much as a small program. So a
+ * program with fewer kernels than this gains nothing. */
 enum { FEWEST_KERNELS = 3 };
 
 static const char test_source[] =
@@ -24,6 +25,7 @@ static const char test_source[] =
     "    out[get_global_id(0)] += shared[i] * exp(out[i]) + __OPENCL_VERSION__ + __OPENCL_C_VERSION__;\n"
     "}\n";
 
+/* Compiles on the offline compiler's platform, and then has the real driver load the result. */
 static bool compile_offline(const worker_device *present, cl_platform_id platform, const recipe *from,
                             compiled *out)
 {
@@ -65,7 +67,8 @@ static span without_final_newlines(const buffer *text)
     return rest;
 }
 
-/* The intermediate code names its compiler's build, so libraries of another release fail this. */
+/* Compiles the test kernel both ways, and compares. PTX names the build of the compiler that wrote it, so
+ * libraries of another release than the driver's fail this test. */
 static bool equals_driver(const worker_device *present, cl_platform_id platform)
 {
     recipe from;
@@ -87,7 +90,8 @@ static bool equals_driver(const worker_device *present, cl_platform_id platform)
     return equal;
 }
 
-/* A variable in the key may act on the driver and not on its libraries. */
+/* Returns NULL if the shortcut must not be used. That includes any device with a variable in its key, because
+ * the variable may affect the driver and not the offline compiler. */
 static cl_platform_id open_offline_compiler(const worker_device *present)
 {
     const isa_family *family = isa_family_of(&present->target);
@@ -102,7 +106,7 @@ static cl_platform_id open_offline_compiler(const worker_device *present)
     return platform && equals_driver(present, platform) ? platform : NULL;
 }
 
-/* A guess, from the word alone, since macros may hide it or repeat it. */
+/* This only counts the word "kernel", and so is a guess: macros may hide or repeat it. */
 static bool has_several_kernels(const recipe *from)
 {
     size_t count = 0;
