@@ -11,11 +11,12 @@ static const struct {
     {"Warning: ", "warning"}, {"note: ", "note"},         {"remark: ", "note"},
 };
 
-/* Lines that say nothing that the status does not: how they start, and what else they hold. */
+/* Lines that add nothing to the build's status. A line is one of them if it begins with `start` and contains
+ * `part`. */
 static const struct {
     const char *start;
     const char *part;
-} chatter[] = {
+} noise[] = {
     {"In file included from ", ""},
     {"Device ", " failed to "},
     {"Compilation started", ""},
@@ -58,7 +59,7 @@ static bool take_number(span *text, size_t *value)
 }
 
 /* Takes "FILE:LINE:COLUMN: ". PoCL puts " <Spelling=...>" after the column of a macro's use. */
-static bool take_place(span *text, diagnostic *out)
+static bool take_location(span *text, diagnostic *out)
 {
     for (size_t at = 1; at < text->size; at++) {
         span rest = span_from(*text, at);
@@ -104,8 +105,8 @@ static void skip_quotation(span *log)
     }
 }
 
-/* Linkers and option parsers name no severity. */
-static const char *severity_of_prose(span line)
+/* Linkers and option parsers give no severity, so their errors are recognized by their wording. */
+static const char *guess_severity(span line)
 {
     static const char *const errors[] = {"Cannot find symbol",   "Unresolved external", "Symbols not found",
                                          "Invalid build option", "ptxas fatal",         "ptxas error"};
@@ -115,10 +116,10 @@ static const char *severity_of_prose(span line)
     return "info";
 }
 
-static bool is_chatter(span line)
+static bool is_noise(span line)
 {
-    for (size_t i = 0; i < LENGTH(chatter); i++)
-        if (span_starts_with(line, chatter[i].start) && span_contains(line, chatter[i].part))
+    for (size_t i = 0; i < LENGTH(noise); i++)
+        if (span_starts_with(line, noise[i].start) && span_contains(line, noise[i].part))
             return true;
     return consists_of(line, " \t\r");
 }
@@ -126,17 +127,17 @@ static bool is_chatter(span line)
 bool diagnostic_next(span *log, diagnostic *out)
 {
     for (span line; span_split(log, '\n', &line);) {
-        if (is_chatter(line))
+        if (is_noise(line))
             continue;
         *out = (diagnostic){.file = span_of(""), .message = line};
-        /* PoCL has the severity before the place, and Clang after it. */
+        /* PoCL prints the severity before the location, and Clang prints it after. */
         const char *before = take_severity(&out->message);
-        bool placed = take_place(&out->message, out);
-        out->severity = before ? before : placed ? take_severity(&out->message) : NULL;
+        bool has_location = take_location(&out->message, out);
+        out->severity = before ? before : has_location ? take_severity(&out->message) : NULL;
         if (out->severity && !before)
             skip_quotation(log);
         if (!out->severity)
-            *out = (diagnostic){span_of(""), .severity = severity_of_prose(line), .message = line};
+            *out = (diagnostic){span_of(""), .severity = guess_severity(line), .message = line};
         return true;
     }
     return false;

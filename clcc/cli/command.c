@@ -1,68 +1,15 @@
 #include "cli/command.h"
 
 #include "cache/cache.h"
+#include "cli/help.h"
 
-#include <errno.h>
 #include <getopt.h>
-#include <iconv.h>
 #include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 48, FIRST_LONG_OPTION = 256 };
-
-int complain(int status, const char *format, ...)
-{
-    fflush(stdout);
-    fputs("clcc: ", stderr);
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
-    va_end(arguments);
-    fputc('\n', stderr);
-    return status;
-}
-
-void print_total(const char *format, ...)
-{
-    fflush(stdout);
-    va_list arguments;
-    va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
-    va_end(arguments);
-    fputc('\n', stderr);
-}
-
-const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
-void *must(void *allocated)
-{
-    if (!allocated)
-        exit(complain(EXIT_FAILED, "out of memory"));
-    return allocated;
-}
-
-static void print_help(const command *self, const option *options, size_t count)
-{
-    printf("usage: clcc %s [OPTION]... %s\n\n%s.\n\n", self->name, self->operands, self->summary);
-    for (const option *row = options; row < options + count; row++) {
-        buffer spelling = {0};
-        if (row->letter)
-            buffer_format(&spelling, "-%c%s", row->letter, row->name ? ", " : "");
-        if (row->name)
-            buffer_format(&spelling, "--%s", row->name);
-        buffer_add_text(&spelling, row->prefix);
-        if (row->argument)
-            buffer_format(&spelling, "%s%s", row->prefix ? "" : " ", row->argument);
-        printf("  %-33s %s\n", buffer_text(&spelling), row->help);
-        buffer_free(&spelling);
-    }
-}
+enum { MAX_OPTIONS = 48, MAX_NUMBER = 1000000000, FIRST_LONG_OPTION = 256 };
 
 static void take_value(const option *row, const char *value)
 {
@@ -75,8 +22,9 @@ static void take_value(const option *row, const char *value)
     if (row->number) {
         char *end;
         *row->number = strtol(value, &end, 10);
-        if (*end || *row->number < 1 || *row->number > 1000000000)
-            exit(complain(EXIT_USAGE, "--%s wants a whole number from 1 up, not \"%s\"", row->name, value));
+        if (*end || *row->number < 1 || *row->number > MAX_NUMBER)
+            exit(complain(EXIT_USAGE, "--%s wants a whole number from 1 to %d, not \"%s\"", row->name,
+                          MAX_NUMBER, value));
     }
 }
 
@@ -85,7 +33,7 @@ static _Noreturn void refuse_option(const command *self, const char *word)
     exit(complain(EXIT_USAGE, "unknown option %s; \"clcc %s --help\" lists them", word, self->name));
 }
 
-/* getopt takes such a word for a letter with an optional value. */
+/* Takes a word such as -cl-mad-enable, which getopt has matched only by its first letter. */
 static void take_prefixed(const command *self, const option *row, const char *word)
 {
     if (!span_starts_with(span_of(word), row->prefix) || !row->argument != !word[strlen(row->prefix)])
@@ -97,7 +45,8 @@ static void read_options(const command *self, int argc, char **argv, const optio
 {
     struct option names[MAX_OPTIONS + 1] = {{0}};
     char letters[3 * MAX_OPTIONS + 3] = "+:";
-    /* The options of a command to run are its own. */
+    /* With "+", getopt stops at the first operand. Only `clcc run` wants that, since the words after it
+     * belong to the application. */
     const char *spec = letters + !span_starts_with(span_of(self->operands), "-- ");
     size_t num_names = 0;
     size_t num_letters = 2;
@@ -127,8 +76,9 @@ static void read_options(const command *self, int argc, char **argv, const optio
     }
 }
 
-/* A command's options point at its own variables, so they exist only once it runs. It is stopped as it hands
- * them to command_parse(), before it has done anything. */
+/* A command's table of options points at its local variables, so the table exists only while the command
+ * runs. To describe a command we therefore run it, and jump out of its call to command_parse(), which comes
+ * before any of its work. */
 static options_visitor *describer;
 static jmp_buf described;
 
@@ -150,7 +100,8 @@ char **command_parse(const command *self, int argc, char **argv, const option *o
     for (size_t i = 0; i < count; i++)
         rows[i] = options[i];
     rows[count++] =
-        (option){"cache", 0, "DIR", "the cache folder (default: $CLCACHE_DIR)", .text = &directory};
+        (option){"cache", 0, "DIR", "the cache folder (default: $CLCACHE_DIR, else ~/.cache/clcache)",
+                 .text = &directory};
     rows[count++] = (option){"help", 'h', NULL, "show this help", .flag = &help};
     if (describer) {
         describer(self, rows, count);
@@ -159,7 +110,7 @@ char **command_parse(const command *self, int argc, char **argv, const option *o
     read_options(self, argc, argv, rows, count);
 
     if (help) {
-        print_help(self, rows, count);
+        help_print_command(self, rows, count);
         exit(EXIT_DONE);
     }
     if (directory && (!*directory || setenv("CLCACHE_DIR", directory, 1) != 0))
@@ -168,50 +119,27 @@ char **command_parse(const command *self, int argc, char **argv, const option *o
     if (operands < self->min_operands)
         exit(complain(EXIT_USAGE, "usage: clcc %s [OPTION]... %s", self->name, self->operands));
     if (operands > self->max_operands)
-        exit(complain(EXIT_USAGE, "unexpected \"%s\"; see \"clcc %s --help\"", argv[argc - 1], self->name));
+        exit(complain(EXIT_USAGE, "unexpected operand \"%s\"; see \"clcc %s --help\"", argv[argc - 1],
+                      self->name));
     return argv + optind;
 }
 
-clcache *command_open_cache(void)
+static clcache *open_cache(const clcache_options *options)
 {
     clcache *cache = NULL;
-    clcache_open(&(clcache_options){.mode = CLCACHE_MODE_READWRITE}, &cache);
+    clcache_open(options, &cache);
     const reason *complaint = &((clcache *)must(cache))->complaint;
     if (complaint->text[0])
         exit(complain(EXIT_USAGE, "%s", complaint->text));
     return cache;
 }
 
-json_t *json_text(span text)
+clcache *command_open_cache(void)
 {
-    json_t *string = json_stringn(text.data, text.size);
-    if (string)
-        return string;
-
-    /* Converting to UTF-32 is only the way to learn from iconv how much of the input is valid. */
-    buffer valid = {0};
-    iconv_t decoder = iconv_open("UTF-32LE", "UTF-8");
-    while (text.size > 0) {
-        char sink[4096];
-        char *in = (char *)text.data;
-        char *out = sink;
-        size_t left = text.size;
-        size_t room = sizeof sink;
-        bool invalid = iconv(decoder, &in, &left, &out, &room) == (size_t)-1 && errno != E2BIG;
-        buffer_add(&valid, text.data, text.size - left);
-        if (invalid)
-            buffer_add_text(&valid, "\xEF\xBF\xBD");
-        text = span_from(text, text.size - left + invalid);
-    }
-    iconv_close(decoder);
-    string = json_stringn(buffer_text(&valid), valid.size);
-    buffer_free(&valid);
-    return string;
+    return open_cache(&(clcache_options){.mode = CLCACHE_MODE_READWRITE});
 }
 
-void json_print(json_t *value)
+clcache *command_open_application_cache(void)
 {
-    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-    putchar('\n');
-    json_decref(value);
+    return open_cache(NULL);
 }

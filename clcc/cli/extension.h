@@ -1,3 +1,4 @@
+/* Tells the kind of a file by its name. */
 #ifndef CLCC_CLI_EXTENSION_H
 #define CLCC_CLI_EXTENSION_H
 
@@ -5,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* Whether a path ends in an extension such as ".cl", in any case. */
+/* Whether a path ends in an extension such as ".cl", ignoring case. */
 static inline bool path_has_extension(const char *path, const char *extension)
 {
     const char *dot = strrchr(path, '.');

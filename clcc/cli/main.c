@@ -1,31 +1,20 @@
 #include "cli/command.h"
+#include "cli/help.h"
 #include "cli/terminal.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
-static void print_help(FILE *out)
-{
-    fputs("usage: clcc COMMAND [OPTION]... [OPERAND]...\n\n"
-          "Compiles OpenCL kernels to finished machine code, and keeps it in a cache.\n\n",
-          out);
-    for (const command *const *each = commands; *each; each++)
-        if ((*each)->summary)
-            fprintf(out, "  %-9s %s\n", (*each)->name, (*each)->summary);
-    fputs("\n\"clcc COMMAND --help\" lists a command's options; \"clcc --version\" gives the version.\n",
-          out);
-}
-
 static int run(int argc, char **argv)
 {
     if (argc < 2) {
-        print_help(stderr);
+        help_print_overview(stderr);
         return EXIT_USAGE;
     }
     const char *name = argv[1];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
-        print_help(stdout);
+        help_print_overview(stdout);
         return EXIT_DONE;
     }
     if (strcmp(name, "--version") == 0) {

@@ -18,7 +18,7 @@ typedef struct quoted_source {
     span_list lines;
 } quoted_source;
 
-/* An error's text, wherever it occurs. */
+/* The text of an error, and in how many programs it occurred at any location. */
 typedef struct cause {
     buffer text;
     size_t programs;
@@ -28,17 +28,18 @@ typedef struct cause {
 /* The messages of one program on one device. */
 typedef struct {
     const char *program;
-    buffer thread; /* the last error or warning, with the notes that followed it */
+    buffer group; /* identifies the last error or warning and the notes that followed it */
+    bool shows_all;
     bool showed_error;
-    bool thread_is_shown;
+    bool group_is_shown;
 } program_log;
 
 static const quoted_source *source_of(messages *self, span file)
 {
     size_t place = self->sources.count;
-    if (table_get(&self->source_places, file, &place))
+    if (table_get(&self->source_indexes, file, &place))
         return self->sources.items + place;
-    table_set(&self->source_places, file, place);
+    table_set(&self->source_indexes, file, place);
     quoted_source *added = must(PUSH(self->sources));
     char *path = must(strndup(file.data, file.size));
     if (self->unsaved && span_is(file, self->unsaved->name))
@@ -73,11 +74,16 @@ static void quote(messages *self, const diagnostic *message)
     buffer_free(&indent);
 }
 
+static bool has_severity(const diagnostic *message, const char *severity)
+{
+    return strcmp(message->severity, severity) == 0;
+}
+
 static void count_cause(messages *self, span text, const char *program)
 {
     size_t place = self->causes.count;
-    if (!table_get(&self->cause_places, text, &place)) {
-        table_set(&self->cause_places, text, place);
+    if (!table_get(&self->cause_indexes, text, &place)) {
+        table_set(&self->cause_indexes, text, place);
         buffer_add_span(&((cause *)must(PUSH(self->causes)))->text, text);
     }
     cause *found = self->causes.items + place;
@@ -85,26 +91,27 @@ static void count_cause(messages *self, span text, const char *program)
     found->last_program = program;
 }
 
-/* Whether no device and no other program has said this yet. */
-static bool is_news(messages *self, const diagnostic *message, span place, buffer *thread)
+/* Whether no other device or program has reported this diagnostic. A note is a repeat only if it follows the
+ * same error or warning as before. */
+static bool is_first_occurrence(messages *self, const diagnostic *message, span place, buffer *group)
 {
     span text = message->message;
     const char *flag = memmem(text.data, text.size, " [-W", 4); /* Only some drivers name the warning. */
     text.size = flag ? (size_t)(flag - text.data) : text.size;
-    /* A digest stands for the messages above a note, however many there are. */
-    digest above = digest_of(buffer_span(thread));
-    buffer_truncate(thread, 0);
-    if (strcmp(message->severity, "note") == 0)
-        put_digest(thread, above);
-    buffer_format(thread, "%.*s %s %.*s", SPAN_ARGS(place), message->severity, SPAN_ARGS(text));
-    bool is_new = !table_get(&self->seen, buffer_span(thread), NULL);
-    table_set(&self->seen, buffer_span(thread), 0);
+    /* For a note, a digest stands for all the earlier messages of its group, so the text does not grow. */
+    digest above = digest_of(buffer_span(group));
+    buffer_truncate(group, 0);
+    if (has_severity(message, "note"))
+        put_digest(group, above);
+    buffer_format(group, "%.*s %s %.*s", SPAN_ARGS(place), message->severity, SPAN_ARGS(text));
+    bool is_new = !table_get(&self->seen, buffer_span(group), NULL);
+    table_set(&self->seen, buffer_span(group), 0);
     return is_new;
 }
 
 static void print_message(const diagnostic *message, const char *place)
 {
-    style colour = message->severity[0] == 'e' ? RED : message->severity[0] == 'w' ? MAGENTA : CYAN;
+    style colour = has_severity(message, "error") ? RED : has_severity(message, "warning") ? MAGENTA : CYAN;
     print_styled(stderr, BOLD, "%s: ", place);
     print_styled(stderr, colour, "%s:", message->severity);
     fprintf(stderr, " %.*s\n", SPAN_ARGS(message->message));
@@ -112,8 +119,8 @@ static void print_message(const diagnostic *message, const char *place)
 
 static void show(messages *self, program_log *from, const diagnostic *message)
 {
-    bool is_error = strcmp(message->severity, "error") == 0;
-    bool is_note = strcmp(message->severity, "note") == 0;
+    bool is_error = has_severity(message, "error");
+    bool is_note = has_severity(message, "note");
     buffer place = {0};
     if (message->file.size > 0)
         buffer_format(&place, "%.*s:%zu:%zu", SPAN_ARGS(message->file), message->line, message->column);
@@ -122,15 +129,15 @@ static void show(messages *self, program_log *from, const diagnostic *message)
     if (is_error)
         count_cause(self, message->message, from->program);
     if (!is_note)
-        from->thread_is_shown = self->show_all || self->shown < SHOWN_IN_FULL;
+        from->group_is_shown = from->shows_all || self->shown < SHOWN_IN_FULL;
 
-    if (is_news(self, message, buffer_span(&place), &from->thread)) {
+    if (is_first_occurrence(self, message, buffer_span(&place), &from->group)) {
         self->errors += is_error;
-        self->warnings += strcmp(message->severity, "warning") == 0;
-        bool is_shown = from->thread_is_shown || (is_error && !from->showed_error);
+        self->warnings += has_severity(message, "warning");
+        bool is_shown = from->group_is_shown || (is_error && !from->showed_error);
         if (is_shown)
             print_message(message, buffer_text(&place));
-        if (from->thread_is_shown && message->file.size > 0)
+        if (from->group_is_shown && message->file.size > 0)
             quote(self, message);
         self->shown += is_shown;
         self->hidden += !is_shown;
@@ -141,20 +148,20 @@ static void show(messages *self, program_log *from, const diagnostic *message)
 
 void messages_show(messages *self, const char *program, span log, const char *note, bool failed)
 {
-    program_log from = {program, .thread_is_shown = self->show_all || self->shown < SHOWN_IN_FULL};
+    program_log from = {program, .shows_all = self->show_all,
+                        .group_is_shown = self->show_all || self->shown < SHOWN_IN_FULL};
     for (diagnostic message; diagnostic_next(&log, &message);)
         show(self, &from, &message);
     diagnostic last = {span_of(""), .severity = failed ? "error" : "info", .message = span_of(note)};
-    /* The note says why a program failed or was not stored, so it is never left out. */
+    /* The note says why a program failed or was not stored. So it is never left out, and does not count
+     * toward the screenful. */
     if (*note) {
-        bool show_all = self->show_all;
         size_t shown = self->shown;
-        self->show_all = true;
+        from.shows_all = true;
         show(self, &from, &last);
-        self->show_all = show_all;
         self->shown = shown;
     }
-    buffer_free(&from.thread);
+    buffer_free(&from.group);
 }
 
 static int by_falling_count(const void *a, const void *b)
@@ -193,7 +200,7 @@ void messages_finish(messages *self)
     }
     LIST_FREE(self->causes);
     LIST_FREE(self->sources);
-    table_free(&self->cause_places);
-    table_free(&self->source_places);
+    table_free(&self->cause_indexes);
+    table_free(&self->source_indexes);
     table_free(&self->seen);
 }

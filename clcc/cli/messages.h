@@ -1,4 +1,5 @@
-/* Shows the compilers' messages on stderr: each once, with its source line, and no more than can be read. */
+/* Shows the compilers' diagnostics on stderr. Each is shown once, with its source line, however many programs
+ * and devices report it. After the first screenful, each further program shows only its first error. */
 #ifndef CLCC_CLI_MESSAGES_H
 #define CLCC_CLI_MESSAGES_H
 
@@ -7,7 +8,7 @@
 #include "clcache.h"
 
 typedef struct {
-    bool show_all;                /* otherwise, after a screenful, each program shows only its first error */
+    bool show_all;                /* do not shorten the output after the first screenful */
     const clcache_input *unsaved; /* a source to quote from memory, not from its file */
 
     size_t errors;
@@ -15,16 +16,16 @@ typedef struct {
     size_t shown;
     size_t hidden;
     table seen;
-    table cause_places; /* an error's text, to its place in `causes` */
+    table cause_indexes; /* maps an error's text to its index in `causes` */
     LIST(struct cause) causes;
-    table source_places; /* a file's name, to its place in `sources` */
+    table source_indexes; /* maps a file's name to its index in `sources` */
     LIST(struct quoted_source) sources;
 } messages;
 
 /* Shows a program's build log, and then `note`, which is an error if the program `failed`. */
 void messages_show(messages *self, const char *program, span log, const char *note, bool failed);
 
-/* Says what was not shown, and frees. The counts stay. */
+/* Says how many diagnostics were not shown, and frees the tables. The counts remain valid. */
 void messages_finish(messages *self);
 
 #endif

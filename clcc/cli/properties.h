@@ -1,4 +1,4 @@
-/* Properties, for people and for scripts. */
+/* Prints a list of properties, each a label and a value, as text or as JSON. */
 #ifndef CLCC_CLI_PROPERTIES_H
 #define CLCC_CLI_PROPERTIES_H
 
@@ -7,7 +7,7 @@
 
 void properties_print(span properties);
 
-/* An array of {"label", "value"}: labels can repeat. */
+/* Returns an array of {"label", "value"}. It is not an object, because labels can repeat. */
 json_t *properties_json(span properties);
 
 #endif

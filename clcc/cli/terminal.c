@@ -13,7 +13,7 @@
 typedef struct {
     int descriptor;
     bool takes_sequences;
-    buffer unfinished; /* the start of a character that the last write cut in two */
+    buffer pending; /* the start of a character that the last write cut in two */
 } channel;
 
 static channel output = {STDOUT_FILENO, .takes_sequences = false};
@@ -23,14 +23,14 @@ static bool bar_is_shown;
 static ssize_t write_printable(void *cookie, const char *data, size_t size)
 {
     channel *self = cookie;
-    buffer text = self->unfinished;
+    buffer text = self->pending;
     buffer safe = {0};
     buffer_add(&text, data, size);
     size_t whole = text.size - printable_unfinished(buffer_span(&text));
     printable_add(&safe, (span){buffer_text(&text), whole});
-    self->unfinished = (buffer){0};
+    self->pending = (buffer){0};
     if (whole < text.size)
-        buffer_add_span(&self->unfinished, span_from(buffer_span(&text), whole));
+        buffer_add_span(&self->pending, span_from(buffer_span(&text), whole));
     int error = text.failed || safe.failed ? ENOMEM : file_write_to(self->descriptor, buffer_span(&safe));
     buffer_free(&text);
     buffer_free(&safe);
@@ -68,8 +68,8 @@ void print_styled(FILE *stream, style wanted, const char *format, ...)
     static const char *const sequences[] = {
         [PLAIN] = "\033[0m",    [BOLD] = "\033[1m",       [RED] = "\033[1;31m",
         [GREEN] = "\033[1;32m", [MAGENTA] = "\033[1;35m", [CYAN] = "\033[1;36m"};
-    const char *refusal = getenv("NO_COLOR");
-    bool in_colour = !refusal || !*refusal;
+    const char *no_color = getenv("NO_COLOR");
+    bool in_colour = !no_color || !*no_color;
     if (in_colour)
         send_sequence(stream, sequences[wanted]);
     va_list arguments;

@@ -1,3 +1,4 @@
+/* `clcc build`: compiles into the cache, and can also write a program's binary and a depfile. */
 #include "base/file.h"
 #include "compile/named_programs.h"
 #include "compile/results.h"
@@ -20,31 +21,27 @@ typedef struct {
     naming naming;
 } outputs;
 
-static void on_resolved(void *user, const recipe *from)
-{
-    outputs *self = user;
-    if (self->depfile_path || self->output)
-        depfile_add_recipe(&self->depfile, from);
-}
-
-static void on_finished(void *user, const result *each)
+static void on_result(void *user, const result *each)
 {
     outputs *self = user;
     results_add(&self->results, each);
-    if (each->stored && each->status == RESULT_BUILT)
-        sync_note_built(&self->remote, each->stored_key);
     if (self->output && self->binary.size == 0)
         must(buffer_add(&self->binary, each->binary.data, each->binary.size));
 }
 
-static int check_single(const plan *work)
+static int check_single_binary(const plan *work)
 {
     const planned *program = work->programs.items;
     if (work->programs.count != 1)
-        return complain(EXIT_USAGE, "-o takes one program, and there are %zu", work->programs.count);
+        return complain(
+            EXIT_USAGE,
+            "-o writes one program, and this build has %zu; \"clcc bundle\" writes several to one file",
+            work->programs.count);
     EACH (each, program->devices)
         if (!digest_equal((*each)->target.digest, program->devices.items[0]->target.digest))
-            return complain(EXIT_USAGE, "-o takes one kind of device; choose it with --device");
+            return complain(
+                EXIT_USAGE,
+                "-o writes the binary for one kind of device; choose it with --device or --target");
     return EXIT_DONE;
 }
 
@@ -73,18 +70,12 @@ static int write_outputs(outputs *self, const plan *work)
 static int build(outputs *self, const builder *settings, const plan *work, clcache *cache)
 {
     results_begin(&self->results, work);
-    int status = settings->kind == JOB_FORCE ? EXIT_DONE : sync_fetch(&self->remote, work, cache);
-    if (!status)
-        status = builder_run(settings, work, cache);
-    if (!workers_interruption())
-        sync_upload(&self->remote, cache);
+    int status = builder_run(settings, work, cache);
     if (!status)
         status = naming_store(&self->naming, work, cache);
-    /* Only a write evicts. */
-    if (self->results.counts[RESULT_BUILT] > 0 || self->naming.name || self->naming.after_files) {
-        int loss = results_check_kept(&self->results, cache);
-        status = loss > status ? loss : status;
-    }
+    /* If nothing was stored, nothing can have been evicted. */
+    if (self->results.counts[RESULT_BUILT] > 0 || self->naming.name || self->naming.uses_file_names)
+        status = worse_status(status, results_check_kept(&self->results, cache));
     results_finish(&self->results, work);
     return status;
 }
@@ -93,21 +84,19 @@ static int run(const command *self, int argc, char **argv)
 {
     plan work = {0};
     outputs out = {0};
-    builder settings = {.user = &out, .resolved = on_resolved, .finished = on_finished};
+    builder settings = {.remote = &out.remote, .user = &out, .finished = on_result};
     bool force = false;
     const option options[] = {
         PLAN_OPTIONS(&work),
         PLAN_SIZE_OPTION(&work),
         WORKER_OPTIONS(&settings.workers),
-        {"force", 0, NULL, "compile even what is cached", .flag = &force},
-        {"require-cached", 0, NULL, "compile nothing; fail unless each entry is there and complete",
+        {"force", 0, NULL, "compile even what is cached, and replace its entry", .flag = &force},
+        {"require-cached", 0, NULL, "compile nothing, and fail unless each program has a complete entry",
          .flag = &settings.require_cached},
-        {"output", 'o', "FILE", "also write the raw binary of one program for one device",
+        {"output", 'o', "FILE",
+         "also write the binary, for clCreateProgramWithBinary; needs one program and one kind of device",
          .text = &out.output},
-        {"depfile", 0, "FILE", "write a rule for Make or Ninja that names every file read",
-         .text = &out.depfile_path},
-        {"depfile-target", 0, "NAME", "that rule's target (default: the -o file)",
-         .text = &out.depfile_target},
+        DEPFILE_OPTIONS(&out.depfile_path, &out.depfile_target),
         OVERWRITE_OPTION(&out.overwrite),
         NAMING_OPTIONS(&out.naming),
         SYNC_OPTIONS(&out.remote),
@@ -117,6 +106,7 @@ static int run(const command *self, int argc, char **argv)
     settings.kind = force ? JOB_FORCE : JOB_STORE;
     settings.quiet = out.results.quiet;
     settings.wants_binary = out.output != NULL;
+    settings.inputs = out.output || out.depfile_path ? &out.depfile : NULL;
     out.depfile_target = out.depfile_target ? out.depfile_target : out.output;
 
     clcache *cache = command_open_cache();
@@ -124,7 +114,8 @@ static int run(const command *self, int argc, char **argv)
     if (force && settings.require_cached)
         status = complain(EXIT_USAGE, "--force and --require-cached exclude each other");
     else if (out.depfile_path && !out.depfile_target)
-        status = complain(EXIT_USAGE, "--depfile needs its rule's target: give -o or --depfile-target");
+        status =
+            complain(EXIT_USAGE, "--depfile needs to know what its rule makes; give -o or --depfile-target");
     else if (out.depfile_path && out.output && strcmp(out.depfile_path, out.output) == 0)
         status = complain(EXIT_USAGE, "-o and --depfile name the same file");
     if (!status)
@@ -132,7 +123,7 @@ static int run(const command *self, int argc, char **argv)
     if (!status)
         status = plan_make(&work, paths, cache);
     if (!status && out.output)
-        status = check_single(&work);
+        status = check_single_binary(&work);
     if (!status)
         status = naming_check(&out.naming, &work);
     if (!status)
@@ -148,5 +139,5 @@ static int run(const command *self, int argc, char **argv)
 }
 
 const command build_command = {
-    "build", "PATH...",  "Compile files and folders for each device, and store the machine code",
+    "build", "PATH...",  "Compile sources, folders or recordings for each device, into the cache",
     1,       ANY_NUMBER, run};

@@ -1,3 +1,4 @@
+/* `clcc check`: reports diagnostics, for editors and for CI. */
 #include "base/file.h"
 #include "compile/results.h"
 #include "plan/planner.h"
@@ -6,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static void on_finished(void *user, const result *each)
+static void on_result(void *user, const result *each)
 {
     results_add(user, each);
 }
@@ -28,12 +29,15 @@ static int run(const command *self, int argc, char **argv)
 {
     plan work = {0};
     results shown = {.checking = true};
-    builder settings = {JOB_ONLY_CHECK, .user = &shown, .finished = on_finished};
+    builder settings = {JOB_ONLY_CHECK, .user = &shown, .finished = on_result};
     clcache_input unsaved = {.name = "<stdin>"};
     const option options[] = {
         PLAN_OPTIONS(&work),
         WORKER_OPTIONS(&settings.workers),
-        {"stdin-name", 0, "PATH", "the file that the operand - stands for", .text = &unsaved.name},
+        {"stdin-name", 0, "PATH",
+         "treat the standard input (the operand -) as this file, for its includes, its settings and the "
+         "messages",
+         .text = &unsaved.name},
         RESULTS_OPTIONS(&shown),
     };
     char **paths = command_parse(self, argc, argv, options, LENGTH(options));
@@ -60,5 +64,4 @@ static int run(const command *self, int argc, char **argv)
 }
 
 const command check_command = {
-    "check", "PATH...",  "Report errors and warnings, storing nothing; - reads the standard input",
-    1,       ANY_NUMBER, run};
+    "check", "PATH...", "Report the compiler's errors and warnings, and store nothing", 1, ANY_NUMBER, run};

@@ -1,3 +1,4 @@
+/* `clcc clear`: empties the cache. */
 #include "storage/upkeep.h"
 
 static int run(const command *self, int argc, char **argv)
@@ -5,7 +6,9 @@ static int run(const command *self, int argc, char **argv)
     bool all = false;
     bool json = false;
     const option options[] = {
-        {"all", 0, NULL, "also remove tuning results, named programs and the counters", .flag = &all},
+        {"all", 0, NULL,
+         "also remove named programs, the results of \"clcc tune\", and the counters of \"clcc stats\"",
+         .flag = &all},
         {"json", 0, NULL, "print JSON", .flag = &json},
     };
     command_parse(self, argc, argv, options, LENGTH(options));
@@ -15,4 +18,5 @@ static int run(const command *self, int argc, char **argv)
     return status;
 }
 
-const command clear_command = {"clear", "", "Remove every entry that a source can rebuild", 0, 0, run};
+const command clear_command = {"clear", "", "Remove every entry that can be rebuilt from a source",
+                               0,       0,  run};

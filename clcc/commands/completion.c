@@ -1,10 +1,11 @@
-/* Writes the completion scripts from the commands' own tables of options. */
+/* `clcc completion`: writes the scripts for bash and zsh from the commands' own tables of options. */
 #include "cli/command.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* What to offer for a value, by how the help's word for it starts. */
+/* What the shell offers for a value. It is chosen by the start of the value's placeholder in the help, such
+ * as FILE. */
 typedef struct {
     const char *placeholder;
     const char *for_bash; /* options of compgen */
@@ -79,12 +80,10 @@ static void print_bash(void)
           "    ((COMP_CWORD == 1)) && offer=(-W '--help --version",
           stdout);
     for (const command *const *each = commands; *each; each++)
-        if ((*each)->summary)
-            printf(" %s", (*each)->name);
+        printf(" %s", (*each)->name);
     puts("')\n    ((COMP_CWORD > 1)) && case ${COMP_WORDS[1]} in");
     for (const command *const *each = commands; *each; each++)
-        if ((*each)->summary)
-            command_describe(*each, describe_to_bash);
+        command_describe(*each, describe_to_bash);
     puts("    esac\n"
          "    COMPREPLY=()\n"
          "    # Bash itself knows best how to quote and to complete a path.\n"
@@ -97,7 +96,8 @@ static void print_bash(void)
          "complete -F _clcc clcc");
 }
 
-/* For the inside of single quotes, where _arguments gives a meaning to brackets and colons. */
+/* Prints text that goes between single quotes, and escapes the brackets and colons that _arguments would
+ * interpret. */
 static void print_for_zsh(const char *text)
 {
     for (; *text; text++)
@@ -107,11 +107,11 @@ static void print_for_zsh(const char *text)
             printf("%s%c", strchr("[]:\\", *text) ? "\\" : "", *text);
 }
 
-/* `joint` tells _arguments how the value may follow. */
-static void print_zsh_option(const option *row, const char *dashes, span spelling, const char *joint)
+/* `value_syntax` is the suffix that tells _arguments how a value may follow the option. */
+static void print_zsh_option(const option *row, const char *dashes, span spelling, const char *value_syntax)
 {
     printf(" \\\n        '%s%s%.*s%s[", row->list ? "*" : "", dashes, SPAN_ARGS(spelling),
-           row->argument ? joint : "");
+           row->argument ? value_syntax : "");
     print_for_zsh(row->help);
     putchar(']');
     if (row->argument) {
@@ -133,7 +133,7 @@ static void describe_to_zsh(const command *self, const option *options, size_t c
         if (row->prefix)
             print_zsh_option(row, "", span_of(row->prefix), "-");
     }
-    /* A second colon has the rest of the line completed as a command of its own. */
+    /* For `clcc run`, a second colon makes zsh complete the rest of the line as a command of its own. */
     if (self->max_operands > 0)
         printf(" \\\n        '*:%soperand:%s'", span_starts_with(span_of(self->operands), "-- ") ? ":" : "",
                kind_of(self->operands).for_zsh);
@@ -145,8 +145,6 @@ static void print_zsh(void)
     puts(
         "#compdef clcc\n# Completion of clcc for zsh, written by \"clcc completion zsh\".\nlocal -a names=(");
     for (const command *const *each = commands; *each; each++) {
-        if (!(*each)->summary)
-            continue;
         printf("    '%s:", (*each)->name);
         print_for_zsh((*each)->summary);
         puts("'");
@@ -160,8 +158,7 @@ static void print_zsh(void)
          "((CURRENT--))\n"
          "case $words[1] in");
     for (const command *const *each = commands; *each; each++)
-        if ((*each)->summary)
-            command_describe(*each, describe_to_zsh);
+        command_describe(*each, describe_to_zsh);
     puts("esac");
 }
 

@@ -1,3 +1,4 @@
+/* `clcc devices`: lists the devices that are present. */
 #include "cli/properties.h"
 #include "plan/device_list.h"
 
@@ -10,7 +11,8 @@ static int run(const command *self, int argc, char **argv)
     bool verbose = false;
     const option options[] = {
         DEVICE_OPTION(&which),
-        {"verbose", 'v', NULL, "show all of each device that goes into a key", .flag = &verbose},
+        {"verbose", 'v', NULL, "also show the properties of each device that go into a key",
+         .flag = &verbose},
         {"json", 0, NULL, "print JSON", .flag = &json},
     };
     command_parse(self, argc, argv, options, LENGTH(options));

@@ -1,4 +1,4 @@
-/* `clcc bundle` and `clcc embed`: a build whose results go into a file. */
+/* `clcc bundle` and `clcc embed`: a build whose results go into a bundle, or into a C file to link. */
 #include "base/file.h"
 #include "base/scratch.h"
 #include "compile/results.h"
@@ -18,7 +18,7 @@ enum { C_FILE, BUNDLE, DEPFILE, NUM_OUTPUTS };
 
 typedef struct {
     const char *given[NUM_OUTPUTS]; /* NULL for one that is not wanted */
-    buffer paths[NUM_OUTPUTS];      /* the same, whatever the working directory */
+    buffer paths[NUM_OUTPUTS];      /* the same as absolute paths, which still hold after -C */
     const char *directory;
     const char *depfile_target;
     const char *symbol;
@@ -30,23 +30,15 @@ typedef struct {
     package package;
     scratch_folder scratch;
     bool lacks_code;
-} packing;
+} packaging;
 
-static void on_resolved(void *user, const recipe *from)
+static void on_result(void *user, const result *each)
 {
-    packing *self = user;
-    depfile_add_recipe(&self->read, from);
-}
-
-static void on_finished(void *user, const result *each)
-{
-    packing *self = user;
+    packaging *self = user;
     results_add(&self->results, each);
     self->lacks_code |= !each->stored;
     if (each->stored)
-        package_add_entry(&self->package, each->stored_key, each->program, &each->device->target);
-    if (each->stored && each->status == RESULT_BUILT)
-        sync_note_built(&self->remote, each->stored_key);
+        package_add_entry(&self->package, each->key, each->program, &each->device->target);
 }
 
 static bool is_identifier(const char *name)
@@ -55,7 +47,7 @@ static bool is_identifier(const char *name)
     return *name > '9' && name[strspn(name, allowed)] == '\0';
 }
 
-static int check_outputs(packing *self)
+static int check_outputs(packaging *self)
 {
     static const output_kind kinds[] = {OUTPUT_EMBEDDING, OUTPUT_BUNDLE, OUTPUT_DEPFILE};
     if (self->symbol && !is_identifier(self->symbol))
@@ -67,15 +59,16 @@ static int check_outputs(packing *self)
         path_add_absolute(&self->paths[i], self->given[i]);
         for (size_t j = 0; j < i; j++)
             if (self->given[j] && strcmp(self->given[i], self->given[j]) == 0)
-                return complain(EXIT_USAGE, "%s is named for two outputs", self->given[i]);
+                return complain(EXIT_USAGE, "%s is given for two outputs; each needs its own file",
+                                self->given[i]);
         status = output_check(self->given[i], kinds[i], self->overwrite);
     }
     return status;
 }
 
-/* The result is a file, so a builder without a home, or with a read-only one, does without a lasting cache.
- */
-static clcache *open_cache(const packing *self)
+/* The result is a file, so the command must work where the cache cannot be written, as in a container without
+ * a home. It then uses a temporary cache. */
+static clcache *open_cache(const packaging *self)
 {
     clcache *cache = command_open_cache();
     if (store_writable(cache->local, NULL))
@@ -85,23 +78,20 @@ static clcache *open_cache(const packing *self)
     return command_open_cache();
 }
 
-static int build(packing *self, const builder *settings, const plan *work, clcache *cache)
+static int build(packaging *self, const builder *settings, const plan *work, clcache *cache)
 {
     results_begin(&self->results, work);
-    int status = sync_fetch(&self->remote, work, cache);
-    if (!status)
-        status = builder_run(settings, work, cache);
-    if (!workers_interruption())
-        sync_upload(&self->remote, cache);
+    int status = builder_run(settings, work, cache);
     results_finish(&self->results, work);
     if (!status && self->lacks_code)
-        return complain(EXIT_FAILED, "nothing is written, since a program's machine code cannot be kept");
+        return complain(EXIT_FAILED,
+                        "nothing is written, since a program cannot be cached; \"clcc explain\" says why");
     if (!status && !self->given[C_FILE] && self->package.entries == 0)
         return complain(EXIT_FAILED, "nothing is written, since the bundle would be empty");
     return status;
 }
 
-static int write_c_file(packing *self, const clcache *cache)
+static int write_c_file(packaging *self, const clcache *cache)
 {
     buffer path = {0};
     buffer bundle = {0};
@@ -124,7 +114,7 @@ static int write_c_file(packing *self, const clcache *cache)
     return status;
 }
 
-static int write_depfile(const packing *self)
+static int write_depfile(const packaging *self)
 {
     depfile listed = {0};
     for (span rest = buffer_span(&self->read.paths), name; span_split(&rest, '\0', &name);) {
@@ -139,7 +129,7 @@ static int write_depfile(const packing *self)
     return written ? EXIT_DONE : complain(EXIT_FAILED, "%s", why.text);
 }
 
-static int write_outputs(packing *self, const plan *work, const clcache *cache)
+static int write_outputs(packaging *self, const plan *work, const clcache *cache)
 {
     EACH (path, work->dependencies)
         depfile_add(&self->read, *path);
@@ -158,7 +148,7 @@ static int write_outputs(packing *self, const plan *work, const clcache *cache)
     return status;
 }
 
-static int pack(packing *self, builder *settings, plan *work, char **paths)
+static int pack(packaging *self, builder *settings, plan *work, char **paths)
 {
     reason why;
     if (!scratch_make(&self->scratch, (scratch_needs){0}, &why))
@@ -170,7 +160,7 @@ static int pack(packing *self, builder *settings, plan *work, char **paths)
     if (!status)
         status = plan_make(work, paths, cache);
     if (!status && work->devices.count == 0)
-        complain(0, "warning: there is no OpenCL device and no --target, so only the sources are embedded");
+        notify("warning: there is no OpenCL device and no --target, so only the sources are embedded");
     if (!status)
         status = build(self, settings, work, cache);
     sync_close(&self->remote, self->results.quiet);
@@ -184,27 +174,27 @@ static int pack(packing *self, builder *settings, plan *work, char **paths)
 static int run(const command *self, int argc, char **argv)
 {
     bool embeds = strcmp(self->name, "embed") == 0;
-    packing job = {0};
+    packaging job = {0};
     plan work = {.needs_no_device = embeds};
-    builder settings = {JOB_STORE, .user = &job, .resolved = on_resolved, .finished = on_finished};
+    builder settings = {JOB_STORE, .remote = &job.remote, .inputs = &job.read, .user = &job,
+                        .finished = on_result};
     const char **output = &job.given[embeds ? C_FILE : BUNDLE];
-    enum { ONLY_FOR_EMBED = 2 }; /* the last ones */
+    enum { ONLY_FOR_EMBED = 2 }; /* `clcc bundle` lacks this many options at the end of the table. */
     const option options[] = {
         {"output", 'o', "FILE", "the file to write", .text = output},
-        {"directory", 'C', "DIR", "the folder that the operands and -I start from", .text = &job.directory},
+        {"directory", 'C', "DIR", "resolve the relative paths of sources and of -I from this folder",
+         .text = &job.directory},
         PLAN_OPTIONS(&work),
         PLAN_SIZE_OPTION(&work),
         WORKER_OPTIONS(&settings.workers),
-        {"depfile", 0, "FILE", "write a rule for Make or Ninja that names every file read",
-         .text = &job.given[DEPFILE]},
-        {"depfile-target", 0, "NAME", "that rule's target (default: the -o file)",
-         .text = &job.depfile_target},
+        DEPFILE_OPTIONS(&job.given[DEPFILE], &job.depfile_target),
         OVERWRITE_OPTION(&job.overwrite),
         SYNC_OPTIONS(&job.remote),
         RESULTS_OPTIONS(&job.results),
         {"bundle", 0, "FILE", "also write the machine code as a bundle", .text = &job.given[BUNDLE]},
         {"symbol", 0, "NAME",
-         "define this symbol, so that a linker's -u takes the file from a static library",
+         "define this symbol in the C file, so that the linker's -u NAME can pull the file out of a static "
+         "library",
          .text = &job.symbol},
     };
     char **paths = command_parse(self, argc, argv, options, LENGTH(options) - (embeds ? 0 : ONLY_FOR_EMBED));
@@ -221,9 +211,8 @@ static int run(const command *self, int argc, char **argv)
     return status;
 }
 
-const command bundle_command = {
-    "bundle", "PATH...",  "Build, and write the machine code of just these files to a bundle",
-    1,        ANY_NUMBER, run};
+const command bundle_command = {"bundle", "PATH...",  "Compile sources, and write their entries to a bundle",
+                                1,        ANY_NUMBER, run};
 const command embed_command = {
-    "embed", "PATH...",  "Build, and write the sources and the machine code as a C file to link",
+    "embed", "PATH...",  "Compile sources, and write them and their machine code as a C file to link",
     1,       ANY_NUMBER, run};

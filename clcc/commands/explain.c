@@ -1,4 +1,4 @@
-/* Says what goes into each key, and for a miss, how the nearest entry differs. */
+/* `clcc explain`: says what goes into each key and, for a miss, how the most similar entry differs. */
 #include "cache/former_key.h"
 #include "cache/portable.h"
 #include "cli/properties.h"
@@ -17,22 +17,18 @@ typedef struct {
     size_t bypasses;
 } explainer;
 
-static const char *text_at(json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static void print_nearest(json_t *entry_row)
 {
     json_t *found = json_object_get(entry_row, "differences");
-    printf("  the nearest entry is %.12s, of %s:\n", text_at(entry_row, "key"), text_at(entry_row, "file"));
+    printf("  the nearest entry is %.12s, of %s:\n", json_text_at(entry_row, "key"),
+           json_text_at(entry_row, "file"));
     if (json_array_size(found) == 0)
-        puts("    it has the same files, but an include finds another of them");
+        puts("    it has the same files, but an #include now resolves to a different one of them");
     for (size_t i = 0; i < json_array_size(found); i++) {
         json_t *each = json_array_get(found, i);
-        const char *now = text_at(each, "now");
-        const char *then = text_at(each, "then");
-        printf("    %s %s\n", text_at(each, "label"), !then ? "is new" : !now ? "is gone" : "differs");
+        const char *now = json_text_at(each, "now");
+        const char *then = json_text_at(each, "then");
+        printf("    %s %s\n", json_text_at(each, "label"), !then ? "is new" : !now ? "is gone" : "differs");
         if (then)
             printf("      then: %s\n", then);
         if (now)
@@ -40,41 +36,45 @@ static void print_nearest(json_t *entry_row)
     }
 }
 
-static const char *look_up(const explainer *self, const planned *program, const recipe *from,
-                           const target *aim, digest key, reason *why)
+/* Returns whether an application would hit, and sets `why` in either case. */
+static bool look_up(const explainer *self, const planned *program, const recipe *from, const target *info,
+                    digest key, reason *why)
 {
     held_entry held = {0};
     buffer launch_sizes = {0};
     reason lack;
     reason_set(why, "not in the cache");
-    bool found = cache_lookup(self->cache, key, aim, NULL, &held, why) ||
-                 portable_lookup(self->cache, from, aim, NULL, &key, &held, why);
-    if (found && entry_meets(&held.entry, planned_need(program, aim, &launch_sizes), &lack))
+    bool found = cache_lookup(self->cache, key, info, NULL, &held, why) ||
+                 portable_lookup(self->cache, from, info, NULL, &key, &held, why);
+    if (found && entry_meets(&held.entry, planned_need(program, info, &launch_sizes), &lack))
         cache_describe_hit(&held, why);
     else if (found)
         reason_set(why, "served from %s, %s", held.origin, lack.text);
     buffer_free(&held.value);
     buffer_free(&launch_sizes);
-    return found ? "hit" : "miss";
+    return found;
 }
 
-static void explain(explainer *self, const planned *program, const recipe *from, const target *aim)
+static void explain(explainer *self, const planned *program, const recipe *from, const target *info)
 {
-    const char *no_key = entry_why_no_key(from, aim, RULES_OF_CLCACHE);
-    digest key = cache_key_for(self->cache, from, aim);
+    const char *no_key = entry_why_no_key(from, info, RULES_OF_CLCACHE);
+    digest key = cache_key_for(self->cache, from, info);
     digest_hex hex = no_key ? (digest_hex){""} : digest_to_hex(key);
     reason why;
     reason_set(&why, "%s", no_key ? no_key : "");
-    const char *outcome = no_key ? "bypass" : look_up(self, program, from, aim, key, &why);
+    bool is_miss = !no_key && !look_up(self, program, from, info, key, &why);
+    const char *outcome = no_key ? "bypass" : is_miss ? "miss" : "hit";
+
+    /* The search compares the device's properties as entries store them; the user sees them in full. */
     buffer properties = {0};
     recipe_describe(from, &properties);
     size_t of_recipe = properties.size;
-    buffer_add_span(&properties, identity_keyed_part(buffer_span(&aim->stored)));
-    json_t *closest = outcome[0] == 'm' ? nearest_find(&self->stored, buffer_span(&properties)) : NULL;
+    buffer_add_span(&properties, identity_keyed_part(buffer_span(&info->stored)));
+    json_t *closest = is_miss ? nearest_find(&self->stored, buffer_span(&properties)) : NULL;
     buffer_truncate(&properties, of_recipe);
-    buffer_add_span(&properties, buffer_span(&aim->identity));
+    buffer_add_span(&properties, buffer_span(&info->identity));
     self->lookups++;
-    self->misses += outcome[0] == 'm';
+    self->misses += is_miss;
     self->bypasses += no_key != NULL;
 
     if (self->rows) {
@@ -82,18 +82,18 @@ static void explain(explainer *self, const planned *program, const recipe *from,
                               json_pack("{s:o, s:o, s:o, s:s, s:s, s:o, s:o, s:O?}", "file",
                                         json_text(span_of(program->name)), "variant",
                                         json_text(span_of(program->variant)), "device",
-                                        json_text(buffer_span(&aim->name)), "key", hex.text, "outcome",
+                                        json_text(buffer_span(&info->name)), "key", hex.text, "outcome",
                                         outcome, "reason", json_text(span_of(why.text)), "facts",
                                         properties_json(buffer_span(&properties)), "nearest", closest));
     } else {
         printf("%s%s%s on %s\n  %s: %s\n", program->name, *program->variant ? " " : "", program->variant,
-               buffer_text(&aim->name), outcome, why.text);
+               buffer_text(&info->name), outcome, why.text);
         if (closest)
             print_nearest(closest);
-        else if (outcome[0] == 'm')
+        else if (is_miss)
             puts("  no entry has a source of this name or this content");
         if (!no_key) {
-            printf("  the key %s holds:\n", hex.text);
+            printf("  the key %s is made from:\n", hex.text);
             properties_print(buffer_span(&properties));
         }
     }
@@ -141,5 +141,10 @@ static int run(const command *self, int argc, char **argv)
     return status;
 }
 
-const command explain_command = {"explain", "PATH...",  "Say what goes into a key, and why a lookup misses",
-                                 1,         ANY_NUMBER, run};
+const command explain_command = {
+    "explain",
+    "PATH...",
+    "Say whether each source is cached, what goes into its key, and why a lookup misses",
+    1,
+    ANY_NUMBER,
+    run};

@@ -1,9 +1,10 @@
+/* `clcc export`: completes the chosen entries of the cache, and writes them to a bundle. */
 #include "base/quantity.h"
 #include "cache/cache.h"
 #include "cache/failure.h"
 #include "cache/named.h"
 #include "cli/command.h"
-#include "compile/finisher.h"
+#include "compile/completer.h"
 #include "plan/device_list.h"
 #include "storage/outgoing.h"
 #include "storage/output_file.h"
@@ -22,7 +23,7 @@ typedef struct {
     store_export *bundle;
     buffer text;
     size_t programs;
-    size_t others;
+    size_t others; /* items that are not programs, such as tuning results */
     bool failed;
     reason why;
 } selection;
@@ -34,22 +35,21 @@ static char *as_text(selection *self, span text)
     return self->text.data;
 }
 
-static bool is_for_chosen_device(selection *self, const entry *stored)
+static bool is_for_chosen_device(const selection *self, const entry *stored)
 {
     EACH (which, self->devices) {
-        /* A device need not be here to be chosen by name: a cache can hold what was imported. */
-        device absent = {.index = SIZE_MAX, .target.name.data = as_text(self, stored->device)};
-        const device *owner = &absent;
+        /* A cache can hold entries for targets, and imported ones, so the device need not be present. */
+        if (absent_device_matches(stored->device, *which))
+            return true;
         EACH (each, self->present)
             if (identity_is_of(stored->identity, &each->target) && device_matches(each, *which))
-                owner = each;
-        if (device_matches(owner, *which))
-            return true;
+                return true;
     }
     return self->devices.count == 0;
 }
 
-/* A pattern matches a path or its end, and a folder all that is in it. */
+/* A pattern may match the whole path or its last components. One that matches a folder matches everything in
+ * it. */
 static bool path_matches(const char *pattern, const char *path)
 {
     for (const char *tail = path; tail; tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL)
@@ -121,16 +121,15 @@ static bool is_chosen(void *user, const entry *each)
     return !self->only_named && is_for_chosen_device(self, each) && is_from_chosen_source(self, &unnamed);
 }
 
-/* What stays partial is exported all the same: outside strict mode it serves. */
-static int finish_first(selection *self, clcache *cache, worker_options workers)
+/* An entry that cannot be completed is still exported, since applications can use it outside strict mode. */
+static int complete_chosen(selection *self, clcache *cache, worker_options workers)
 {
-    finisher work = {workers, is_chosen, self, .quiet = true, .may_skip = true};
-    int status = finisher_run(&work, cache);
+    completer work = {workers, is_chosen, self, .quiet = true, .may_skip = true};
+    int status = completer_run(&work, cache);
     if (!status && work.not_tried > 0)
-        complain(0,
-                 "warning: %zu partial entr%s cannot be finished here, for lack of the device or of a "
-                 "writable cache",
-                 work.not_tried, work.not_tried == 1 ? "y" : "ies");
+        notify("warning: %zu partial entr%s cannot be completed here, because the device is absent or "
+               "the cache cannot be written",
+               work.not_tried, work.not_tried == 1 ? "y" : "ies");
     return status;
 }
 
@@ -140,9 +139,13 @@ static int run(const command *self, int argc, char **argv)
     bool overwrite = false;
     worker_options workers = {0};
     const option options[] = {
-        {"device", 'd', "WHICH", "only for gpu, cpu, an index or part of a name; may be repeated",
+        {"device", 'd', "WHICH",
+         "only entries for these devices: gpu, cpu, an index from \"clcc devices\", or part of a name; may "
+         "be repeated",
          .list = &chosen.devices},
-        {"source", 0, "PATTERN", "only from these files, this folder or this name; may be repeated",
+        {"source", 0, "PATTERN",
+         "only entries whose source file or folder matches this shell pattern, and named programs of this "
+         "name; may be repeated",
          .list = &chosen.sources},
         {"named", 0, NULL, "only named programs", .flag = &chosen.only_named},
         OVERWRITE_OPTION(&overwrite),
@@ -152,9 +155,9 @@ static int run(const command *self, int argc, char **argv)
     clcache *cache = command_open_cache();
     int status = output_check(path, OUTPUT_BUNDLE, overwrite);
     if (!status && chosen.devices.count > 0)
-        device_list_load(NULL, &chosen.present);
+        device_list_find(&chosen.present);
     if (!status)
-        status = finish_first(&chosen, cache, workers);
+        status = complete_chosen(&chosen, cache, workers);
     if (!status)
         status = write_bundle(&chosen, cache->local, path);
     store_export_free(chosen.bundle);
@@ -166,5 +169,5 @@ static int run(const command *self, int argc, char **argv)
     return status;
 }
 
-const command export_command = {"export", "FILE", "Finish the cache's entries, and write them to a bundle",
+const command export_command = {"export", "FILE", "Complete the cache's entries, and write them to a bundle",
                                 1,        1,      run};

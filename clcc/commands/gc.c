@@ -1,3 +1,4 @@
+/* `clcc gc`: removes entries by size or by age. */
 #include "base/quantity.h"
 #include "storage/upkeep.h"
 
@@ -27,8 +28,12 @@ static int run(const command *self, int argc, char **argv)
     const char *age = NULL;
     bool json = false;
     const option options[] = {
-        {"max-size", 0, "SIZE", "keep the most recently used that fit (default: the cap)", .text = &size},
-        {"max-age", 0, "AGE", "drop what was not used for this long, such as 12h or 30d", .text = &age},
+        {"max-size", 0, "SIZE",
+         "keep the most recently used entries that fit in this size, such as 500M (default: "
+         "$CLCACHE_MAX_SIZE, else 4G)",
+         .text = &size},
+        {"max-age", 0, "AGE", "remove entries that were not used for this long, such as 12h or 30d",
+         .text = &age},
         {"json", 0, NULL, "print JSON", .flag = &json},
     };
     command_parse(self, argc, argv, options, LENGTH(options));
@@ -49,4 +54,5 @@ static int run(const command *self, int argc, char **argv)
     return status;
 }
 
-const command gc_command = {"gc", "", "Drop entries by size or age, and give the space back", 0, 0, run};
+const command gc_command = {"gc", "", "Remove the least recently used entries, and free their disk space",
+                            0,    0,  run};

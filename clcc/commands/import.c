@@ -1,3 +1,4 @@
+/* `clcc import`: checks all the bundles first, and only then merges them into the cache. */
 #include "base/quantity.h"
 #include "cache/cache.h"
 #include "cli/command.h"
@@ -24,7 +25,7 @@ static void add_item(void *user, digest key, const store_item *item)
     self->size += store_cost(item->value.size);
 }
 
-static int check_bundle(const char *path, uint64_t cap, contents *all)
+static int check_bundle(const char *path, uint64_t size_limit, contents *all)
 {
     if (is_recording(path))
         return complain(EXIT_FAILED, "%s is a recording, not a bundle; \"clcc build\" compiles it", path);
@@ -35,13 +36,13 @@ static int check_bundle(const char *path, uint64_t cap, contents *all)
     store_close(bundle);
     if (health != STORE_SOUND)
         return complain(EXIT_FAILED, "%s; nothing was imported", why.text);
-    if (all->size > cap)
+    if (all->size > size_limit)
         return complain(
             EXIT_UNAVAILABLE,
-            "%s%s needs %s, and the cache's cap is %s; raise CLCACHE_MAX_SIZE, or use it in place "
-            "with CLCACHE_BUNDLES",
+            "%s%s needs %s, and the cache's size limit is %s; raise CLCACHE_MAX_SIZE, or name the bundle in "
+            "CLCACHE_BUNDLES to use it without importing",
             path, is_first ? "" : ", with the bundles before it,", size_text(all->size).text,
-            size_text(cap).text);
+            size_text(size_limit).text);
     return EXIT_DONE;
 }
 
@@ -61,7 +62,7 @@ static int merge(const char *path, store *local)
         return complain(EXIT_UNAVAILABLE, "%s", incoming.why.text);
     if (!read)
         return complain(EXIT_FAILED, "%s", why.text);
-    printf("%s: imported %zu; passed over %zu that would not improve the cache\n", path,
+    printf("%s: imported %zu; skipped %zu that would add nothing usable to the cache\n", path,
            incoming.accepted.stored, incoming.offered - incoming.accepted.stored);
     return EXIT_DONE;
 }

@@ -1,3 +1,5 @@
+/* `clcc inspect`: finds the binaries that the operands stand for, which are sources, bundles, keys or binary
+ * files. inspect/kernel_table.h reads their kernels. */
 #include "base/file.h"
 #include "cli/extension.h"
 #include "cli/terminal.h"
@@ -24,7 +26,7 @@ typedef struct {
     messages messages;
     LIST(built_program) built;
 
-    const char *key; /* the start of the one that is wanted, or "" */
+    const char *key; /* the start of the wanted entry's key, or "" for every entry */
     size_t matches;
     bool knows_devices;
     device_list present;
@@ -32,7 +34,7 @@ typedef struct {
 
 /* ---- Sources ---- */
 
-static void on_finished(void *user, const result *each)
+static void on_result(void *user, const result *each)
 {
     inspection *self = user;
     bool failed = each->status == RESULT_FAILED;
@@ -52,6 +54,7 @@ static int by_order(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+/* Wraps a binary that is not in the cache as an entry. */
 static entry bare_entry(const char *file, span device_name, span binary)
 {
     span none = span_of("");
@@ -68,7 +71,7 @@ static entry bare_entry(const char *file, span device_name, span binary)
 static int inspect_sources(inspection *self, char **paths, worker_options workers)
 {
     builder settings = {JOB_STORE,          .wants_binary = true, .quiet = true,
-                        .workers = workers, .user = self,         .finished = on_finished};
+                        .workers = workers, .user = self,         .finished = on_result};
     clcache *cache = command_open_cache();
     int status = plan_make(&self->plan, paths, cache);
     if (!status)
@@ -76,10 +79,10 @@ static int inspect_sources(inspection *self, char **paths, worker_options worker
     messages_finish(&self->messages);
     SORT(self->built, by_order);
     EACH (each, self->built) {
-        const target *aim = &each->device->target;
-        entry program = bare_entry(each->program->name, buffer_span(&aim->name), buffer_span(&each->binary));
+        const target *info = &each->device->target;
+        entry program = bare_entry(each->program->name, buffer_span(&info->name), buffer_span(&each->binary));
         if (!workers_interruption())
-            kernel_table_add(&self->table, &program, span_of(each->program->variant), aim->id ? aim : NULL);
+            kernel_table_add(&self->table, &program, span_of(each->program->variant), info->id ? info : NULL);
         buffer_free(&each->binary);
     }
     LIST_FREE(self->built);
@@ -87,20 +90,19 @@ static int inspect_sources(inspection *self, char **paths, worker_options worker
     return status;
 }
 
-/* ---- What is compiled already ---- */
+/* ---- Entries and binary files ---- */
 
+/* Whether --device and --target choose an entry's device. `present` is that device, or NULL if it is
+ * absent. */
 static bool is_chosen(const inspection *self, span device_name, const device *present)
 {
-    buffer name = {0};
-    buffer_add_span(&name, device_name);
-    device absent = {.index = SIZE_MAX, .target.name = name};
     const plan *asked = &self->plan;
-    bool chosen =
-        asked->which ? device_matches(present ? present : &absent, asked->which) : asked->targets.count == 0;
+    bool chosen = !asked->which ? asked->targets.count == 0
+                  : present     ? device_matches(present, asked->which)
+                                : absent_device_matches(device_name, asked->which);
     EACH (list, asked->targets)
         for (span rest = span_of(*list), each; span_split(&rest, ',', &each);)
             chosen |= span_equal(each, device_name);
-    buffer_free(&name);
     return chosen;
 }
 
@@ -125,7 +127,8 @@ static void visit_entry(void *user, const stored_entry *each)
     kernel_table_add(&self->table, &each->entry, variant, present ? &present->target : NULL);
 }
 
-/* Either the bundle or the key is given. */
+/* Inspects all the entries of a bundle or, when `bundle` is NULL, those of the cache whose keys start with
+ * `key`. */
 static int inspect_entries(inspection *self, char *bundle, const char *key)
 {
     self->key = key;
@@ -134,11 +137,13 @@ static int inspect_entries(inspection *self, char *bundle, const char *key)
     if (status || self->matches > 0)
         return status;
     if (bundle)
-        return complain(EXIT_FAILED, "%s has no such entry; \"clcc list %s\" shows what it has", bundle,
+        return complain(EXIT_FAILED,
+                        "%s has no entry for the chosen devices; \"clcc list %s\" shows what it has", bundle,
                         bundle);
-    return complain(EXIT_FAILED,
-                    "%s is neither a file nor the start of such an entry's key; \"clcc list\" shows them",
-                    key);
+    return complain(
+        EXIT_FAILED,
+        "%s is neither a file nor the start of a key for the chosen devices; \"clcc list\" shows the keys",
+        key);
 }
 
 static int inspect_raw_binary(inspection *self, const char *path)
@@ -156,30 +161,25 @@ static int inspect_raw_binary(inspection *self, const char *path)
                             path);
 }
 
-static int worse(int a, int b)
-{
-    return a > b ? a : b;
-}
-
 static int inspect_all(inspection *self, char **operands, worker_options workers)
 {
     LIST(char *) sources = {0};
     int status = EXIT_DONE;
     for (char *path; (path = *operands); operands++) {
         if (access(path, F_OK) != 0 && *path && !path[strspn(path, "0123456789abcdef")])
-            status = worse(status, inspect_entries(self, NULL, path));
+            status = worse_status(status, inspect_entries(self, NULL, path));
         else if (path_has_extension(path, ".bundle") || output_holds(path, OUTPUT_BUNDLE))
-            status = worse(status, inspect_entries(self, path, ""));
+            status = worse_status(status, inspect_entries(self, path, ""));
         else if (output_holds(path, OUTPUT_BINARY))
-            status = worse(status, inspect_raw_binary(self, path));
+            status = worse_status(status, inspect_raw_binary(self, path));
         else
             must(APPEND(sources, path));
     }
     must(APPEND(sources, NULL));
     if (sources.count > 1)
-        status = worse(status, inspect_sources(self, sources.items, workers));
+        status = worse_status(status, inspect_sources(self, sources.items, workers));
     LIST_FREE(sources);
-    return worse(status, self->table.status);
+    return worse_status(status, self->table.status);
 }
 
 static int run(const command *self, int argc, char **argv)
@@ -188,7 +188,8 @@ static int run(const command *self, int argc, char **argv)
     worker_options workers = {0};
     bool json = false;
     const option options[] = {
-        {"disassemble", 0, NULL, "also show each kernel's machine code", .flag = &job.table.disassembles},
+        {"disassemble", 0, NULL, "also disassemble each kernel, with its vendor's disassembler",
+         .flag = &job.table.disassembles},
         {"json", 0, NULL, "print JSON", .flag = &json},
         PLAN_OPTIONS(&job.plan),
         WORKER_OPTIONS(&workers),
@@ -197,7 +198,7 @@ static int run(const command *self, int argc, char **argv)
     job.table.rows = must(json_array());
     int status = inspect_all(&job, operands, workers);
     if (!status && json_array_size(job.table.rows) == 0)
-        complain(0, "there is no kernel to show");
+        notify("there is no kernel to show");
     kernel_table_print(&job.table, json);
     device_list_free(&job.present);
     plan_free(&job.plan);
@@ -205,5 +206,5 @@ static int run(const command *self, int argc, char **argv)
 }
 
 const command inspect_command = {
-    "inspect", "PATH|BUNDLE|KEY...", "Show each kernel's registers, spills, memory and machine code",
+    "inspect", "PATH|BUNDLE|KEY...", "Show each kernel's registers, spills, memory use and code size",
     1,         ANY_NUMBER,           run};

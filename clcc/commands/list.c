@@ -1,3 +1,4 @@
+/* `clcc list`: one line for each entry of the cache or of bundles, or for each program of recordings. */
 #include "base/quantity.h"
 #include "storage/browse.h"
 
@@ -15,7 +16,8 @@ typedef struct {
     uint64_t size;
 } total;
 
-/* A source that an application had in memory has no file name, so its kernels tell it from the others. */
+/* A source that an application passed as a string has no file name, so it is shown with its kernels'
+ * names. */
 static void print_kernels(const stored_entry *each)
 {
     span_list names = {0};

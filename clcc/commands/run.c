@@ -1,5 +1,5 @@
-/* `clcc run`: an application under the layer, and then a summary. This process never loads a driver, so a run
- * costs little more than a fork. */
+/* `clcc run`: runs an application with the OpenCL layer loaded, and then prints a summary. This process never
+ * loads a driver, so a run costs little more than a fork. */
 #include "base/file.h"
 #include "base/quantity.h"
 #include "compile/workers.h"
@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* As a shell has them. */
+/* These are the statuses that a shell gives in the same cases. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     summary summary;
 } session;
 
-/* Before the run, which may be a long one. */
+/* Checks where the recording will go before the application starts, since it may run for long. */
 static void check_record_path(const char *path, bool overwrite)
 {
     const char *dot = strrchr(path, '.');
@@ -66,7 +66,8 @@ static int run_application(const session *self, bool *started)
     close(failure[1]);
     *started = read(failure[0], &mark, 1) <= 0;
     close(failure[0]);
-    /* The other ends of the application's pipes should see it close them. */
+    /* We give up our own stdin and stdout, so that a pipe's other end notices when the application closes
+     * them. */
     int nothing = open("/dev/null", O_RDWR);
     for (int stream = STDIN_FILENO; nothing >= 0 && stream <= STDOUT_FILENO; stream++)
         dup2(nothing, stream);
@@ -75,39 +76,39 @@ static int run_application(const session *self, bool *started)
     return child_wait(child);
 }
 
-static void explain_absence(const session *self)
+static void explain_why_layer_never_loaded(const session *self)
 {
     const app_environment *found = &self->environment;
-    if (found->unfit.size > 0 && found->loader.size == 0)
-        complain(0,
-                 "the layer never loaded: %s has no layers; install ocl-icd 2.3.0 or later, or give --loader",
-                 buffer_text(&found->unfit));
+    if (found->layerless_loader.size > 0 && found->loader.size == 0)
+        notify("the layer never loaded: the OpenCL loader %s does not support layers; install ocl-icd 2.3.0 "
+               "or later, or give --loader",
+               buffer_text(&found->layerless_loader));
     else
-        complain(0,
-                 "the layer never loaded: %s found no OpenCL driver, used none, or brings a loader without "
-                 "layers; --loader may replace that",
-                 *self->words);
+        notify("the layer never loaded: %s did not use OpenCL, found no driver, or has its own OpenCL loader "
+               "that does not support layers, which --loader may replace",
+               *self->words);
 }
 
 static void count_builds(const summary *seen)
 {
-    /* An entry knows what its build took, but not what a driver would have compiled at launch. */
+    /* The saving is a lower bound: an entry knows how long its build took, but not how long the driver would
+     * have compiled at launches. */
     reason more = {""};
     if (seen->reloaded > 0)
-        reason_set(&more, ", %zu served for its own binaries", seen->reloaded);
+        reason_set(&more, ", %zu loaded from the application's own binaries", seen->reloaded);
     if (seen->compiled > 0)
         reason_set(&more, "%s, %zu compiled at launch", more.text, seen->compiled);
     if (seen->saved_nanoseconds > 0)
         reason_set(&more, "%s; at least %s saved", more.text, duration_text(seen->saved_nanoseconds).text);
-    complain(0, "%zu hit%s, %zu miss%s, %zu bypassed%s", seen->hits, plural(seen->hits), seen->misses,
-             seen->misses == 1 ? "" : "es", seen->bypasses, more.text);
+    notify("%zu hit%s, %zu miss%s, %zu bypassed%s", seen->hits, plural(seen->hits), seen->misses,
+           seen->misses == 1 ? "" : "es", seen->bypasses, more.text);
     if (seen->bypasses > 0)
-        complain(0, "bypassed because %.*s%s", SPAN_ARGS(seen->first_bypass),
-                 seen->bypasses > 1 ? "; CLCACHE_LOG=stderr gives each reason" : "");
+        notify("bypassed because %.*s%s", SPAN_ARGS(seen->first_bypass),
+               seen->bypasses > 1 ? "; CLCACHE_LOG=stderr gives each reason" : "");
     if (seen->wanted > 0)
-        complain(0, "%zu launch size%s ran size-independent code; the next start has faster code for %zu%s",
-                 seen->wanted, plural(seen->wanted), seen->learnt,
-                 seen->learnt < seen->wanted ? ", and \"clcc finish\" compiles the rest" : "");
+        notify("%zu launch size%s ran size-independent code; the next start has faster code for %zu%s",
+               seen->wanted, plural(seen->wanted), seen->learnt,
+               seen->learnt < seen->wanted ? ", and \"clcc finish\" compiles the rest" : "");
 }
 
 static void sum_up(const session *self)
@@ -116,14 +117,14 @@ static void sum_up(const session *self)
     if (seen->hits + seen->misses + seen->bypasses + seen->reloaded + seen->compiled > 0)
         count_builds(seen);
     else if (!seen->was_loaded)
-        explain_absence(self);
+        explain_why_layer_never_loaded(self);
     else if (seen->saw_binaries)
-        complain(0, "the application only loaded binaries of its own; empty or disable its cache once, so "
-                    "that clcc sees the sources");
+        notify("the application only loaded binaries of its own; empty or disable its cache once, so "
+               "that clcc sees the sources");
     else
-        complain(0, "the application built no program");
+        notify("the application built no program");
     if (seen->first_unstored.size > 0)
-        complain(0, "not all is stored: %.*s", SPAN_ARGS(seen->first_unstored));
+        notify("not all is stored: %.*s", SPAN_ARGS(seen->first_unstored));
 }
 
 static bool write_recording(session *self)
@@ -141,16 +142,17 @@ static bool write_recording(session *self)
         reason_set(&why, "%s is not written: there is no program to record", self->record);
     bool written = !why.text[0] && recording_write(self->record, &programs, &why);
     if (!written)
-        complain(0, "%s", why.text);
+        notify("%s", why.text);
     else if (!self->quiet)
-        complain(0, "recorded %zu program%s in %s%s", count, plural(count), self->record,
-                 self->summary.bypasses > 0 ? ", without those bypassed" : "");
+        notify("recorded %zu program%s in %s%s", count, plural(count), self->record,
+               self->summary.bypasses > 0 ? ", without those bypassed" : "");
     LIST_FREE(programs);
     return written;
 }
 
-/* The application may change its working directory or its home before it loads the layer. */
-static void pin_paths(const clcache *cache)
+/* Passes the cache's paths on as absolute ones, since the application may change its working directory or
+ * $HOME before it loads the layer. Also warns of each bundle that cannot be read. */
+static void export_absolute_paths(const clcache *cache)
 {
     if (*store_path(cache->local) == '/')
         setenv("CLCACHE_DIR", store_path(cache->local), 1);
@@ -164,9 +166,10 @@ static void pin_paths(const clcache *cache)
         path_add_absolute(&bundles, store_path(*bundle));
         has_colon |= strchr(buffer_text(&bundles) + start, ':') != NULL;
         reason why = {""};
+        /* Looking up any key shows whether the bundle can be read. */
         store_get(*bundle, (digest){{0}}, &(buffer){0}, &why);
         if (why.text[0])
-            complain(0, "CLCACHE_BUNDLES: %s", why.text);
+            notify("CLCACHE_BUNDLES: %s", why.text);
     }
     if (bundles.size > 0 && !has_colon)
         setenv("CLCACHE_BUNDLES", must(bundles.data), 1);
@@ -188,7 +191,7 @@ static int run_session(session *self)
     int status = run_application(self, &started);
     if (!started || self->summary.folder.path.size == 0)
         return status;
-    /* Whoever read the application's messages may be gone. */
+    /* The process that read the application's stderr may have ended. */
     signal(SIGPIPE, SIG_IGN);
     summary_read(&self->summary);
     if (!self->quiet)
@@ -204,25 +207,26 @@ static int run(const command *self, int argc, char **argv)
     bool overwrite = false;
     worker_options workers = {0};
     const option options[] = {
-        {"record", 0, "FILE.clrec", "also write what was built and launched, for \"clcc build\"",
+        {"record", 0, "FILE.clrec", "also write a recording, which \"clcc build\" can compile for any device",
          .text = &state.record},
-        {"loader", 0, "FILE", "give the application this libOpenCL.so.1", .text = &loader},
-        {"quiet", 'q', NULL, "no summary", .flag = &state.quiet},
+        {"loader", 0, "FILE",
+         "give the application this OpenCL loader (libOpenCL.so.1), which must support layers",
+         .text = &loader},
+        {"quiet", 'q', NULL, "print no summary of hits and misses", .flag = &state.quiet},
         OVERWRITE_OPTION(&overwrite),
-        {"jobs", 'j', "N", "the most workers for each process (default: the cores, up to 4)",
+        {"jobs", 'j', "N",
+         "compile in at most N processes for each process of the application (default: one for each core, up "
+         "to 4)",
          .number = &workers.jobs},
-        {"timeout", 0, "SECONDS", "give up on a worker after this long (default: 600)",
+        {"timeout", 0, "SECONDS", "stop a compiling process after this long (default: 600)",
          .number = &workers.timeout},
     };
     state.words = command_parse(self, argc, argv, options, LENGTH(options));
     if (state.record)
         check_record_path(state.record, overwrite);
     environment_find(&state.environment, loader);
-    clcache_open(NULL, &state.cache);
-    const clcache *cache = must(state.cache);
-    if (cache->complaint.text[0])
-        exit(complain(EXIT_USAGE, "%s", cache->complaint.text));
-    pin_paths(cache);
+    state.cache = command_open_application_cache();
+    export_absolute_paths(state.cache);
     pass_number(POOL_SIZE_VARIABLE, workers.jobs);
     pass_number(POOL_SECONDS_VARIABLE, workers.timeout);
 
@@ -232,7 +236,7 @@ static int run(const command *self, int argc, char **argv)
     else if (state.record)
         exit(complain(EXIT_UNAVAILABLE, "cannot record: %s; set TMPDIR", why.text));
     else if (!state.quiet)
-        complain(0, "%s, so the application runs with the layer alone; set TMPDIR", why.text);
+        notify("%s, so there will be no summary of this run; set TMPDIR", why.text);
     int status = run_session(&state);
     summary_close(&state.summary);
     environment_free(&state.environment);

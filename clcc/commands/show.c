@@ -1,3 +1,4 @@
+/* `clcc show`: everything that is stored about some entries. */
 #include "base/quantity.h"
 #include "cli/properties.h"
 #include "driver/identity.h"
@@ -84,9 +85,10 @@ static int run(const command *self, int argc, char **argv)
     return status;
 }
 
-const command show_command = {"show",
-                              "KEY|FILE [BUNDLE]...",
-                              "Show entries with their stored logs, by the start of a key or by file",
-                              1,
-                              ANY_NUMBER,
-                              run};
+const command show_command = {
+    "show",
+    "KEY|FILE [BUNDLE]...",
+    "Show entries in full, chosen by the start of their key or by their source file",
+    1,
+    ANY_NUMBER,
+    run};

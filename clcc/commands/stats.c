@@ -1,3 +1,4 @@
+/* `clcc stats`: the cache's size and counters. */
 #include "base/quantity.h"
 #include "storage/upkeep.h"
 

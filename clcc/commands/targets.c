@@ -1,4 +1,4 @@
-/* Lists the targets, and has a worker try each one's compiler. */
+/* `clcc targets`: lists the targets, and has a worker try each one's compiler. */
 #include "compile/workers.h"
 #include "plan/target_list.h"
 
@@ -10,18 +10,18 @@ typedef struct {
     device_list devices;
     bool works;
     reason lack;
-} trial;
+} target_check;
 
 typedef struct {
     pool *workers;
-    LIST(trial) trials;
-} survey;
+    LIST(target_check) checks;
+} target_checks;
 
 static void try_target(void *user, size_t index)
 {
-    const survey *self = user;
-    trial *each = self->trials.items + index;
-    reason_set(&each->lack, "it takes %s", each->set->family->package);
+    const target_checks *self = user;
+    target_check *each = self->checks.items + index;
+    reason_set(&each->lack, "it needs %s", each->set->family->package);
     EACH (absent, each->devices) {
         compiled result = {0};
         bool works = pool_call(self->workers, &absent->target, MESSAGE_NOTHING, &(buffer){0}, &result) ==
@@ -33,7 +33,7 @@ static void try_target(void *user, size_t index)
     }
 }
 
-static json_t *as_json(const trial *each)
+static json_t *as_json(const target_check *each)
 {
     const isa_family *family = each->set->family;
     return json_pack("{s:s, s:s, s:s, s:s, s:b, s:o}", "name", each->set->name, "type",
@@ -42,39 +42,40 @@ static json_t *as_json(const trial *each)
                      each->works ? json_null() : json_text(span_of(each->lack.text)));
 }
 
-static void print_family(const survey *self, const isa_family *family)
+static void print_family(const target_checks *self, const isa_family *family)
 {
     bool lacks_any = false;
     printf("%s\n", family->platform);
-    EACH (each, self->trials)
+    EACH (each, self->checks)
         if (each->set->family == family) {
             printf("  %-9s %-8s %s\n", each->set->name, each->works ? "works" : "missing",
                    each->set->hardware);
             lacks_any |= !each->works;
         }
     if (lacks_any)
-        printf("  What is missing takes %s.\n", family->package);
+        printf("  The missing ones need %s.\n", family->package);
 }
 
 static int run(const command *self, int argc, char **argv)
 {
     bool json = false;
-    const option options[] = {
-        {"json", 0, NULL, "print JSON, with the reason for each that is missing", .flag = &json}};
+    const option options[] = {{"json", 0, NULL,
+                               "print JSON, which also says why each missing target does not work",
+                               .flag = &json}};
     command_parse(self, argc, argv, options, LENGTH(options));
-    survey all = {0};
+    target_checks all = {0};
     for (const isa_family *const *family = isa_families; *family; family++)
         for (const isa *set = (*family)->sets; set->name; set++) {
-            trial *added = must(PUSH(all.trials));
+            target_check *added = must(PUSH(all.checks));
             added->set = set;
             target_list_add(set, &added->devices);
         }
     all.workers = workers_open((worker_options){0});
-    pool_each(all.workers, all.trials.count, try_target, &all);
+    pool_each(all.workers, all.checks.count, try_target, &all);
     workers_close(all.workers);
 
     json_t *rows = json_array();
-    EACH (each, all.trials)
+    EACH (each, all.checks)
         json_array_append_new(rows, as_json(each));
     if (json && !workers_interruption())
         json_print(json_pack("{s:O}", "targets", rows));
@@ -82,11 +83,11 @@ static int run(const command *self, int argc, char **argv)
          family++)
         print_family(&all, *family);
     json_decref(rows);
-    EACH (each, all.trials)
+    EACH (each, all.checks)
         device_list_free(&each->devices);
-    LIST_FREE(all.trials);
+    LIST_FREE(all.checks);
     return workers_interruption() ? 128 + workers_interruption() : EXIT_DONE;
 }
 
-const command targets_command = {"targets", "", "List the kinds of device that can be compiled for here",
-                                 0,         0,  run};
+const command targets_command = {
+    "targets", "", "List the targets that this machine can compile for, and what the others need", 0, 0, run};

@@ -1,5 +1,6 @@
-/* A bad binary can crash or hang a driver. So entries are loaded in a child process, which leaves what it
- * finds in shared memory. */
+/* `clcc verify`: checks the cache or bundles for damage and, with --load, has the drivers load each entry. A
+ * bad binary can crash or hang a driver, so a child process loads the entries and leaves its findings in
+ * shared memory. When it dies, another child goes on with the next entry. */
 #include "cache/cache.h"
 #include "cache/load.h"
 #include "cache/named.h"
@@ -37,9 +38,9 @@ typedef struct {
     size_t sound;
     size_t loaded;
     size_t without_device;
-    bool has_tried; /* `tried` is set */
-    bool loading;   /* and is with the driver now */
-    digest tried;
+    bool has_tried; /* `tried` is valid */
+    bool loading;   /* the driver is loading that entry now */
+    digest tried;   /* the last key that was taken up; entries come in the order of their keys */
     size_t num_problems;
     problem problems[MAX_PROBLEMS];
 } findings;
@@ -59,8 +60,9 @@ static void add_problem(findings *found, digest key, problem_kind kind)
         found->problems[found->num_problems++] = (problem){key, kind};
 }
 
-/* The step's status, or -1 when it crashed or hung. A signal from outside says nothing about the cache. */
-static int run_apart(check *self, int (*step)(check *self))
+/* Runs a step in a child process. Returns its exit status, or -1 if it crashed or hung. Any other signal,
+ * such as Ctrl-C, says nothing about the cache, and ends the tool too. */
+static int run_in_child(check *self, int (*step)(check *self))
 {
     pid_t child = child_start();
     if (child == 0) {
@@ -68,9 +70,9 @@ static int run_apart(check *self, int (*step)(check *self))
         _exit(step(self));
     }
     int status = child_wait(child);
-    const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM};
-    for (size_t i = 0; WIFSIGNALED(status) && i < LENGTH(own); i++)
-        if (WTERMSIG(status) == own[i])
+    const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGALRM};
+    for (size_t i = 0; WIFSIGNALED(status) && i < LENGTH(crashes); i++)
+        if (WTERMSIG(status) == crashes[i])
             return -1;
     return child_imitate(status);
 }
@@ -84,14 +86,14 @@ static void note_item(void *user, digest key, const store_item *item)
         add_problem(found, key, PROBLEM_DAMAGED);
 }
 
-static int try_binary(const target *aim, const entry *stored)
+static int try_binary(const target *info, const entry *stored)
 {
     int error = 0;
-    cl_context context = clCreateContext(NULL, 1, &aim->id, NULL, NULL, &error);
+    cl_context context = clCreateContext(NULL, 1, &info->id, NULL, NULL, &error);
     if (error)
         return error;
     cl_program program = NULL;
-    error = entries_load(device_alone(context, aim), stored, &program, NULL);
+    error = entries_load(device_alone(context, info), stored, &program, NULL);
     if (!error)
         clReleaseProgram(program);
     clReleaseContext(context);
@@ -106,21 +108,21 @@ static bool load_item(void *user, const store_item *item)
     if ((found->has_tried && digest_compare(item->key, found->tried) <= 0) ||
         !program_read(item->value, &stored))
         return true;
-    const target *aim = NULL;
+    const target *info = NULL;
     held_entry fitted = {.entry = stored.entry};
     EACH (each, self->devices)
-        if (!aim &&
+        if (!info &&
             (identity_is_of(stored.entry.identity, &each->target) || portable_serves(&fitted, &each->target)))
-            aim = &each->target;
+            info = &each->target;
     found->tried = item->key;
     found->has_tried = true;
-    found->without_device += !aim;
-    if (!aim)
+    found->without_device += !info;
+    if (!info)
         return true;
 
     found->loading = true;
     alarm((unsigned)self->timeout);
-    if (try_binary(aim, &fitted.entry) == 0)
+    if (try_binary(info, &fitted.entry) == 0)
         found->loaded++;
     else
         add_problem(found, item->key, PROBLEM_REFUSED);
@@ -141,7 +143,7 @@ static int load_the_rest(check *self)
 static int load_all(check *self)
 {
     for (findings *found = self->found;; found->loading = false) {
-        int status = run_apart(self, load_the_rest);
+        int status = run_in_child(self, load_the_rest);
         if (!found->loading)
             return status < 0 ? complain(EXIT_UNAVAILABLE, "a driver crashed while it started") : status;
         add_problem(found, found->tried, PROBLEM_FATAL);
@@ -194,11 +196,11 @@ static int examine(check *self, json_t *rows)
     findings *found = self->found;
     found->health = store_verify(self->store, note_item, found, &found->why);
     if (found->health != STORE_SOUND)
-        complain(0, "%s", found->why.text);
+        notify("%s", found->why.text);
     if (found->health == STORE_UNAVAILABLE)
         return EXIT_UNAVAILABLE;
 
-    /* Loading walks the file again, so it waits until that is mended. */
+    /* Loading reads the whole file again, so a damaged one is repaired first. */
     int status = found->health == STORE_DAMAGED && self->repair ? repair(self) : EXIT_DONE;
     size_t damaged = found->num_problems;
     if (!status && self->load && (found->health == STORE_SOUND || self->repair))
@@ -241,15 +243,17 @@ static int run(const command *self, int argc, char **argv)
     check how = {.timeout = DEFAULT_LOAD_SECONDS};
     bool json = false;
     const option options[] = {
-        {"repair", 0, NULL, "rewrite the cache without what is damaged or refused", .flag = &how.repair},
-        {"load", 0, NULL, "also try each entry on its device", .flag = &how.load},
+        {"repair", 0, NULL,
+         "rewrite the cache without its damaged entries and, with --load, those that the driver refuses",
+         .flag = &how.repair},
+        {"load", 0, NULL, "also have the driver load each entry whose device is present", .flag = &how.load},
         {"timeout", 0, "SECONDS", "give up loading one entry after this long (default: 120)",
          .number = &how.timeout},
         {"json", 0, NULL, "print JSON", .flag = &json},
     };
     char **bundles = command_parse(self, argc, argv, options, LENGTH(options));
     if (*bundles && how.repair)
-        return complain(EXIT_USAGE, "a bundle is never changed; export or copy it again");
+        return complain(EXIT_USAGE, "--repair is only for the cache; export or copy a damaged bundle again");
 
     json_t *rows = json ? json_array() : NULL;
     int status = EXIT_DONE;
@@ -257,8 +261,8 @@ static int run(const command *self, int argc, char **argv)
         clcache *cache = command_open_cache();
         status = verify(how, cache->local, rows);
         if (status == EXIT_FAILED)
-            complain(0, "\"clcc verify --repair%s\" keeps what is sound and drops the rest",
-                     how.load ? " --load" : "");
+            notify("\"clcc verify --repair%s\" keeps what is sound and drops the rest",
+                   how.load ? " --load" : "");
         clcache_close(cache);
     }
     size_t count = 0;

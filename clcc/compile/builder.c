@@ -23,12 +23,12 @@ typedef struct {
     pool *workers;
     LIST(task) tasks;
 
-    pthread_mutex_t lock; /* for the rest, and for the settings' functions */
+    pthread_mutex_t lock; /* guards the fields below, and what the settings point to */
     kernel_review review;
     size_t done;
     size_t total;
     int status;
-} run;
+} build_state;
 
 /* What became of a task. */
 typedef struct {
@@ -41,76 +41,78 @@ typedef struct {
     uint64_t nanoseconds;
 } outcome;
 
-static bool are_twins(const device *a, const device *b)
+static bool are_identical(const device *a, const device *b)
 {
     return digest_equal(a->target.digest, b->target.digest);
 }
 
 /* Reports for the task's device and for each that is identical to it. */
-static void report(run *self, const task *subject, const outcome *got)
+static void report(build_state *self, const task *subject, const outcome *got)
 {
     const entry *built = got->made.held.value.size > 0 ? &got->made.held.entry : NULL;
     result each = {subject->program,
                    .status = got->status,
-                   .stored_key = got->key,
                    .stored = got->made.is_stored,
+                   .key = got->key,
                    .log = buffer_span(&got->log),
                    .note = got->note.text,
                    .binary = built ? built->binary : span_of(""),
                    .nanoseconds = got->nanoseconds};
-    if (each.stored)
-        each.key = digest_to_hex(got->key);
     size_t position = (size_t)(subject->program - self->plan->programs.items);
     pthread_mutex_lock(&self->lock);
-    EACH (twin, subject->program->devices) {
-        if (!are_twins(*twin, subject->device))
+    EACH (same, subject->program->devices) {
+        if (!are_identical(*same, subject->device))
             continue;
-        each.device = *twin;
-        each.order = position * self->plan->devices.count + (size_t)(*twin - self->plan->devices.items);
+        each.device = *same;
+        each.order = position * self->plan->devices.count + (size_t)(*same - self->plan->devices.items);
         self->settings->finished(self->settings->user, &each);
         self->done++;
     }
+    if (self->settings->remote && each.stored && each.status == RESULT_BUILT)
+        sync_note_built(self->settings->remote, each.key);
     kernel_review_add(&self->review, built);
     bool lacks_compiler = subject->device->target.isa && got->made.made.error == CL_COMPILER_NOT_AVAILABLE;
     int status = got->cache_failed || lacks_compiler ? EXIT_UNAVAILABLE
                  : got->status == RESULT_FAILED      ? EXIT_FAILED
                                                      : EXIT_DONE;
-    self->status = status > self->status ? status : self->status;
+    self->status = worse_status(self->status, status);
     if (got->nanoseconds > 0)
         progress_show(self->done, self->total, "compiling");
     pthread_mutex_unlock(&self->lock);
 }
 
-static void show_progress(run *self)
+static void show_progress(build_state *self)
 {
     pthread_mutex_lock(&self->lock);
     progress_show(self->done, self->total, "compiling");
     pthread_mutex_unlock(&self->lock);
 }
 
-/* A check needs only the front end. */
-static void check(run *self, const target *aim, const recipe *from, outcome *got)
+/* Compiles without linking, since the diagnostics come from the front end. */
+static void check(build_state *self, const target *info, const recipe *from, outcome *got)
 {
     buffer body = {0};
-    recipe fitted = recipe_fit(from, aim);
+    recipe fitted = recipe_fit(from, info);
     fitted.kind = from->kind == RECIPE_BUILD ? RECIPE_COMPILE : from->kind;
     put_recipe_job(&body, &fitted, true);
-    pool_call(self->workers, aim, MESSAGE_CHECK, &body, &got->made.made);
+    pool_call(self->workers, info, MESSAGE_CHECK, &body, &got->made.made);
     got->status = got->made.made.error ? RESULT_FAILED : RESULT_BUILT;
     got->note = got->made.made.note;
     buffer_free(&body);
 }
 
-static void judge_product(const production *order, const char *no_key, outcome *got)
+/* Derives a task's status and note from what cache_produce() made. `no_key` says why the program cannot be
+ * cached, or is NULL if it can. */
+static void set_outcome(const production *order, const char *no_key, outcome *got)
 {
     const product *made = &got->made;
-    const char *doubt = made->made.uncertain.text[0] ? made->made.uncertain.text : no_key;
+    const char *why_unstorable = made->made.uncertain.text[0] ? made->made.uncertain.text : no_key;
     reason lack;
     got->note = made->made.note;
     got->status = RESULT_FAILED;
     if (made->made.error)
         return;
-    if (made->held.value.size == 0 || (!made->is_stored && !doubt)) {
+    if (made->held.value.size == 0 || (!made->is_stored && !why_unstorable)) {
         got->cache_failed = true;
         reason_set(&got->note, "compiled but not stored: %s", made->fault.text);
     } else if (!entry_meets(&made->held.entry, order->need, &lack)) {
@@ -119,13 +121,14 @@ static void judge_product(const production *order, const char *no_key, outcome *
                    lack.text);
     } else {
         got->status = made->has_gained ? RESULT_BUILT : RESULT_CACHED;
-        if (doubt)
-            reason_set(&got->note, "compiled but not stored: %s", doubt);
+        if (why_unstorable)
+            reason_set(&got->note, "compiled but not stored: %s", why_unstorable);
     }
 }
 
-/* True when that settles the task. */
-static bool look_up(const run *self, const production *order, const char *no_key, const task *subject,
+/* Looks the program up and logs the lookup. Returns true when nothing is to be compiled: the entry is cached,
+ * or compiling is forbidden, or its result could not be stored. */
+static bool look_up(const build_state *self, const production *order, const char *no_key, const task *subject,
                     outcome *got)
 {
     const builder *settings = self->settings;
@@ -136,7 +139,8 @@ static bool look_up(const run *self, const production *order, const char *no_key
                  cache_lookup(self->cache, order->key, order->target, &(digest_list){0}, held, &why);
     reason lack;
     bool meets = found && entry_meets(&held->entry, order->need, &lack);
-    /* A target's entry serves an application, but a build gives the device its own. */
+    /* An entry that was built for a target also serves an application on this device, so it satisfies
+     * --require-cached. Any other build gives the device an entry of its own. */
     if (!meets && !no_key && settings->require_cached &&
         portable_lookup(self->cache, order->recipe, order->target, NULL, &got->key, held, &why)) {
         found = true;
@@ -164,29 +168,30 @@ static bool look_up(const run *self, const production *order, const char *no_key
     return is_cached || settings->require_cached || got->cache_failed;
 }
 
-/* A driver that compiles at each load is worth a word, and so is a kernel that was left out. */
-static void note_what_is_left(outcome *got)
+/* Notes what an application may still have to compile: a kernel that was left out, or everything on a driver
+ * that compiles its binaries at each load. */
+static void note_remaining_compilation(outcome *got)
 {
     reason words;
     if (got->status == RESULT_FAILED || got->note.text[0])
         return;
-    entry_judge(&got->made.held.entry, &words);
-    if (!span_is(span_of(words.text), "complete"))
+    const entry *built = &got->made.held.entry;
+    if (entry_judge(built, &words) != ENTRY_COMPLETE || drivers_compile_at_load(built->identity))
         reason_set(&got->note, "the entry is %s", words.text);
 }
 
-static void build_task(run *self, const task *subject, const recipe *from, outcome *got)
+static void build_task(build_state *self, const task *subject, const recipe *from, outcome *got)
 {
-    const target *aim = &subject->device->target;
-    const char *no_key = entry_why_no_key(from, aim, RULES_OF_CLCACHE);
+    const target *info = &subject->device->target;
+    const char *no_key = entry_why_no_key(from, info, RULES_OF_CLCACHE);
     buffer launch_sizes = {0};
     got->key =
-        self->settings->kind == JOB_STORE ? cache_key_for(self->cache, from, aim) : entry_key(from, aim);
+        self->settings->kind == JOB_STORE ? cache_key_for(self->cache, from, info) : entry_key(from, info);
     production order = {self->cache,
-                        aim,
+                        info,
                         got->key,
                         from,
-                        planned_need(subject->program, aim, &launch_sizes),
+                        planned_need(subject->program, info, &launch_sizes),
                         .replaces = self->settings->kind == JOB_FORCE,
                         .has_no_key = no_key != NULL,
                         .workers = self->workers};
@@ -197,17 +202,17 @@ static void build_task(run *self, const task *subject, const recipe *from, outco
         show_progress(self);
         product_free(&got->made);
         cache_produce(&order, &got->made);
-        judge_product(&order, no_key, got);
+        set_outcome(&order, no_key, got);
         got->nanoseconds = clock_now() - start;
     }
     if (!no_key)
-        note_what_is_left(got);
+        note_remaining_compilation(got);
     buffer_free(&launch_sizes);
 }
 
 static void do_task(void *user, size_t index)
 {
-    run *self = user;
+    build_state *self = user;
     const builder *settings = self->settings;
     const task *subject = self->tasks.items + index;
     if (workers_interruption())
@@ -215,10 +220,11 @@ static void do_task(void *user, size_t index)
     recipe from;
     outcome got = {.status = RESULT_FAILED};
     if (planned_resolve(subject->program, &from, &got.note) == 0) {
-        pthread_mutex_lock(&self->lock);
-        if (settings->resolved)
-            settings->resolved(settings->user, &from);
-        pthread_mutex_unlock(&self->lock);
+        if (settings->inputs) {
+            pthread_mutex_lock(&self->lock);
+            depfile_add_recipe(settings->inputs, &from);
+            pthread_mutex_unlock(&self->lock);
+        }
         if (settings->kind == JOB_ONLY_CHECK) {
             uint64_t start = clock_now();
             show_progress(self);
@@ -238,12 +244,13 @@ static void do_task(void *user, size_t index)
     recipe_free(&from);
 }
 
-static void list_tasks(run *self)
+/* Identical devices share an entry, so only the first of them gets a task. */
+static void list_tasks(build_state *self)
 {
     EACH (program, self->plan->programs)
         EACH (each, program->devices) {
             const device **first = program->devices.items;
-            while (!are_twins(*first, *each))
+            while (!are_identical(*first, *each))
                 first++;
             if (first == each)
                 must(APPEND(self->tasks, (task){program, *each}));
@@ -251,18 +258,28 @@ static void list_tasks(run *self)
         }
 }
 
-int builder_run(const builder *self, const plan *work, clcache *cache)
+static int run_tasks(const builder *self, const plan *work, clcache *cache)
 {
-    run state = {self, work, cache, workers_open(self->workers), .lock = PTHREAD_MUTEX_INITIALIZER};
+    build_state state = {self, work, cache, workers_open(self->workers), .lock = PTHREAD_MUTEX_INITIALIZER};
     list_tasks(&state);
     pool_each(state.workers, state.tasks.count, do_task, &state);
     workers_close(state.workers);
     progress_clear();
     LIST_FREE(state.tasks);
-    state.review.is_partial |= workers_interruption() != 0;
+    state.review.lacks_some_programs |= workers_interruption() != 0;
     int status = kernel_review_finish(&state.review, work, self->quiet || workers_interruption());
     if (workers_interruption())
         return complain(128 + workers_interruption(),
-                        "interrupted after %zu of %zu; what was finished is kept", state.done, state.total);
-    return status > state.status ? status : state.status;
+                        "interrupted after %zu of %zu; what was compiled is kept", state.done, state.total);
+    return worse_status(status, state.status);
+}
+
+int builder_run(const builder *self, const plan *work, clcache *cache)
+{
+    int status = self->remote && self->kind != JOB_FORCE ? sync_fetch(self->remote, work, cache) : EXIT_DONE;
+    if (!status)
+        status = run_tasks(self, work, cache);
+    if (self->remote && !workers_interruption())
+        sync_upload(self->remote, cache);
+    return status;
 }

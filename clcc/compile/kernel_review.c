@@ -4,7 +4,7 @@
 
 void kernel_review_add(kernel_review *self, const entry *built)
 {
-    self->is_partial |= !built;
+    self->lacks_some_programs |= !built;
     if (!built)
         return;
     for (span rest = built->kernels, name; entry_next_kernel(&rest, &name);)
@@ -13,9 +13,9 @@ void kernel_review_add(kernel_review *self, const entry *built)
     code_list(built->binary, &kernels, NULL);
     EACH (kernel, kernels)
         if (kernel->has_generic && kernel->num_launch_sizes == 0 &&
-            !table_get(&self->generic, kernel->name, NULL)) {
-            table_set(&self->generic, kernel->name, 0);
-            name_list_add(&self->generic_names, kernel->name);
+            !table_get(&self->unspecialized, kernel->name, NULL)) {
+            table_set(&self->unspecialized, kernel->name, 0);
+            name_list_add(&self->unspecialized_names, kernel->name);
         }
     LIST_FREE(kernels);
 }
@@ -29,7 +29,8 @@ static int check_name(kernel_review *self, span name, const char *setting)
                     SPAN_ARGS(name));
 }
 
-/* A setting may serve many files, and its kernel need only be in one of them. */
+/* A setting may apply to many files, and the kernel that it names need only be in one of them. The launch
+ * sizes of a recorded program are not settings, and are not checked. */
 static int check_names(kernel_review *self, const plan *work)
 {
     bool failed = false;
@@ -45,14 +46,13 @@ static int check_names(kernel_review *self, const plan *work)
 
 int kernel_review_finish(kernel_review *self, const plan *work, bool quiet)
 {
-    int status = self->is_partial ? EXIT_DONE : check_names(self, work);
-    if (!quiet && self->generic_names.count > 0)
-        complain(
-            0,
-            "%s will run size-independent code; --local-size, or a run under \"clcc run\", adds faster code",
-            name_list_finish(&self->generic_names));
+    int status = self->lacks_some_programs ? EXIT_DONE : check_names(self, work);
+    if (!quiet && self->unspecialized_names.count > 0)
+        notify("%s will run size-independent code, which suits any local size but is slower; "
+               "--local-size, or running the application under \"clcc run\", adds faster code",
+               name_list_finish(&self->unspecialized_names));
     table_free(&self->names);
-    table_free(&self->generic);
-    buffer_free(&self->generic_names.text);
+    table_free(&self->unspecialized);
+    buffer_free(&self->unspecialized_names.text);
     return status;
 }

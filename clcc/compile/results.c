@@ -76,15 +76,16 @@ static json_t *result_json(const results *self, const result *each)
     return must(json_pack(
         "{s:o, s:o, s:o, s:s, s:s, s:b, s:o, s:o, s:o}", "file", json_text(span_of(each->program->name)),
         "variant", json_text(span_of(each->program->variant)), "device",
-        json_text(buffer_span(&each->device->target.name)), "key", each->key.text, "status",
-        status_word(self, each->status), "stored", each->stored, "note", json_text(span_of(each->note)),
-        "log", json_text(each->log), "diagnostics", diagnostics_json(each->log)));
+        json_text(buffer_span(&each->device->target.name)), "key",
+        each->stored ? digest_to_hex(each->key).text : "", "status", status_word(self, each->status),
+        "stored", each->stored, "note", json_text(span_of(each->note)), "log", json_text(each->log),
+        "diagnostics", diagnostics_json(each->log)));
 }
 
 void results_add(results *self, const result *each)
 {
     self->counts[each->status]++;
-    row added = {each->order, each->status, each->stored, each->stored_key,
+    row added = {each->order, each->status, each->stored, each->key,
                  self->json ? result_json(self, each) : NULL};
     must(APPEND(self->rows, added));
     if (!self->json) {
@@ -106,10 +107,10 @@ int results_check_kept(results *self, const clcache *cache)
             continue;
         self->counts[each->status]--;
         self->counts[RESULT_FAILED]++;
-        json_object_update_new(each->json,
-                               json_pack("{s:s, s:b, s:s, s:s}", "status", status_word(self, RESULT_FAILED),
-                                         "stored", false, "key", "", "note",
-                                         "it was evicted, since the results do not all fit the cache's cap"));
+        json_object_update_new(
+            each->json, json_pack("{s:s, s:b, s:s, s:s}", "status", status_word(self, RESULT_FAILED),
+                                  "stored", false, "key", "", "note",
+                                  "it was evicted, since the results do not all fit the cache's size limit"));
     }
     return status;
 }

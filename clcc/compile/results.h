@@ -8,9 +8,9 @@
 
 typedef struct {
     bool json;
-    bool quiet;   /* no status line but for a failure, and no count */
-    bool verbose; /* the drivers' logs as they are */
-    bool checking;
+    bool quiet;    /* print status lines only for failures, and no count */
+    bool verbose;  /* print the drivers' logs unchanged */
+    bool checking; /* for `clcc check`, which says "ok" in place of "built" */
     messages messages;
 
     size_t counts[RESULT_FAILED + 1];
@@ -21,8 +21,8 @@ typedef struct {
 #define RESULTS_OPTIONS(self)                                                                    \
     {"json", 0, NULL, "print the results and their diagnostics as JSON", .flag = &(self)->json}, \
     {"quiet", 'q', NULL, "show only diagnostics and failures", .flag = &(self)->quiet},          \
-    {"verbose", 'v', NULL, "show each driver's log as it is", .flag = &(self)->verbose},         \
-    {"all-messages", 0, NULL, "show every error and warning, however many files have them",      \
+    {"verbose", 'v', NULL, "show each driver's build log unchanged", .flag = &(self)->verbose},  \
+    {"all-messages", 0, NULL, "show every diagnostic; by default, a long list is shortened",     \
      .flag = &(self)->messages.show_all}
 // clang-format on
 
@@ -30,11 +30,10 @@ typedef struct {
 void results_begin(results *self, const plan *work);
 void results_add(results *self, const result *each);
 
-/* Turns each result whose entry has been evicted since into a failure. Returns an exit status, having said
- * what is wrong. */
+/* Turns a result into a failure if its entry was evicted later in the build. Returns an exit status. */
 int results_check_kept(results *self, const clcache *cache);
 
-/* Prints the JSON or the count, and frees. */
+/* Prints the JSON or the final count, and frees the results. */
 void results_finish(results *self, const plan *work);
 
 #endif

@@ -1,4 +1,5 @@
-/* The tool's pool of workers: its options, and what Ctrl-C does to it. */
+/* The tool's pool of worker processes: its command-line options, and how a signal such as Ctrl-C cancels
+ * it. */
 #ifndef CLCC_COMPILE_WORKERS_H
 #define CLCC_COMPILE_WORKERS_H
 
@@ -11,17 +12,19 @@ typedef struct {
 } worker_options;
 
 // clang-format off
-#define WORKER_OPTIONS(self)                                                                       \
-    {"jobs", 'j', "N", "compile in N processes (default: the cores)", .number = &(self)->jobs},    \
-    {"timeout", 0, "SECONDS", "give up on one program or kernel after this long (default: 600)",   \
+#define WORKER_OPTIONS(self)                                                                            \
+    {"jobs", 'j', "N", "compile in N processes (default: one for each core)",                           \
+     .number = &(self)->jobs},                                                                          \
+    {"timeout", 0, "SECONDS", "give up compiling one program or kernel after this long (default: 600)", \
      .number = &(self)->timeout}
 // clang-format on
 
-/* Until workers_close(), SIGINT, SIGTERM, SIGHUP and SIGPIPE cancel the pool. There is one at a time. */
+/* Until workers_close(), SIGINT, SIGTERM, SIGHUP and SIGPIPE cancel the pool. Only one pool may be open at a
+ * time. */
 pool *workers_open(worker_options options);
 void workers_close(pool *workers);
 
-/* The signal that cancelled it, or 0. */
+/* Returns the signal that cancelled the pool, or 0. */
 int workers_interruption(void);
 
 #endif

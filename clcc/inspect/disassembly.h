@@ -1,4 +1,4 @@
-/* Runs a vendor's disassembler. */
+/* Disassembles a kernel by running its vendor's disassembler. */
 #ifndef CLCC_INSPECT_DISASSEMBLY_H
 #define CLCC_INSPECT_DISASSEMBLY_H
 

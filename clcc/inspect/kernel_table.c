@@ -86,11 +86,6 @@ bool kernel_table_add(kernel_table *self, const entry *program, span variant, co
     return has_kernels;
 }
 
-static const char *text_at(const json_t *row, const char *key)
-{
-    return json_string_value(json_object_get(row, key));
-}
-
 static bool share_heading(const json_t *a, const json_t *b)
 {
     static const char *const keys[] = {"file", "variant", "device"};
@@ -100,23 +95,23 @@ static bool share_heading(const json_t *a, const json_t *b)
     return same;
 }
 
-enum { COLUMN_WIDTH = 11 };
+enum { COLUMN_WIDTH = 11, MAX_NAME_WIDTH = 48 };
 
 static void print_heading(const json_t *row, int name_width)
 {
-    const char *variant = text_at(row, "variant");
-    print_styled(stdout, BOLD, "%s%s%s%s on %s", text_at(row, "file"), *variant ? " [" : "", variant,
-                 *variant ? "]" : "", text_at(row, "device"));
+    const char *variant = json_text_at(row, "variant");
+    print_styled(stdout, BOLD, "%s%s%s%s on %s", json_text_at(row, "file"), *variant ? " [" : "", variant,
+                 *variant ? "]" : "", json_text_at(row, "device"));
     printf("\n  %-*s", name_width, "Kernel");
     for (size_t i = 0; i < NUM_FIGURES; i++)
         printf("%*s", COLUMN_WIDTH, columns[i].title);
     putchar('\n');
 }
 
-/* True when the kernel spills. */
+/* Returns whether the kernel spills registers. */
 static bool print_row(const json_t *row, int name_width)
 {
-    printf("  %-*s", name_width, text_at(row, "name"));
+    printf("  %-*s", name_width, json_text_at(row, "name"));
     for (size_t i = 0; i < NUM_FIGURES; i++) {
         const json_t *number = json_object_get(row, columns[i].key);
         if (json_is_null(number))
@@ -136,8 +131,8 @@ static void print_text(const json_t *rows)
     size_t count = json_array_size(rows);
     size_t name_width = strlen("Kernel");
     for (size_t i = 0; i < count; i++) {
-        size_t size = strlen(text_at(json_array_get(rows, i), "name"));
-        name_width = size > name_width && size <= 48 ? size : name_width;
+        size_t size = strlen(json_text_at(json_array_get(rows, i), "name"));
+        name_width = size > name_width && size <= MAX_NAME_WIDTH ? size : name_width;
     }
     size_t spilling = 0;
     for (size_t i = 0; i < count; i++) {
@@ -150,12 +145,12 @@ static void print_text(const json_t *rows)
     }
     for (size_t i = 0; i < count; i++) {
         const json_t *row = json_array_get(rows, i);
-        if (!text_at(row, "disassembly"))
+        if (!json_text_at(row, "disassembly"))
             continue;
         putchar('\n');
-        print_styled(stdout, BOLD, "%s of %s on %s", text_at(row, "name"), text_at(row, "file"),
-                     text_at(row, "device"));
-        printf("\n%s", text_at(row, "disassembly"));
+        print_styled(stdout, BOLD, "%s of %s on %s", json_text_at(row, "name"), json_text_at(row, "file"),
+                     json_text_at(row, "device"));
+        printf("\n%s", json_text_at(row, "disassembly"));
     }
     if (spilling > 0)
         print_total("%zu of %zu kernel%s spill%s registers to memory", spilling, count, plural(count),

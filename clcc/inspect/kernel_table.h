@@ -9,11 +9,11 @@ typedef struct {
     bool disassembles;
     json_t *rows;
     int status;      /* an exit status */
-    reason reported; /* the last reason for a missing listing */
+    reason reported; /* why the last disassembly failed, so that the message is not repeated */
 } kernel_table;
 
-/* Adds the kernels of an entry. `present` is its device, or NULL where that is not here to be asked. False
- * when no kernel is known. */
+/* Adds the kernels of an entry. `present` is its device, which is asked for more figures, or NULL if that is
+ * absent. Returns false when no kernel was found. */
 bool kernel_table_add(kernel_table *self, const entry *program, span variant, const target *present);
 
 /* Prints the rows, and releases them. */

@@ -33,7 +33,8 @@ bool depfile_names(const depfile *self, const char *path)
     return false;
 }
 
-/* Escapes what both Make and Ninja unescape. */
+/* Appends a name with the escapes that both Make and Ninja understand, and refuses one that they cannot
+ * express. */
 static bool add_name(buffer *rule, span name, reason *why)
 {
     size_t backslashes = 0;
@@ -62,7 +63,7 @@ bool depfile_write(const depfile *self, const char *path, const char *target, re
         buffer_add_text(&rule, " \\\n ");
         size_t start = rule.size;
         sound = add_name(&rule, name, why);
-        /* An empty rule for each, so that Make goes on when one is deleted. */
+        /* Each file also gets an empty rule, so that Make does not stop when the file is deleted. */
         buffer_format(&phony, "\n%.*s:", SPAN_ARGS(span_from(buffer_span(&rule), start)));
     }
     buffer_format(&rule, "\n%s\n", buffer_text(&phony));

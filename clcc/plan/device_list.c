@@ -1,4 +1,5 @@
 #include "plan/device_list.h"
+
 #include "driver/identify.h"
 
 #include <stdlib.h>
@@ -26,12 +27,21 @@ bool device_matches(const device *self, const char *which)
     for (size_t i = 0; i < LENGTH(types); i++)
         if (strcasecmp(which, types[i].name) == 0)
             return self->type & types[i].type;
-    /* A longer number is part of a name, such as 4090. */
+    /* A number of one or two digits is an index. A longer one, such as 4090, is part of a name. */
     size_t digits = strspn(which, "0123456789");
     if (digits <= 2 && !which[digits])
         return digits > 0 && strtoul(which, NULL, 10) == self->index;
     return strcasestr(buffer_text(&self->target.name), which) ||
            strcasestr(buffer_text(&self->platform), which);
+}
+
+bool absent_device_matches(span name, const char *which)
+{
+    device absent = {.index = SIZE_MAX};
+    buffer_add_span(&absent.target.name, name);
+    bool matches = device_matches(&absent, which);
+    buffer_free(&absent.target.name);
+    return matches;
 }
 
 static void device_free(device *self)
@@ -54,7 +64,7 @@ static void add_platform(cl_platform_id platform, const char *which, size_t *see
         platform_text(ids[i], CL_PLATFORM_NAME, &found.platform);
         int error = target_identify(ids[i], &found.target);
         if (error)
-            complain(0, "device %zu does not answer queries: %s", found.index, clcache_strerror(error));
+            notify("device %zu does not answer queries: %s", found.index, clcache_strerror(error));
         if (!error && device_matches(&found, which))
             must(APPEND(*devices, found));
         else

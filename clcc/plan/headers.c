@@ -9,22 +9,24 @@
 
 #include <string.h>
 
+/* A later verdict in this list overrides an earlier one. */
 typedef enum { UNDECIDED, INCLUDED, HAS_KERNEL } verdict;
 
 /* One #define. */
 typedef struct {
     const char *body;
-    size_t previous; /* the 1-based number of another of the same name, or 0 */
+    size_t previous; /* the 1-based number of the previous definition of this name, or 0 */
 } definition;
 
-/* Follows the names of some code through the macros that are known, in search of the keyword. */
+/* Searches code for the `kernel` keyword, and then the body of every macro that the code uses. */
 typedef struct {
-    table by_name; /* to the 1-based number of its last definition; 0 once it was followed */
+    table by_name; /* maps a macro's name to the 1-based number of its last definition; 0 once searched */
     LIST(definition) definitions;
     string_list pending; /* bodies still to read */
 } macro_search;
 
-/* Appends text as the lexer wants it: with its lines spliced, and without the NULs of a rewritten include. */
+/* Appends text in the form that the lexer needs: with continued lines joined, and without the NULs that mark
+ * a rewritten #include. */
 static void add_spliced(buffer *out, span text)
 {
     size_t kept = out->size;
@@ -78,7 +80,8 @@ static void learn_macros(macro_search *self, const char *text)
     }
 }
 
-/* `macros` is text whose definitions the code may use. Conditions are not evaluated: every branch counts. */
+/* `macros` is text with the #define lines that the code may use. No #if is evaluated, so a kernel in any
+ * branch counts. */
 static bool has_kernel(span code, const char *macros)
 {
     macro_search search = {0};

@@ -1,4 +1,4 @@
-/* A file or a folder by whatever name, as the key of a table. */
+/* Identifies a file or a folder whatever path leads to it, for use as the key of a table. */
 #ifndef CLCC_PLAN_IDENTITY_H
 #define CLCC_PLAN_IDENTITY_H
 

@@ -69,8 +69,8 @@ static bool check_folders(checker *self, json_t *value)
         buffer_format(&path, "%s%s/.", folder[0] == '/' ? "" : buffer_text(&self->manifest->folder),
                       *folder ? folder : ".");
         if (access(buffer_text(&path), F_OK) != 0)
-            complain(0, "warning: in %s, \"include\" names \"%s\": %s", buffer_text(&self->manifest->path),
-                     folder, strerror(errno));
+            notify("warning: in %s, \"include\" names \"%s\": %s", buffer_text(&self->manifest->path), folder,
+                   strerror(errno));
         buffer_free(&path);
     }
     return true;
@@ -95,7 +95,8 @@ static bool check_variants(checker *self, json_t *value)
     if (span_is(span_of(json_string_value(value)), "gemm"))
         return true;
     if (json_object_size(value) == 0)
-        return because(&self->mistake, "must name sets of definitions, as in {\"small\": [\"N=8\"]}");
+        return because(&self->mistake,
+                       "must give a list of macros for each name, as in {\"small\": [\"N=8\"]}");
     if (json_object_size(value) > MANIFEST_MAX_VARIANTS)
         return because(&self->mistake, "is past the limit of %d", MANIFEST_MAX_VARIANTS);
     const char *name;
@@ -114,10 +115,10 @@ static bool check_variants(checker *self, json_t *value)
 
 static bool check_files(checker *self, json_t *value);
 
-/* How deep a key is: one of the top level, or one of the settings for a key of "files". */
+/* Where a setting is allowed, as the checker's depth: at the top level, or at "files".KEY.SETTING. */
 enum { ANYWHERE = 0, AT_TOP = 1, FOR_FILE = 3 };
 
-/* clcc.schema.json says the same to editors. */
+/* clcc.schema.json describes the same settings to editors, and must be kept in step. */
 static const struct {
     const char *name;
     bool (*check)(checker *self, json_t *value);
@@ -209,11 +210,13 @@ static bool check_files(checker *self, json_t *value)
     if (!key)
         return true;
     self->keys[self->depth++] = key;
-    return because(&self->mistake, "matches nothing; a key is a path from this file's folder, with / between "
-                                   "names, and **/ for any folders");
+    return because(&self->mistake,
+                   "matches nothing; a key is a path or a shell pattern relative to this file's "
+                   "folder, in which **/ stands for any number of folders");
 }
 
-/* Jansson keeps no places, so the keys are searched for in turn. */
+/* Jansson does not keep the positions of values, so the line and column come from searching the text for each
+ * key on the way down to the mistake. */
 static void report_mistake(const checker *self)
 {
     const char *text = buffer_text(&self->text);
@@ -248,13 +251,15 @@ static bool parse(checker *self)
 {
     const char *path = buffer_text(&self->manifest->path);
     int error = file_read(path, MAX_SIZE, &self->text);
+    const char *problem = error ? NULL : text_problem(buffer_span(&self->text));
     if (error == EFBIG)
-        return complain(false, "%s is past the limit of %d MiB", path, MAX_SIZE >> 20);
-    if (error)
-        return complain(false, "cannot read %s: %s", path, file_strerror(error));
-    const char *problem = text_problem(buffer_span(&self->text));
-    if (problem)
-        return complain(false, "%s %s", path, problem);
+        notify("%s is past the limit of %d MiB", path, MAX_SIZE >> 20);
+    else if (error)
+        notify("cannot read %s: %s", path, file_strerror(error));
+    else if (problem)
+        notify("%s %s", path, problem);
+    if (error || problem)
+        return false;
     text_normalize(&self->text);
     json_error_t syntax;
     json_t *json = self->manifest->json =
@@ -271,8 +276,9 @@ static bool parse(checker *self)
     return false;
 }
 
-/* Anyone can put a manifest in a folder such as /tmp, and it would add code to every build below that. */
-static bool is_planted(const char *folder, const struct stat *file)
+/* Anyone can put a manifest in a folder such as /tmp, where it could add code to every build below that
+ * folder. */
+static bool is_untrusted(const char *folder, const struct stat *file)
 {
     struct stat place;
     return file->st_uid != geteuid() && file->st_uid != 0 && stat(*folder ? folder : ".", &place) == 0 &&
@@ -286,10 +292,11 @@ int manifest_load(const char *folder, manifest **out)
     buffer_format(&self->path, "%s" MANIFEST_NAME, folder);
     struct stat status;
     bool exists = lstat(buffer_text(&self->path), &status) == 0;
-    if (exists && is_planted(folder, &status))
-        exists = complain(false,
-                          "warning: %s is not used: it is another user's, in a folder that anyone can write",
-                          buffer_text(&self->path));
+    if (exists && is_untrusted(folder, &status)) {
+        exists = false;
+        notify("warning: %s is not used: it is another user's, in a folder that anyone can write",
+               buffer_text(&self->path));
+    }
     checker check = {.manifest = self};
     bool sound = !exists || parse(&check);
     buffer_free(&check.text);

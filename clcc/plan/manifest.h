@@ -1,11 +1,11 @@
-/* Reads and checks one clcc.json. settings.h applies manifests to files. */
+/* Reads and checks a manifest, which is a clcc.json file. settings.h applies manifests to files. */
 #ifndef CLCC_PLAN_MANIFEST_H
 #define CLCC_PLAN_MANIFEST_H
 
 #include "plan/manifest_rules.h"
 
-/* *out is NULL when `folder`, which is empty or ends with a slash, has no manifest. After a mistake, reports
- * its place and returns EXIT_USAGE. */
+/* Loads the manifest of a folder, whose path is empty or ends with a slash. *out is NULL if there is none.
+ * For a mistake, prints its line and column and returns EXIT_USAGE. */
 int manifest_load(const char *folder, manifest **out);
 void manifest_free(manifest *self);
 

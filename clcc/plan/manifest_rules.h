@@ -1,4 +1,5 @@
-/* What one clcc.json holds, once it is read. */
+/* A manifest (a clcc.json file) as it is held in memory. It is a list of rules, each of which gives settings
+ * to the files that it matches. */
 #ifndef CLCC_PLAN_MANIFEST_RULES_H
 #define CLCC_PLAN_MANIFEST_RULES_H
 
@@ -26,11 +27,11 @@ typedef struct manifest {
     json_t *json;
     rule top;
     LIST(rule) rules; /* one for each key of "files" */
-    pattern_set keys; /* numbered as those are */
+    pattern_set keys; /* those keys, with the same indexes as `rules` */
     table linked;     /* the files that some rule links into another, as path_add_tidy() spells them */
     bool is_root;     /* the manifests above it do not apply */
     bool unskips;     /* a rule may bring back a file that is in a skipped folder */
-    bool was_walked;  /* every file below it was considered */
+    bool was_walked;  /* the build went through its whole folder */
 } manifest;
 
 #endif

@@ -30,7 +30,7 @@ static void visit_item(void *user, const char *path, const char *name)
     rules_find(self->manifests, path, &rules);
     bool was_in_skipped = self->in_skipped_folder;
     bool is_skipped = rules_skip(&rules, was_in_skipped);
-    /* Settings for these are not mistakes, although this build leaves them aside. */
+    /* This build does not use the settings of such a file, but they are no mistake to warn of. */
     if (is_skipped || is_recording)
         rules_mark_used(&rules);
     self->skipped += is_skipped && !was_in_skipped && !is_recording && !rules.linker;

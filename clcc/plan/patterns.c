@@ -1,5 +1,5 @@
-/* A pattern with wildcards is filed under a clue: a piece of plain text that every match must hold. A path is
- * then tried only against the patterns whose clues it holds. */
+/* A pattern with wildcards is indexed by a clue: a piece of literal text that every matching path must
+ * contain. A path is then tried only against the patterns whose clues it contains. */
 #include "plan/patterns.h"
 
 #include "cli/command.h"
@@ -44,7 +44,8 @@ void patterns_add(pattern_set *self, const char *text)
     table_set(&self->by_text, buffer_span(&added->text), number);
 }
 
-/* Takes the next piece of plain text off the front of a pattern. A slash next to ** may match nothing. */
+/* Takes the next piece of literal text off the front of a pattern. Slashes at its ends are left out, since
+ * one that is next to ** may match nothing. */
 static bool next_piece(const char **rest, span *piece)
 {
     const char *start = *rest + (**rest == '/');
@@ -57,7 +58,8 @@ static bool next_piece(const char **rest, span *piece)
     return found;
 }
 
-/* The piece that the fewest patterns have, and of those the longest. It is empty for a pattern like "*". */
+/* Chooses the piece that the fewest patterns share, and of those the longest. The clue is empty for a pattern
+ * like "*". */
 static span choose_clue(const char *text, const table *uses)
 {
     span best = span_of("");
@@ -73,7 +75,7 @@ static span choose_clue(const char *text, const table *uses)
     return best;
 }
 
-static void file_under(pattern_set *self, pattern *each, span clue)
+static void index_by_clue(pattern_set *self, pattern *each, span clue)
 {
     each->next_by_clue = first_under(&self->by_clue, clue);
     table_set(&self->by_clue, clue, (size_t)(each - self->patterns.items));
@@ -96,7 +98,7 @@ void patterns_index(pattern_set *self)
     }
     EACH (each, self->patterns)
         if (strpbrk(buffer_text(&each->text), WILDCARDS))
-            file_under(self, each, choose_clue(buffer_text(&each->text), &uses));
+            index_by_clue(self, each, choose_clue(buffer_text(&each->text), &uses));
     must(uses.failed || self->by_text.failed || self->by_clue.failed ? NULL : self);
     table_free(&uses);
 }
@@ -111,7 +113,7 @@ static bool name_matches(span wanted, span name)
     return matches;
 }
 
-/* After a mismatch, the last ** takes one more folder. */
+/* Matches name by name. After a mismatch it backtracks, and lets the last ** stand for one more folder. */
 static bool path_matches(span wanted, span path)
 {
     span after_stars = {NULL, 0};

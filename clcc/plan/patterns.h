@@ -9,9 +9,9 @@
 /* All zeros is empty. */
 typedef struct {
     LIST(struct pattern) patterns;
-    table by_text;
-    table by_clue;
-    size_list clue_sizes; /* each once */
+    table by_text;        /* maps a pattern's text to the number of the last such pattern */
+    table by_clue;        /* the same by clue, which patterns.c explains */
+    size_list clue_sizes; /* the distinct lengths of the clues */
 } pattern_set;
 
 /* Patterns are numbered from 0 as they are added. Call patterns_index() after the last. */

@@ -45,9 +45,9 @@ void plan_free(plan *self)
     manifest_tree_free(&self->manifests);
 }
 
-need planned_need(const planned *self, const target *aim, buffer *launch_sizes)
+need planned_need(const planned *self, const target *info, buffer *launch_sizes)
 {
-    need_add_launch_sizes(aim, buffer_span(&self->launch_sizes), launch_sizes);
+    need_add_launch_sizes(info, buffer_span(&self->launch_sizes), launch_sizes);
     EACH (name, self->skipped_kernels)
         launch_sizes_add(launch_sizes, (launch_size){span_of(*name), .mark = LAUNCH_SIZE_SKIPPED});
     return (need){true, buffer_span(launch_sizes)};
@@ -67,7 +67,7 @@ int planned_resolve(const planned *self, recipe *out, reason *why)
 
 bool plan_each_recipe(const plan *self,
                       void (*visit)(void *user, const planned *program, const recipe *from,
-                                    const target *aim),
+                                    const target *info),
                       void *user, reason *why)
 {
     bool all = true;

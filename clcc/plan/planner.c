@@ -6,6 +6,7 @@
 #include "plan/recording.h"
 #include "plan/source.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,42 +15,50 @@ typedef struct {
     clcache *cache;
     operands operands;
     buffer launch_sizes; /* from the command line */
+    header_search search;
     size_t headers;
     size_t for_other_devices;
     int status;
 } planner;
 
-static void learn_includes(planner *self, const char *path, header_search *search)
+static void learn_includes(planner *self, const char *path)
 {
     planned_list programs = {0};
-    source from = {self->plan, self->cache, .path = path, .programs = &programs, .is_trial = true};
+    source from = {self->plan, self->cache, .path = path, .programs = &programs, .is_only_scanned = true};
     source_open(&from);
     source_add_programs(&from);
     EACH (program, programs) {
         recipe read;
         if (planned_resolve(program, &read, NULL) == 0)
-            headers_learn(search, &read);
+            headers_learn(&self->search, &read);
         recipe_free(&read);
     }
     planned_list_free(&programs);
     source_close(&from);
 }
 
-/* A file counts as an includer even if it is skipped or is for other devices. */
-static void find_headers(planner *self)
+/* Reads the .cl files that were found in folders, and marks those that may be headers. */
+static void *mark_header_candidates(void *user)
 {
-    header_search search = {0};
+    planner *self = user;
     EACH (file, self->operands.files)
         file->is_header = !file->is_operand && !file->is_skipped && path_has_extension(file->path, ".cl") &&
-                          headers_consider(&search, file->path);
+                          headers_consider(&self->search, file->path);
+    return NULL;
+}
+
+/* Leaves the mark only on the candidates that are headers. A file makes another a header by including it,
+ * even if it is itself skipped or is for other devices. */
+static void find_headers(planner *self)
+{
     EACH (file, self->operands.files)
-        if (file->is_header || (search.undecided > 0 && !path_has_extension(file->path, RECORDING_EXTENSION)))
-            learn_includes(self, file->path, &search);
+        if (file->is_header ||
+            (self->search.undecided > 0 && !path_has_extension(file->path, RECORDING_EXTENSION)))
+            learn_includes(self, file->path);
     EACH (file, self->operands.files) {
-        file->is_header = file->is_header && headers_has(&search, file->path);
+        file->is_header = file->is_header && headers_has(&self->search, file->path);
         self->headers += file->is_header;
     }
-    headers_free(&search);
 }
 
 static bool is_wanted(const found_file *file)
@@ -57,7 +66,7 @@ static bool is_wanted(const found_file *file)
     return !file->is_skipped && !file->is_header;
 }
 
-/* With --link, the other files join this one. */
+/* Adds the programs of one file. With --link, all the other files are linked into this one. */
 static void plan_file(planner *self, const found_file *file)
 {
     plan *whole = self->plan;
@@ -71,11 +80,11 @@ static void plan_file(planner *self, const found_file *file)
                 source_link(&from, other->path);
     source_choose_devices(&from, path_has_extension(file->path, ".spv"));
 
-    const manifest *objector =
+    const manifest *excluded_by =
         rules_skip(&from.rules, false) ? from.rules.skip_rule->owner : from.rules.linker;
     size_t before = whole->programs.count;
-    if (objector && !whole->unsaved && !whole->link) {
-        complain(0, "%s is left out, as %s asks", file->path, buffer_text(&objector->path));
+    if (excluded_by && !whole->unsaved && !whole->link) {
+        notify("%s is left out, as %s asks", file->path, buffer_text(&excluded_by->path));
     } else {
         if (from.devices.count > 0 || whole->needs_no_device)
             source_add_programs(&from);
@@ -96,10 +105,11 @@ static void add_recorded(source *from, const recorded *each, size_t number)
     buffer_free(&label);
 }
 
-/* A manifest's top level is for sources. Only a key of "files" can mean a recording. */
+/* Adds the programs of a recording. A manifest's settings apply to it only under a key that ends in .clrec,
+ * since all the others are meant for sources. */
 static void plan_recording(planner *self, const char *path)
 {
-    static const char *const honoured[] = {"devices", "local_sizes", "skip_kernels", NULL};
+    static const char *const applicable[] = {"devices", "local_sizes", "skip_kernels", NULL};
     plan *whole = self->plan;
     source from = {whole, self->cache, buffer_span(&self->launch_sizes), plan_keep(whole, span_of(path)),
                    .programs = &whole->programs};
@@ -108,7 +118,7 @@ static void plan_recording(planner *self, const char *path)
         if (!(*each)->key || !path_has_extension((*each)->key, RECORDING_EXTENSION))
             continue;
         settings_add(&from.settings, *each);
-        rule_warn_of_others(*each, honoured, path, "is a recording");
+        rule_warn_of_others(*each, applicable, path, "is a recording");
     }
     buffer content = {0};
     recorded_list programs = {0};
@@ -148,6 +158,7 @@ static void plan_files(planner *self)
         self->status = EXIT_USAGE;
 }
 
+/* Lists what the plan depends on besides its sources, and describes what was left out. */
 static void sum_up(const planner *self)
 {
     plan *whole = self->plan;
@@ -169,7 +180,31 @@ static void sum_up(const planner *self)
                           parts[i].count, parts[i].what);
     tree_warn_of_unused(&whole->manifests);
     if (whole->programs.count == 0)
-        complain(0, "there is nothing to build: no file is left for the chosen devices");
+        notify("there is nothing to build: every file is skipped, or is meant for other devices");
+}
+
+static int load_devices(plan *self)
+{
+    bool wants_present = self->which || self->targets.count == 0;
+    int status = EXIT_DONE;
+    if (wants_present && self->needs_no_device && !self->which)
+        device_list_find(&self->devices);
+    else if (wants_present)
+        status = device_list_load(self->which, &self->devices);
+    return status ? status : target_list_load(&self->targets, &self->devices);
+}
+
+/* Starting the drivers takes some tens of milliseconds, in which another thread can read thousands of files.
+ */
+static void load_devices_and_read_files(planner *self)
+{
+    pthread_t scanner;
+    bool has_thread = pthread_create(&scanner, NULL, mark_header_candidates, self) == 0;
+    self->status = load_devices(self->plan);
+    if (has_thread)
+        pthread_join(scanner, NULL);
+    else
+        mark_header_candidates(self);
 }
 
 int plan_make(plan *self, char **paths, clcache *cache)
@@ -183,17 +218,13 @@ int plan_make(plan *self, char **paths, clcache *cache)
             work.status = complain(EXIT_USAGE, "--local-size wants [KERNEL=]X[,Y[,Z]], not \"%s\"", *text);
     for (; !work.status && *paths; paths++)
         work.status = operands_add(&work.operands, *paths);
-    bool wants_present = self->which || self->targets.count == 0;
-    if (wants_present && self->needs_no_device && !self->which)
-        device_list_find(&self->devices);
-    else if (wants_present && !work.status)
-        work.status = device_list_load(self->which, &self->devices);
     if (!work.status)
-        work.status = target_list_load(&self->targets, &self->devices);
+        load_devices_and_read_files(&work);
     if (!work.status)
         plan_files(&work);
     if (!work.status)
         sum_up(&work);
+    headers_free(&work.search);
     operands_free(&work.operands);
     buffer_free(&work.launch_sizes);
     return work.status;

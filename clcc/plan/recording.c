@@ -32,7 +32,8 @@ bool recording_write(const char *path, const recorded_list *programs, reason *wh
     return !error || because(why, "cannot write %s: %s", path, file_strerror(error));
 }
 
-/* Options are the one place where a recording could hand a driver a path to write to. */
+/* Whether options are only those that we know to be harmless. A recording may come from elsewhere, and its
+ * options are the one place where it could give a driver a path to write to. */
 static bool names_no_file(const buffer *text)
 {
     build_options options = {0};

@@ -1,4 +1,5 @@
-/* Recordings: the programs that an application built and how it launched them, for any device. */
+/* Reads and writes recordings. A recording holds the programs that an application built, with their sources,
+ * headers and options, and the launch sizes that it used. It can be compiled for any device. */
 #ifndef CLCC_PLAN_RECORDING_H
 #define CLCC_PLAN_RECORDING_H
 
@@ -11,7 +12,7 @@ typedef struct {
     span recipe; /* as put_recipe() wrote it */
     span launch_sizes;
 
-    /* Set by reading. */
+    /* recording_read() sets these. */
     bool is_object;
     bool has_spirv;
 } recorded;
@@ -27,7 +28,7 @@ bool recording_starts(span head);
 /* Whether a file is a recording, by its name or by its start. */
 bool is_recording(const char *path);
 
-/* Checks all of the file. The programs point into `content`; free both either way. */
+/* Reads and checks the whole file. The programs point into `content`; free both after a failure too. */
 bool recording_read(const char *path, buffer *content, recorded_list *programs, reason *why);
 
 #endif

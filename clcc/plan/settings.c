@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A folder as some path spells it. */
+/* A folder under one spelling of its path. Several spellings may lead to the same manifest. */
 typedef struct folder {
     manifest *manifest;          /* or NULL */
-    const struct folder *parent; /* NULL at the top, and where a manifest ends the search */
+    const struct folder *parent; /* NULL for /, and for a folder whose manifest sets "root" */
     buffer name;                 /* in its parent */
 } folder;
 
@@ -21,8 +21,8 @@ static manifest *manifest_in(manifest_tree *tree, const char *path)
         return NULL;
     file_identity identity = identity_of(&status);
     size_t place = tree->manifests.count;
-    if (!table_get(&tree->manifest_places, identity_span(&identity), &place)) {
-        table_set(&tree->manifest_places, identity_span(&identity), place);
+    if (!table_get(&tree->manifest_indexes, identity_span(&identity), &place)) {
+        table_set(&tree->manifest_indexes, identity_span(&identity), place);
         manifest *found;
         tree->failed |= manifest_load(path, &found) != EXIT_DONE;
         must(APPEND(tree->manifests, found));
@@ -30,8 +30,8 @@ static manifest *manifest_in(manifest_tree *tree, const char *path)
     return tree->manifests.items[place];
 }
 
-/* Goes up the path as it is spelled, and where that has no name left, up the file system. Leaves `name` empty
- * at the top. */
+/* Finds a folder's parent, and its name there. It shortens the path as it is spelled while that has a name
+ * left, and otherwise appends "../". For /, `name` stays empty. */
 static void find_parent(const char *path, buffer *parent, buffer *name)
 {
     buffer_add_text(parent, path);
@@ -55,10 +55,10 @@ static void find_parent(const char *path, buffer *parent, buffer *name)
 static const folder *folder_at(manifest_tree *tree, span spelling)
 {
     size_t place = tree->folders.count;
-    if (table_get(&tree->folder_places, spelling, &place))
+    if (table_get(&tree->folder_indexes, spelling, &place))
         return tree->folders.items[place];
     folder *self = must(calloc(1, sizeof *self));
-    table_set(&tree->folder_places, spelling, place);
+    table_set(&tree->folder_indexes, spelling, place);
     must(APPEND(tree->folders, self));
 
     char *path = must(strndup(spelling.data, spelling.size));
@@ -78,7 +78,7 @@ static int by_number(const void *a, const void *b)
     return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
 }
 
-/* Leaves them rising, and each once. */
+/* Sorts the numbers, and drops duplicates. */
 static void sort_numbers(size_list *numbers)
 {
     size_t *all = numbers->items;
@@ -120,36 +120,37 @@ static void add_rules(manifest *from, span path, file_rules *out)
     LIST_FREE(numbers);
 }
 
-/* Builds the path from the top down, and gives each manifest on the way the part of it that is below. */
+/* A manifest on the way to a file. The part of the path from `start` on is relative to it. */
 typedef struct {
     manifest *manifest;
     size_t start;
-} stop;
+} manifest_on_path;
 
-typedef LIST(stop) stop_list;
+typedef LIST(manifest_on_path) manifest_on_path_list;
 
-static void descend(const folder *to, buffer *path, stop_list *stops)
+/* Appends the folder's path from the outermost folder down, and lists the manifests on the way. */
+static void descend(const folder *to, buffer *path, manifest_on_path_list *passed)
 {
     if (to->parent) {
-        descend(to->parent, path, stops);
+        descend(to->parent, path, passed);
         buffer_add_span(path, buffer_span(&to->name));
         buffer_add_text(path, "/");
     }
     if (to->manifest)
-        must(APPEND(*stops, (stop){to->manifest, path->size}));
+        must(APPEND(*passed, (manifest_on_path){to->manifest, path->size}));
 }
 
 void rules_find(manifest_tree *tree, const char *path, file_rules *out)
 {
     *out = (file_rules){0};
     buffer whole = {0};
-    stop_list stops = {0};
-    descend(folder_at(tree, path_folder(path)), &whole, &stops);
+    manifest_on_path_list passed = {0};
+    descend(folder_at(tree, path_folder(path)), &whole, &passed);
     buffer_add_text(&whole, path_name(path));
-    EACH (each, stops)
+    EACH (each, passed)
         add_rules(each->manifest, span_from(buffer_span(&whole), each->start), out);
     buffer_free(&whole);
-    LIST_FREE(stops);
+    LIST_FREE(passed);
 }
 
 bool rules_skip(const file_rules *self, bool inherited)
@@ -190,13 +191,13 @@ static void list_others(const rule *self, const char *const *excepted, buffer *n
     }
 }
 
-void rule_warn_of_others(rule *self, const char *const *honoured, const char *path, const char *because_it)
+void rule_warn_of_others(rule *self, const char *const *applicable, const char *path, const char *because_it)
 {
     buffer names = {0};
-    list_others(self, honoured, &names);
+    list_others(self, applicable, &names);
     if (names.size > 0 && !self->was_warned_of)
-        complain(0, "warning: in %s, %s cannot apply to %s, which %s", buffer_text(&self->owner->path),
-                 buffer_text(&names), path, because_it);
+        notify("warning: in %s, %s cannot apply to %s, which %s", buffer_text(&self->owner->path),
+               buffer_text(&names), path, because_it);
     self->was_warned_of |= names.size > 0;
     buffer_free(&names);
 }
@@ -208,9 +209,9 @@ static void warn_if_unused(const rule *self)
     if (!self->is_used)
         list_others(self, need_no_source, &names);
     if (names.size > 0)
-        complain(0, "warning: in %s, %s of %s%s%s applies to no file that is built",
-                 buffer_text(&self->owner->path), buffer_text(&names), self->key ? "\"" : "",
-                 self->key ? self->key : "the top level", self->key ? "\"" : "");
+        notify("warning: in %s, %s of %s%s%s applies to no file that is built",
+               buffer_text(&self->owner->path), buffer_text(&names), self->key ? "\"" : "",
+               self->key ? self->key : "the top level", self->key ? "\"" : "");
     buffer_free(&names);
 }
 
@@ -235,8 +236,8 @@ void manifest_tree_free(manifest_tree *tree)
     }
     LIST_FREE(tree->manifests);
     LIST_FREE(tree->folders);
-    table_free(&tree->manifest_places);
-    table_free(&tree->folder_places);
+    table_free(&tree->manifest_indexes);
+    table_free(&tree->folder_indexes);
 }
 
 static void add_paths(buffer *list, const rule *from, const char *setting)

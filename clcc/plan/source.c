@@ -32,7 +32,7 @@ static bool has_rule(const file_rules *rules, const rule *wanted)
 
 void source_link(source *self, const char *path)
 {
-    static const char *const honoured[] = {
+    static const char *const applicable[] = {
         "options", "include", "local_sizes", "skip_kernels", "skip", "files", "root", "$schema", NULL};
     file_rules rules;
     file_settings own = {0};
@@ -41,10 +41,10 @@ void source_link(source *self, const char *path)
         if (has_rule(&self->rules, *each))
             continue;
         settings_add(&own, *each);
-        if (!self->is_trial)
-            rule_warn_of_others(*each, honoured, path, "is linked into another file");
+        if (!self->is_only_scanned)
+            rule_warn_of_others(*each, applicable, path, "is linked into another file");
     }
-    if (!self->is_trial)
+    if (!self->is_only_scanned)
         rules_mark_used(&rules);
     add_input(self, span_of(path), buffer_span(&own.options));
     add_folders(self, &own);
@@ -110,16 +110,17 @@ static void add_program(const source *from, const char *variant, json_t *definit
     buffer_free(&options);
 }
 
-static bool takes_spirv(const target *aim)
+static bool takes_spirv(const target *info)
 {
-    return aim->id ? device_takes_spirv(aim->id) : aim->isa->family->takes_spirv;
+    return info->id ? device_takes_spirv(info->id) : info->isa->family->takes_spirv;
 }
 
 void source_choose_devices(source *self, bool is_spirv)
 {
     const device_list *all = &self->plan->devices;
     self->devices.count = 0;
-    /* SPIR-V goes to the devices that take it. When none does, each gets to say so. */
+    /* SPIR-V is built only for the devices that accept it. If none does, all are chosen, so that each reports
+     * the error. */
     bool only_spirv = false;
     EACH (each, *all)
         only_spirv |= is_spirv && takes_spirv(&each->target);
@@ -139,7 +140,8 @@ static void add_gemm_program(void *user, const char *file, const char *options)
         add_program(from, plan_keep(from->plan, span_of(options)), NULL, options);
 }
 
-/* The library says what each device needs. Identical devices share their programs. */
+/* For "variants": "gemm", the matmul library tells which programs each device needs. Identical devices share
+ * their programs. */
 static void add_gemm_variants(source *from)
 {
     if (sources_request(path_name(from->path), NULL).num_inputs == 0)
@@ -147,20 +149,20 @@ static void add_gemm_variants(source *from)
             EXIT_USAGE, "%s has \"variants\": \"gemm\", which is only for the files of the matmul library",
             from->path);
     EACH (each, from->devices) {
-        source twins = *from;
-        twins.devices = (device_pointer_list){0};
+        source identical = *from;
+        identical.devices = (device_pointer_list){0};
         EACH (other, from->devices)
             if (digest_equal((*other)->target.digest, (*each)->target.digest))
-                must(APPEND(twins.devices, *other));
+                must(APPEND(identical.devices, *other));
         int error = 0;
         if ((*each)->target.isa)
-            target_gemm_programs((*each)->target.isa, add_gemm_program, &twins);
-        else if (twins.devices.count > 0 && twins.devices.items[0] == *each)
-            error = clcache_gemm_programs(from->cache, (*each)->target.id, add_gemm_program, &twins);
+            target_gemm_programs((*each)->target.isa, add_gemm_program, &identical);
+        else if (identical.devices.count > 0 && identical.devices.items[0] == *each)
+            error = clcache_gemm_programs(from->cache, (*each)->target.id, add_gemm_program, &identical);
         if (error)
             from->status = complain(EXIT_UNAVAILABLE, "device %zu does not answer queries: %s",
                                     (*each)->index, clcache_strerror(error));
-        LIST_FREE(twins.devices);
+        LIST_FREE(identical.devices);
     }
 }
 
@@ -169,7 +171,7 @@ void source_add_programs(source *from)
     json_t *variants = from->settings.variants;
     const char *name;
     json_t *definitions;
-    if (json_is_string(variants) && !from->is_trial)
+    if (json_is_string(variants) && !from->is_only_scanned)
         add_gemm_variants(from);
     else if (!json_is_object(variants))
         add_program(from, "", NULL, "");

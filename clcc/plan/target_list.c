@@ -48,15 +48,16 @@ int target_list_load(const string_list *names, device_list *devices)
                 return complain(EXIT_USAGE, "there is no target \"%.*s\"; \"clcc targets\" lists them",
                                 SPAN_ARGS(name));
             if (!target_list_add(set, devices))
-                return complain(EXIT_UNAVAILABLE, "cannot compile for %s: it takes %s", set->name,
+                return complain(EXIT_UNAVAILABLE, "cannot compile for %s: it needs %s", set->name,
                                 set->family->package);
         } while (rest.size > 0);
     }
     return EXIT_DONE;
 }
 
-/* A CPU picks its kernels by its own vectors, which may be wider than the baseline's. An H100 picks them by
- * its driver's release. */
+/* Returns the kinds of device that may run a target's code, since the matmul library picks its kernels by the
+ * real device. A CPU may have wider vectors than the target, and on an H100 the choice depends on the
+ * driver's release. */
 static unsigned kinds_for(const isa *set)
 {
     if (set->family->type == CL_DEVICE_TYPE_CPU)

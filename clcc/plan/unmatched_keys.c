@@ -35,7 +35,7 @@ static void try_keys(void *user, const char *path, const char *name)
     struct stat status;
     if (self->levels_left == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
         return;
-    /* Links may lead to a folder by several names, and round in a loop. */
+    /* Symbolic links may give a folder several names or form a loop, so its visits are limited. */
     file_identity identity = identity_of(&status);
     size_t visits = 0;
     table_get(&self->folders, identity_span(&identity), &visits);
@@ -46,8 +46,9 @@ static void try_keys(void *user, const char *path, const char *name)
     self->levels_left++;
 }
 
-/* A key that is a plain path needs no search. Of another, this gives the levels of folders to search. */
-static bool is_plain_match(const manifest *self, const char *key, size_t *levels)
+/* Whether the key, taken literally, is the path of something that exists. If not, raises *levels to the depth
+ * of folders that a search for it must cover. */
+static bool exists_literally(const manifest *self, const char *key, size_t *levels)
 {
     buffer path = {0};
     struct stat status;
@@ -68,7 +69,7 @@ const char *find_unmatched_key(const manifest *self)
     const char *top = self->folder.size > 0 ? buffer_text(&self->folder) : "./";
     key_search search = {self, strlen(top), must(calloc(count + 1, sizeof(bool))), .unmatched = count};
     for (size_t i = 0; i < count; i++) {
-        search.has_matched[i] = is_plain_match(self, rules[i].key, &search.levels_left);
+        search.has_matched[i] = exists_literally(self, rules[i].key, &search.levels_left);
         search.unmatched -= search.has_matched[i];
     }
     if (search.unmatched > 0)

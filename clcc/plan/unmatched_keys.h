@@ -1,9 +1,10 @@
+/* Finds a key of a manifest's "files" that matches no file, which is usually a typing mistake. */
 #ifndef CLCC_PLAN_UNMATCHED_KEYS_H
 #define CLCC_PLAN_UNMATCHED_KEYS_H
 
 #include "plan/manifest_rules.h"
 
-/* The first key of a manifest's "files" that matches nothing below its folder, or NULL. */
+/* Returns the first such key, or NULL. */
 const char *find_unmatched_key(const manifest *self);
 
 #endif

@@ -63,9 +63,9 @@ static const char *http_advice(const endpoint *from, const reply *refusal)
     case 403:
         if (reads)
             return from->token ? "check CLCACHE_REMOTE_TOKEN" : "CLCACHE_REMOTE_TOKEN is not set";
-        return from->token
-                   ? "CLCACHE_REMOTE_TOKEN may not write; a node that only reads takes --remote-read-only"
-                   : "set CLCACHE_REMOTE_TOKEN, or give --remote-read-only";
+        return from->token ? "CLCACHE_REMOTE_TOKEN may not write; give --remote-read-only on a machine that "
+                             "only reads"
+                           : "set CLCACHE_REMOTE_TOKEN, or give --remote-read-only";
     case 405:
     case 501:
         return reads ? "check the URL" : "allow that method on the server, or give --remote-read-only";

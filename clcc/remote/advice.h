@@ -1,4 +1,4 @@
-/* Names the cause of a server's refusal, and the way out. */
+/* Explains why a server refused a request, and what the user can do about it. */
 #ifndef CLCC_REMOTE_ADVICE_H
 #define CLCC_REMOTE_ADVICE_H
 
@@ -12,11 +12,11 @@ typedef struct {
     span region; /* the value of x-amz-bucket-region; may be empty */
 } reply;
 
-/* Completes "the remote URL ...". No text of the reply is repeated but the name of a region, since a reply
- * may hold a credential. */
+/* Writes the rest of a sentence that starts "the remote URL". It repeats no text of the reply but the name of
+ * a region, since a reply may contain a credential. */
 void advice_for(const endpoint *from, const reply *refusal, reason *out);
 
-/* S3 answers 404 for a missing bucket, as it does for a missing object. */
+/* Whether a 404 from S3 means that the bucket is missing, and not just the object. */
 bool reply_lacks_bucket(const reply *self);
 
 #endif

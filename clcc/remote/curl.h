@@ -24,7 +24,8 @@ extern struct curl_functions {
 
 bool curl_load(reason *why);
 
-/* Whether the library that was loaded, which need not be the one of the headers, can do these. */
+/* The libcurl that was loaded may be older or smaller than the one that we were compiled against. These tell
+ * whether it has what a remote needs. */
 bool curl_can_sign_for_s3(reason *why);
 bool curl_has_tls(reason *why);
 

@@ -16,7 +16,7 @@ static const char *variable(const char *name, const char *other)
     return value && *value ? value : other ? variable(other, NULL) : NULL;
 }
 
-static bool consists_of(span text, const char *others)
+static bool is_alphanumeric_or(span text, const char *others)
 {
     for (size_t i = 0; i < text.size; i++) {
         char c = text.data[i];
@@ -63,7 +63,7 @@ static void add_s3_path(buffer *url, span path)
 
 bool is_region_name(span text)
 {
-    return consists_of(text, "-_");
+    return is_alphanumeric_or(text, "-_");
 }
 
 /* Each of Amazon's partitions has a domain of its own. */
@@ -82,8 +82,9 @@ static const char *amazon_domain(const char *region)
     return "amazonaws.com";
 }
 
-/* Amazon's certificates cover no host name with a further dot, and a host name keeps neither the capitals nor
- * the underscores of an old bucket's name. */
+/* Whether a bucket's name can be part of the host name; otherwise it goes in the path. Amazon's certificates
+ * do not cover a name with a dot, and a host name cannot have the capitals or underscores of an old
+ * bucket. */
 static bool fits_host_name(span bucket)
 {
     return strspn(bucket.data, "abcdefghijklmnopqrstuvwxyz0123456789-") >= bucket.size;
@@ -97,7 +98,7 @@ static bool parse_s3(span place, endpoint *self, buffer *url, reason *why)
     span prefix = place;
     span bucket = span_of("");
     span_split(&prefix, '/', &bucket);
-    if (!consists_of(bucket, "-._"))
+    if (!is_alphanumeric_or(bucket, "-._"))
         return because(why,
                        "an s3:// remote wants a bucket's name and no credentials, as in s3://bucket/prefix");
     if (!is_region_name(span_of(region)))
@@ -212,7 +213,8 @@ bool endpoint_prepare(const endpoint *self, CURL *request, const char *url, long
         {CURLOPT_URL, url},
         {CURLOPT_USERAGENT, "clcc/" CLCACHE_VERSION},
         {CURLOPT_CAINFO, authorities ? authorities : variable("CURL_CA_BUNDLE", "SSL_CERT_FILE")},
-        {CURLOPT_NOPROXY, self->loopback ? "*" : NULL}, /* A proxy is beyond loopback. */
+        {CURLOPT_NOPROXY,
+         self->loopback ? "*" : NULL}, /* Through a proxy, a request to loopback would leave the machine. */
         {CURLOPT_XOAUTH2_BEARER, self->token},
         {CURLOPT_AWS_SIGV4, self->access_key ? buffer_text(&self->signing) : NULL},
         {CURLOPT_USERNAME, self->access_key},

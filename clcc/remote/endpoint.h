@@ -1,5 +1,5 @@
-/* Where a remote's objects are, and how a request proves who asks. Credentials come from the environment
- * alone, and go into no message. */
+/* Where a remote keeps its objects, and how requests to it are authenticated. Credentials come only from the
+ * environment, and never appear in a message. */
 #ifndef CLCC_REMOTE_ENDPOINT_H
 #define CLCC_REMOTE_ENDPOINT_H
 
@@ -18,14 +18,16 @@ typedef struct {
     struct curl_slist *headers;
 } endpoint;
 
-/* Needs curl_load(). Sends nothing. Free the endpoint after a failure too. */
+/* Parses a remote's URL, and sends nothing. Call curl_load() first, and free the endpoint after a failure
+ * too. */
 bool endpoint_parse(const char *url, bool allow_http, endpoint *out, reason *why);
 void endpoint_free(endpoint *self);
 
 /* Whether the libcurl that was loaded can talk to this endpoint. */
 bool endpoint_is_supported(const endpoint *self, reason *why);
 
-/* Sets a request's URL, its limits of time, its credentials and what it trusts; false when libcurl cannot. */
+/* Sets a request's URL, timeouts, credentials and trusted certificates. Returns false if libcurl lacks a
+ * feature for that. */
 bool endpoint_prepare(const endpoint *self, CURL *request, const char *url, long seconds);
 
 bool is_region_name(span text);

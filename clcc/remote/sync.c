@@ -11,7 +11,7 @@
 
 enum { DEFAULT_TIMEOUT = 30 };
 
-/* Whether the key is new to the set. */
+/* Adds a key to a set, and returns whether it was new. */
 static bool remember(table *set, digest key)
 {
     bool known = table_get(set, digest_span(&key), NULL);
@@ -31,20 +31,20 @@ typedef struct {
     clcache *cache;
     table seen;
     digest_list keys;
-    digest_list present; /* the keys of the plan that need no fetch, and that one could evict */
-} shortage;
+    digest_list present; /* the plan's keys that are cached, which storing the others could evict */
+} missing_entries;
 
-static void note_if_missing(void *user, const planned *program, const recipe *from, const target *aim)
+static void note_if_missing(void *user, const planned *program, const recipe *from, const target *info)
 {
-    shortage *self = user;
-    digest key = entry_key(from, aim);
+    missing_entries *self = user;
+    digest key = entry_key(from, info);
     held_entry held = {0};
     buffer launch_sizes = {0};
-    bool finished = cache_lookup(self->cache, key, aim, NULL, &held, NULL) &&
-                    entry_meets(&held.entry, planned_need(program, aim, &launch_sizes), NULL);
-    if (!finished && !entry_why_no_key(from, aim, RULES_OF_CLCACHE) && remember(&self->seen, key))
+    bool is_complete = cache_lookup(self->cache, key, info, NULL, &held, NULL) &&
+                       entry_meets(&held.entry, planned_need(program, info, &launch_sizes), NULL);
+    if (!is_complete && !entry_why_no_key(from, info, RULES_OF_CLCACHE) && remember(&self->seen, key))
         APPEND(self->keys, key);
-    if (finished)
+    if (is_complete)
         APPEND(self->present, key);
     buffer_free(&held.value);
     buffer_free(&launch_sizes);
@@ -53,11 +53,11 @@ static void note_if_missing(void *user, const planned *program, const recipe *fr
 typedef struct {
     importer importer;
     digest_list keys;
-} arrival;
+} fetched_entries;
 
-static void take_in(void *user, digest key, span value)
+static void import_fetched(void *user, digest key, span value)
 {
-    arrival *self = user;
+    fetched_entries *self = user;
     entry theirs;
     if (entry_read(value, &theirs) &&
         importer_offer(&self->importer, &(store_item){.key = key, .value = value}))
@@ -68,11 +68,11 @@ int sync_fetch(remote_sync *self, const plan *work, clcache *cache)
 {
     if (!self->remote)
         return EXIT_DONE;
-    shortage missing = {.cache = cache};
-    arrival incoming = {.importer = importer_begin(cache->local)};
+    missing_entries missing = {.cache = cache};
+    fetched_entries incoming = {.importer = importer_begin(cache->local)};
     plan_each_recipe(work, note_if_missing, &missing, NULL);
     incoming.keys = missing.present;
-    remote_get(self->remote, &missing.keys, take_in, &incoming);
+    remote_get(self->remote, &missing.keys, import_fetched, &incoming);
     int status =
         importer_finish(&incoming.importer)
             ? capacity_check(cache, &incoming.keys, "fetched or found")
@@ -92,20 +92,21 @@ void sync_note_built(remote_sync *self, digest key)
 
 typedef struct {
     store *local;
-    table settled;       /* keys that were sent */
-    table positions;     /* from a key to its place in `united` */
-    LIST(buffer) united; /* our entry with what only the remote's has */
+    table sent;          /* keys that were sent */
+    table positions;     /* maps a key to its index in `merged` */
+    LIST(buffer) merged; /* our entries, with the code that only the remote's have */
 } upload;
 
-static void unite(void *user, digest key, span theirs)
+static void merge_with_remote(void *user, digest key, span theirs)
 {
     upload *self = user;
     buffer ours = {0};
-    buffer united = {0};
-    /* Ours is the base: it was built because the remote's did not serve, or with --force. */
-    if (store_get(self->local, key, &ours, NULL) && program_merge(buffer_span(&ours), theirs, &united)) {
-        table_set(&self->positions, digest_span(&key), self->united.count);
-        must(APPEND(self->united, united));
+    buffer merged = {0};
+    /* Our entry wins where the two conflict, since it was built either because the remote's was not usable,
+     * or with --force. */
+    if (store_get(self->local, key, &ours, NULL) && program_merge(buffer_span(&ours), theirs, &merged)) {
+        table_set(&self->positions, digest_span(&key), self->merged.count);
+        must(APPEND(self->merged, merged));
     }
     buffer_free(&ours);
 }
@@ -115,9 +116,9 @@ static bool supply(void *user, digest key, buffer *body)
     upload *self = user;
     buffer value = {0};
     size_t position = 0;
-    bool wanted = remember(&self->settled, key);
+    bool wanted = remember(&self->sent, key);
     if (wanted && table_get(&self->positions, digest_span(&key), &position))
-        buffer_add_span(&value, buffer_span(self->united.items + position));
+        buffer_add_span(&value, buffer_span(self->merged.items + position));
     else
         wanted = wanted && store_get(self->local, key, &value, NULL);
     if (wanted)
@@ -131,13 +132,13 @@ void sync_upload(remote_sync *self, clcache *cache)
     if (self->built.count == 0)
         return;
     upload state = {.local = cache->local};
-    remote_get(self->remote, &self->built, unite, &state);
+    remote_get(self->remote, &self->built, merge_with_remote, &state);
     self->uploaded = remote_put(self->remote, &self->built, supply, &state);
-    EACH (each, state.united)
+    EACH (each, state.merged)
         buffer_free(each);
-    LIST_FREE(state.united);
+    LIST_FREE(state.merged);
     table_free(&state.positions);
-    table_free(&state.settled);
+    table_free(&state.sent);
 }
 
 void sync_close(remote_sync *self, bool quiet)

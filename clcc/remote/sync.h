@@ -1,4 +1,5 @@
-/* What --remote adds to a build: fetching before it, and uploading after it. */
+/* What --remote adds to a build: it fetches entries before the build, and uploads them after it. A remote is
+ * an HTTP server or an S3 bucket through which machines share entries. */
 #ifndef CLCC_REMOTE_SYNC_H
 #define CLCC_REMOTE_SYNC_H
 
@@ -19,19 +20,22 @@ typedef struct {
 } remote_sync;
 
 // clang-format off
-#define SYNC_OPTIONS(self)                                                                                \
-    {"remote", 0, "URL", "share entries at https://... or s3://... (default: $CLCACHE_REMOTE)",            \
-     .text = &(self)->url},                                                                                \
-    {"remote-read-only", 0, NULL, "fetch, and upload nothing", .flag = &(self)->read_only},                \
-    {"remote-allow-http", 0, NULL, "accept http:// beyond this machine", .flag = &(self)->allow_http},     \
-    {"remote-timeout", 0, "SECONDS", "give up on the remote after a transfer this long (default: 30)",     \
+#define SYNC_OPTIONS(self)                                                                                   \
+    {"remote", 0, "URL", "use the remote at https://... or s3://... (default: $CLCACHE_REMOTE)",             \
+     .text = &(self)->url},                                                                                  \
+    {"remote-read-only", 0, NULL, "fetch from the remote, but upload nothing",                               \
+     .flag = &(self)->read_only},                                                                            \
+    {"remote-allow-http", 0, NULL, "allow http:// to another machine, although it is not secure",            \
+     .flag = &(self)->allow_http},                                                                           \
+    {"remote-timeout", 0, "SECONDS", "go on without the remote if a transfer takes this long (default: 30)", \
      .number = &(self)->timeout}
 // clang-format on
 
-/* Returns an exit status, having said what is wrong. */
+/* Checks the URL, if there is one, and sends nothing. Returns an exit status. */
 int sync_open(remote_sync *self);
 
-/* Asks for each of the plan's entries that the cache lacks, or has only in part. Returns an exit status. */
+/* Fetches each of the plan's entries that the cache lacks, or has only as a partial one. Returns an exit
+ * status. */
 int sync_fetch(remote_sync *self, const plan *work, clcache *cache);
 
 void sync_note_built(remote_sync *self, digest key);

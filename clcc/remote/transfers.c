@@ -15,9 +15,10 @@
 
 enum { PARALLEL = 8, MAX_TRIES = 3, RETRY_PAUSE = 200000000, MAX_OBJECT_SIZE = 256 << 20 };
 
-/* An exchange starts with the time of one transfer, and earns more, in nanoseconds, as it gets on. So a
- * server that answers each request just in time is given up too. */
-enum { EARNED_BY_TRANSFER = 100000000, EARNED_BY_BYTE = 1000 };
+/* A batch of transfers has a deadline. It starts as the timeout of one transfer, and moves by these many
+ * nanoseconds for each transfer and each byte that is done. So we also give up on a server that answers every
+ * request just within its timeout. */
+enum { EXTENSION_PER_TRANSFER = 100000000, EXTENSION_PER_BYTE = 1000 };
 
 struct remote {
     endpoint endpoint;
@@ -25,11 +26,12 @@ struct remote {
     CURLM *multi;
     bool warned;
     bool given_up;
-    reason missing_bucket; /* said at the end, since some servers make a bucket at the first upload */
+    reason
+        missing_bucket; /* reported only at the end, since some servers create a bucket at the first upload */
 };
 
 typedef struct {
-    CURL *request; /* NULL: free for the next key */
+    CURL *request; /* NULL when this slot is free */
     digest key;
     buffer body; /* to send */
     buffer reply;
@@ -48,10 +50,10 @@ typedef struct {
     void *user;
     size_t stored;
     bool asked_for_folders;
-    long folder_status; /* the answer to that */
+    long folder_status; /* the HTTP status of that request */
     uint64_t deadline;
     transfer transfers[PARALLEL];
-} exchange;
+} batch;
 
 int remote_open(const char *url, bool allow_http, long seconds, remote **out)
 {
@@ -67,13 +69,17 @@ int remote_open(const char *url, bool allow_http, long seconds, remote **out)
                                                         : complain(EXIT_UNAVAILABLE, "%s", why.text);
 }
 
-static void warn(remote *self, bool give_up, const char *trouble)
+static void warn_once(remote *self, const char *trouble, const char *consequence)
 {
     if (!self->warned)
-        complain(0, "warning: the remote %s %s; %s", buffer_text(&self->endpoint.base), trouble,
-                 give_up ? "going on without it" : "compiling that one here");
+        notify("warning: the remote %s %s; %s", buffer_text(&self->endpoint.base), trouble, consequence);
     self->warned = true;
-    self->given_up |= give_up;
+}
+
+static void give_up(remote *self, const char *trouble)
+{
+    warn_once(self, trouble, "going on without it");
+    self->given_up = true;
 }
 
 void remote_close(remote *self)
@@ -81,7 +87,7 @@ void remote_close(remote *self)
     if (!self)
         return;
     if (self->missing_bucket.text[0])
-        warn(self, true, self->missing_bucket.text);
+        give_up(self, self->missing_bucket.text);
     curl.multi_cleanup(self->multi);
     endpoint_free(&self->endpoint);
     curl.global_cleanup();
@@ -107,7 +113,9 @@ static size_t on_header(const char *data, size_t size, size_t count, void *user)
     return size * count;
 }
 
-static bool make_body(const exchange *self, transfer *next)
+/* An object is the tag, the key, the value, and a checksum of those. Returns false if it is not to be
+ * uploaded. */
+static bool make_body(const batch *self, transfer *next)
 {
     buffer_add_text(&next->body, TAG);
     put_digest(&next->body, next->key);
@@ -115,8 +123,8 @@ static bool make_body(const exchange *self, transfer *next)
         return false;
     put_digest(&next->body, digest_of(buffer_span(&next->body)));
     if (next->body.size > MAX_OBJECT_SIZE)
-        complain(0, "warning: %s is past the remote's limit of %d MiB, and is not uploaded",
-                 digest_to_hex(next->key).text, MAX_OBJECT_SIZE >> 20);
+        notify("warning: %s is past the remote's limit of %d MiB, and is not uploaded",
+               digest_to_hex(next->key).text, MAX_OBJECT_SIZE >> 20);
     return !next->body.failed && next->body.size <= MAX_OBJECT_SIZE;
 }
 
@@ -132,7 +140,7 @@ static bool open_object(span object, digest key, span *value)
     return sound && !sealed.overrun;
 }
 
-static void start(exchange *self, transfer *next)
+static void start(batch *self, transfer *next)
 {
     remote *owner = self->remote;
     CURL *request = next->request = must(curl.easy_init());
@@ -153,11 +161,11 @@ static void start(exchange *self, transfer *next)
     if (endpoint_prepare(&owner->endpoint, request, buffer_text(&url), owner->seconds))
         curl.multi_add_handle(owner->multi, request);
     else
-        warn(owner, true, "needs a feature that this system's libcurl was built without");
+        give_up(owner, "needs a feature that this system's libcurl was built without");
     buffer_free(&url);
 }
 
-static void end(const exchange *self, transfer *done)
+static void end(const batch *self, transfer *done)
 {
     if (done->request)
         curl.multi_remove_handle(self->remote->multi, done->request);
@@ -168,7 +176,7 @@ static void end(const exchange *self, transfer *done)
     *done = (transfer){0};
 }
 
-static bool is_passing(CURLcode code, long status)
+static bool is_transient(CURLcode code, long status)
 {
     if (code == CURLE_OK)
         return status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504);
@@ -176,7 +184,7 @@ static bool is_passing(CURLcode code, long status)
            code == CURLE_PARTIAL_FILE;
 }
 
-static void conclude(exchange *self, transfer *done, CURLcode code, long status)
+static void conclude(batch *self, transfer *done, CURLcode code, long status)
 {
     reason trouble;
     span value;
@@ -184,13 +192,13 @@ static void conclude(exchange *self, transfer *done, CURLcode code, long status)
                     buffer_span(&done->region)};
     if (done->too_large || code == CURLE_FILESIZE_EXCEEDED) {
         reason_set(&trouble, "sent more than the limit of %d MiB", MAX_OBJECT_SIZE >> 20);
-        warn(self->remote, true, trouble.text);
+        give_up(self->remote, trouble.text);
     } else if (code != CURLE_OK) {
         reason_set(&trouble, "failed: %s%s", done->error[0] ? done->error : curl.easy_strerror(code),
                    code == CURLE_PEER_FAILED_VERIFICATION ? " (CURL_CA_BUNDLE names the authorities to trust)"
                    : code == CURLE_OPERATION_TIMEDOUT && status ? " (--remote-timeout gives it longer)"
                                                                 : "");
-        warn(self->remote, true, trouble.text);
+        give_up(self->remote, trouble.text);
     } else if (self->supply && status / 100 == 2) {
         self->stored++;
         self->remote->missing_bucket.text[0] = '\0';
@@ -200,19 +208,20 @@ static void conclude(exchange *self, transfer *done, CURLcode code, long status)
             reason_set(&trouble,
                        "%s, and a MKCOL with %ld (if the folder " FOLDER " is missing there, make it)",
                        trouble.text, self->folder_status);
-        warn(self->remote, true, trouble.text);
+        give_up(self->remote, trouble.text);
     } else if (status == 404 && self->remote->endpoint.s3 && reply_lacks_bucket(&answer)) {
         advice_for(&self->remote->endpoint, &answer, &self->remote->missing_bucket);
     } else if (status == 200 && open_object(buffer_span(&done->reply), done->key, &value)) {
         self->received(self->user, done->key, value);
     } else if (status == 200) {
         reason_set(&trouble, "has a damaged or misplaced object for %s", digest_to_hex(done->key).text);
-        warn(self->remote, false, trouble.text);
+        warn_once(self->remote, trouble.text, "compiling that one here");
     }
 }
 
-/* Whether a refused upload is worth another try, now that its folder was asked for. That is done once. */
-static bool make_folders_for(exchange *self, transfer *refused, long status)
+/* If an upload may have been refused because its folder is missing, asks for the folder and returns true, so
+ * that the upload is tried again. The folder is asked for only once. */
+static bool make_folders_for(batch *self, transfer *refused, long status)
 {
     const remote *owner = self->remote;
     if (!self->supply || owner->endpoint.s3 || !webdav_may_lack_folder(status) ||
@@ -228,7 +237,7 @@ static bool make_folders_for(exchange *self, transfer *refused, long status)
     return true;
 }
 
-static void on_done(exchange *self, CURL *request, CURLcode code)
+static void on_done(batch *self, CURL *request, CURLcode code)
 {
     transfer *done = self->transfers;
     while (done->request != request)
@@ -236,19 +245,20 @@ static void on_done(exchange *self, CURL *request, CURLcode code)
     long status = 0;
     curl.easy_getinfo(request, CURLINFO_RESPONSE_CODE, &status);
     if ((code == CURLE_OK && make_folders_for(self, done, status)) ||
-        (is_passing(code, status) && ++done->tries < MAX_TRIES)) {
+        (is_transient(code, status) && ++done->tries < MAX_TRIES)) {
         curl.multi_remove_handle(self->remote->multi, request);
         buffer_truncate(&done->reply, 0);
         done->resume = clock_now() + (uint64_t)done->tries * RETRY_PAUSE;
         return;
     }
-    self->deadline += EARNED_BY_TRANSFER + EARNED_BY_BYTE * (done->body.size + done->reply.size);
+    self->deadline += EXTENSION_PER_TRANSFER + EXTENSION_PER_BYTE * (done->body.size + done->reply.size);
     conclude(self, done, code, status);
     end(self, done);
 }
 
-/* Gives each transfer its next step; false when none is left. */
-static bool keep_busy(exchange *self, const digest_list *keys, size_t *taken)
+/* Restarts the transfers whose pause is over, and gives each free slot the next key. Returns false when all
+ * are done. */
+static bool keep_busy(batch *self, const digest_list *keys, size_t *taken)
 {
     bool busy = false;
     for (transfer *each = self->transfers; each < self->transfers + PARALLEL; each++) {
@@ -268,7 +278,7 @@ static bool keep_busy(exchange *self, const digest_list *keys, size_t *taken)
     return busy;
 }
 
-static void run(exchange *self, const digest_list *keys)
+static void run(batch *self, const digest_list *keys)
 {
     remote *owner = self->remote;
     size_t taken = 0;
@@ -276,11 +286,11 @@ static void run(exchange *self, const digest_list *keys)
     while (!owner->given_up && keep_busy(self, keys, &taken)) {
         int left;
         if (curl.multi_poll(owner->multi, NULL, 0, 100, NULL) || curl.multi_perform(owner->multi, &left))
-            warn(owner, true, "cannot be reached: libcurl ran out of resources");
+            give_up(owner, "cannot be reached: libcurl ran out of resources");
         for (CURLMsg *message; (message = curl.multi_info_read(owner->multi, &left));)
             on_done(self, message->easy_handle, message->data.result);
         if (taken < keys->count && clock_now() > self->deadline)
-            warn(owner, true, "is too slow for --remote-timeout");
+            give_up(owner, "is too slow for --remote-timeout");
     }
     for (size_t i = 0; i < PARALLEL; i++)
         end(self, &self->transfers[i]);
@@ -289,13 +299,13 @@ static void run(exchange *self, const digest_list *keys)
 void remote_get(remote *self, const digest_list *keys, void (*received)(void *user, digest key, span value),
                 void *user)
 {
-    run(&(exchange){self, .received = received, .user = user}, keys);
+    run(&(batch){self, .received = received, .user = user}, keys);
 }
 
 size_t remote_put(remote *self, const digest_list *keys,
                   bool (*supply)(void *user, digest key, buffer *value), void *user)
 {
-    exchange uploads = {self, .supply = supply, .user = user};
+    batch uploads = {self, .supply = supply, .user = user};
     run(&uploads, keys);
     return uploads.stored;
 }

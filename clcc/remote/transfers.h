@@ -1,5 +1,5 @@
-/* Values by key on an object store, several transfers at a time. Trouble with the server costs one warning,
- * and then nothing more is asked of it. */
+/* Gets and puts values by key on a remote, several at a time. When the server fails, the user gets one
+ * warning and the build goes on without it. */
 #ifndef CLCC_REMOTE_TRANSFERS_H
 #define CLCC_REMOTE_TRANSFERS_H
 
@@ -7,7 +7,7 @@
 
 typedef struct remote remote;
 
-/* Sends nothing. Returns an exit status, having said what is wrong. `seconds` bounds each transfer. */
+/* Checks the URL, and sends nothing. Returns an exit status. `seconds` is the time limit of each transfer. */
 int remote_open(const char *url, bool allow_http, long seconds, remote **out);
 void remote_close(remote *self);
 

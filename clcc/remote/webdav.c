@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* The standard has 409. Apache 2.4 answers 403, nginx 500, and others 404. */
+/* The standard requires 409, but Apache 2.4 answers 403, nginx 500, and others 404. */
 bool webdav_may_lack_folder(long status)
 {
     return status == 403 || status == 404 || status == 409 || status == 500;
@@ -39,7 +39,7 @@ long webdav_make_folders(const endpoint *at, span url, long seconds)
     const char *root = strchr(strstr(url.data, "://") + 3, '/');
     if ((status != 404 && status != 409) || slash <= root)
         return status;
-    /* 405 says that the folder is there, which another node may have seen to meanwhile. */
+    /* 405 means that the parent exists, since another machine may have made it meanwhile. */
     status = webdav_make_folders(at, parent, seconds);
     return status / 100 == 2 || status == 405 ? make_folder(at, url, seconds) : status;
 }

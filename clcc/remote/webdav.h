@@ -1,4 +1,5 @@
-/* A WebDAV server refuses a PUT into a folder that does not exist (RFC 4918, 9.7.1), and MKCOL makes one. */
+/* Makes folders on a WebDAV server. Such a server refuses a PUT into a folder that does not exist (RFC 4918,
+ * 9.7.1), and MKCOL creates one. */
 #ifndef CLCC_REMOTE_WEBDAV_H
 #define CLCC_REMOTE_WEBDAV_H
 

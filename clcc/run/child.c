@@ -44,7 +44,9 @@ pid_t child_start(void)
     return child;
 }
 
-static bool has_reached_child(const siginfo_t *received, pid_t child)
+/* Whether a signal must not be passed on: it reports on the child, the child sent it, or the terminal has
+ * sent it to the child as well. */
+static bool is_not_for_child(const siginfo_t *received, pid_t child)
 {
     int number = received->si_signo;
     bool from_terminal =
@@ -59,9 +61,10 @@ int child_wait(pid_t child)
     /* As a container's first process, the tool inherits every orphan, such as the application's workers. */
     pid_t waited_for = getpid() == 1 ? -1 : child;
     for (pid_t ended; (ended = waitpid(waited_for, &status, WNOHANG)) != child && ended >= 0;)
-        if (ended == 0 && sigwaitinfo(&awaited, &received) > 0 && !has_reached_child(&received, child))
+        if (ended == 0 && sigwaitinfo(&awaited, &received) > 0 && !is_not_for_child(&received, child))
             kill(child, received.si_signo);
-    /* What ended the child may have been sent to the whole group, and was not meant to end the tool early. */
+    /* The signal that ended the child may have been sent to the whole process group. We discard our copy, so
+     * that the tool can still finish its work. */
     while (sigtimedwait(&awaited, &received, &(struct timespec){0}) > 0)
         continue;
     restore_signals();

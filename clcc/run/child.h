@@ -1,4 +1,5 @@
-/* One child process at a time, which gets the signals that are sent to the tool and does not outlive it. */
+/* Runs one child process at a time. Signals that are sent to the tool are passed on to the child, and the
+ * child does not outlive the tool. */
 #ifndef CLCC_RUN_CHILD_H
 #define CLCC_RUN_CHILD_H
 
@@ -10,7 +11,8 @@ pid_t child_start(void);
 /* Returns the wait status. */
 int child_wait(pid_t child);
 
-/* The exit status that stands for a wait status. For a signal, the tool dies of the same one instead. */
+/* Returns the child's exit status, given its wait status. If a signal killed the child, this kills the tool
+ * with the same signal. */
 int child_imitate(int status);
 
 #endif

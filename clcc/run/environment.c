@@ -16,7 +16,7 @@
 /* Applications open the loader under each of these. */
 static const char *const loader_names[] = {"libOpenCL.so.1", "libOpenCL.so", "libOpenCL"};
 
-/* No query tells what a loader can do, but one that reads a variable holds its name. */
+/* No query tells what a loader supports, so we search its file for the name of the variable. */
 static bool reads_variable(const char *loader, const char *variable)
 {
     buffer image = {0};
@@ -50,7 +50,7 @@ static void find_layer(buffer *out)
     buffer_free(&path);
 }
 
-static void find_unfit(buffer *out)
+static void find_layerless_loader(buffer *out)
 {
     for (size_t i = 0; out->size == 0 && i < LENGTH(loader_names); i++) {
         void *library = dlopen(loader_names[i], RTLD_LAZY | RTLD_LOCAL);
@@ -66,7 +66,7 @@ static void try_folder(const char *folder, buffer *out)
 {
     buffer path = {0};
     buffer_format(&path, "%s/%s", folder, loader_names[0]);
-    /* Opening it rules out one for another architecture. */
+    /* Opening the library rules out one for another architecture. */
     void *library =
         out->size == 0 && has_layers(buffer_text(&path)) ? dlopen(path.data, RTLD_LAZY | RTLD_LOCAL) : NULL;
     if (library) {
@@ -77,7 +77,7 @@ static void try_folder(const char *folder, buffer *out)
 }
 
 /* Searches the folders of the dynamic linker, in its order, and then the one that clcc was built against. */
-static void find_fit(buffer *out)
+static void find_loader_with_layers(buffer *out)
 {
     void *self = dlopen(NULL, RTLD_LAZY);
     Dl_serinfo size = {0};
@@ -104,16 +104,16 @@ void environment_find(app_environment *self, const char *loader)
     if (loader)
         path_add_absolute(&self->loader, loader);
     else
-        find_unfit(&self->unfit);
-    if (self->unfit.size > 0)
-        find_fit(&self->loader);
+        find_layerless_loader(&self->layerless_loader);
+    if (self->layerless_loader.size > 0)
+        find_loader_with_layers(&self->loader);
 }
 
 void environment_free(app_environment *self)
 {
     buffer_free(&self->layer);
     buffer_free(&self->loader);
-    buffer_free(&self->unfit);
+    buffer_free(&self->layerless_loader);
 }
 
 static void prepend(const char *variable, const char *item)
@@ -132,12 +132,13 @@ static void add_link(void *folder, const char *existing, const char *name)
     path_add_absolute(&absolute, existing);
     buffer_format(&path, "%s/%s", (const char *)folder, name);
     if (symlink(buffer_text(&absolute), buffer_text(&path)) != 0)
-        complain(0, "cannot make the link %s: %s", buffer_text(&path), strerror(errno));
+        notify("cannot make the link %s: %s", buffer_text(&path), strerror(errno));
     buffer_free(&absolute);
     buffer_free(&path);
 }
 
-/* The Khronos loader, which CUDA's is, also takes drivers from a list that ocl-icd does not read. */
+/* The Khronos loader, which CUDA ships, also loads the drivers in OCL_ICD_FILENAMES, and ocl-icd ignores that
+ * variable. So that replacing the loader loses no driver, we make a vendors folder that lists those too. */
 static void carry_drivers_over(const char *loader, const char *folder)
 {
     span listed = span_of(getenv("OCL_ICD_FILENAMES"));
@@ -160,7 +161,8 @@ static void carry_drivers_over(const char *loader, const char *folder)
 
 void environment_apply(const app_environment *self, const char *folder)
 {
-    /* First is next to the drivers, where other layers see the application's calls as they were made. */
+    /* The first layer in the list is the nearest to the drivers, so other layers still see the application's
+     * calls as it made them. */
     prepend("OPENCL_LAYERS", buffer_text(&self->layer));
     if (self->loader.size == 0 || !folder)
         return;

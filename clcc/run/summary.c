@@ -18,7 +18,7 @@ static const char *path_of(const summary *self, span name, buffer *path)
 bool summary_open(summary *self, clcache *cache, bool records, reason *why)
 {
     *self = (summary){0};
-    /* The folder may go into lists of paths. */
+    /* The folder's path may be put into colon-separated lists, so it must have no colon. */
     scratch_needs needs = {store_writable(cache->local, NULL) ? store_path(cache->local) : NULL, ":",
                            .room = 16 << 20, .executable = true};
     if (!scratch_make(&self->folder, needs, why))
@@ -32,7 +32,8 @@ bool summary_open(summary *self, clcache *cache, bool records, reason *why)
     return true;
 }
 
-/* Leaves `content` empty when the file is missing or damaged. */
+/* Reads a file of the journal, which is named by the digest of its content. Leaves `content` empty when the
+ * file is missing or damaged. */
 static void load_file(const summary *self, span name, buffer *content)
 {
     buffer path = {0};
@@ -67,7 +68,7 @@ static void resume_watches(summary *self)
     }
 }
 
-/* `positions` leads from a key, and from the name of a recipe's file, to a program. */
+/* `positions` maps an entry's key, and the name of a recipe's file, to the index of a program. */
 static void read_program_event(summary *self, table *positions, span event, span value)
 {
     span key = span_of("");
@@ -83,7 +84,8 @@ static void read_program_event(summary *self, table *positions, span event, span
     }
 }
 
-/* Several processes may note one launch size. */
+/* Returns 1 the first time that an event is seen, and then 0, since several processes may log the same launch
+ * size. */
 static size_t count_once(table *seen, span event, span value)
 {
     span line = {event.data, (size_t)(value.data + value.size - event.data)};

@@ -1,4 +1,5 @@
-/* The journal of one `clcc run`: its folder, and what the application's processes wrote there. */
+/* Reads the journal of one `clcc run`. The journal is a temporary folder in which the application's processes
+ * log their hits, misses and launches; see cache/journal.h. */
 #ifndef CLCC_RUN_SUMMARY_H
 #define CLCC_RUN_SUMMARY_H
 
@@ -22,8 +23,8 @@ typedef struct {
     size_t hits;
     size_t misses;
     size_t bypasses;
-    size_t reloaded;     /* binaries that the application kept for itself */
-    size_t compiled;     /* at launches */
+    size_t reloaded;     /* programs that the application loaded from its own saved binaries */
+    size_t compiled;     /* specializations that the driver compiled at a launch */
     size_t wanted;       /* launch sizes that ran size-independent code */
     size_t learnt;       /* those of them that got faster code */
     span first_bypass;   /* its reason */
@@ -31,13 +32,14 @@ typedef struct {
     uint64_t saved_nanoseconds;
 } summary;
 
-/* Makes the folder, in which a driver may also keep its code. */
+/* Makes the journal's folder, in which a driver may also keep its code. */
 bool summary_open(summary *self, clcache *cache, bool records, reason *why);
 
-/* First stores the code that a process compiled at its launches, if it ended before it could do so itself. */
+/* Fills in the counts and the programs. Before that, it stores the code that a process compiled at its
+ * launches, if the process ended before it could do so itself. */
 void summary_read(summary *self);
 
-/* The folder stays for as long as a process of the application uses it. */
+/* Frees the summary. The folder is removed only when no process of the application uses it any more. */
 void summary_close(summary *self);
 
 #endif

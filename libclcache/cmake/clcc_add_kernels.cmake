@@ -59,8 +59,8 @@ function(clcc_add_kernels name)
         cmake_path(ABSOLUTE_PATH arg_BUNDLE BASE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}" OUTPUT_VARIABLE bundle)
     endif()
     cmake_path(GET bundle PARENT_PATH bundle_folder)
-    set(before)
-    set(after)
+    set(commands_before)
+    set(commands_after)
     if(DEFINED arg_EMBED)
         if(CMAKE_C_COMPILER_LOADED)
             set(outputs "${stem}.embedded.c" "${bundle}")
@@ -73,7 +73,8 @@ function(clcc_add_kernels name)
         target_sources(${arg_EMBED} PRIVATE "${c_file}")
         set_source_files_properties("${c_file}" TARGET_DIRECTORY ${arg_EMBED} PROPERTIES
             GENERATED ON SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
-        # Nothing refers to the file, so a linker would leave it in an archive, or drop a library that has only it.
+        # No code refers to the generated file. So a linker would not take it from a static library, and would drop a
+        # shared library that holds nothing else.
         get_target_property(type ${arg_EMBED} TYPE)
         if(type MATCHES "STATIC_LIBRARY|OBJECT_LIBRARY")
             target_link_options(${arg_EMBED} INTERFACE "LINKER:--undefined=${symbol}")
@@ -86,23 +87,24 @@ function(clcc_add_kernels name)
     else()
         set(outputs "${stem}.stamp")
         set(command build)
-        set(after COMMAND "${CMAKE_COMMAND}" -E touch "${stem}.stamp")
+        set(commands_after COMMAND "${CMAKE_COMMAND}" -E touch "${stem}.stamp")
     endif()
 
-    # No file's date tells that a cache was cleared or a driver was changed. So each build asks clcc, which compiles
-    # nothing for that, and touches a file when code is lacking. A bundle is judged alone, without the cache, and it
-    # stays as it is when there is no device to judge it by (status 3).
+    # No file's date tells that a cache was cleared or a driver was changed. So every build first runs
+    # `clcc build --require-cached`, which compiles nothing, and touches the .lacking file if code is missing; that makes
+    # the real command run. A bundle is checked by itself, with an empty cache. If there is no device to check it for
+    # (status 3), it is left as it is.
     set(check $<TARGET_FILE:clcache::clcc> build --require-cached ${arguments})
-    if(after)
-        set(is_fine "[ $status = 0 ]")
+    if(commands_after)
+        set(is_up_to_date "[ $status = 0 ]")
         list(APPEND check ${cache})
     else()
-        set(is_fine "[ $status = 0 -o $status = 3 ]")
+        set(is_up_to_date "[ $status = 0 -o $status = 3 ]")
         set(check CLCACHE_REMOTE= "CLCACHE_BUNDLES=${bundle}" ${check} "--cache=${stem}.no-cache")
-        set(before COMMAND "${CMAKE_COMMAND}" -E make_directory "${bundle_folder}")
+        set(commands_before COMMAND "${CMAKE_COMMAND}" -E make_directory "${bundle_folder}")
     endif()
     add_custom_target(${name}_check
-        COMMAND sh -c "env \"$@\" >/dev/null 2>&1; status=$?; ${is_fine} && test -e \"$0\" || touch \"$0\""
+        COMMAND sh -c "env \"$@\" >/dev/null 2>&1; status=$?; ${is_up_to_date} && test -e \"$0\" || touch \"$0\""
             "${stem}.lacking" ${check}
         BYPRODUCTS "${stem}.lacking"
         WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
@@ -111,9 +113,9 @@ function(clcc_add_kernels name)
 
     list(GET outputs 0 first_output)
     add_custom_command(OUTPUT ${outputs}
-        ${before}
+        ${commands_before}
         COMMAND clcache::clcc ${command} ${arguments} ${cache} --depfile "${stem}.d" --depfile-target "${first_output}"
-        ${after}
+        ${commands_after}
         DEPENDS clcache::clcc "${stem}.lacking"
         DEPFILE "${stem}.d"
         COMMENT "Compiling the OpenCL kernels of ${name}"

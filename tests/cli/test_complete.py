@@ -1,4 +1,4 @@
-"""Complete entries: nothing is compiled after `clcc build`, and strict mode and its gate agree about the rest."""
+"""Complete entries: nothing is compiled after `clcc build`, and strict mode agrees with --require-cached about the others."""
 
 import json
 
@@ -11,7 +11,8 @@ ANY_LAUNCH = ("launch=f", "launch=f,96,3", "launch=g,1000,0", "launch=f,8,2,5", 
 REQUIRED = "__attribute__((reqd_work_group_size(4, 1, 1))) kernel void r(global int *o) { o[0] = 6; }\n"
 
 
-def variants_used(host, *steps):
+def specializations_used(host, *steps):
+    """The specializations that PoCL launched, of which it compiled none; 0-0-0 is the size-independent code."""
     log = host.run(*steps, env={"POCL_DEBUG": "general"}).stderr
     assert "Built a" not in log
     return [line.split("/")[-2] for line in log.splitlines() if "Using a cached" in line]
@@ -36,7 +37,7 @@ def test_known_sizes_get_their_own_code(pocl):
     assert helpers_among(pocl.started(CLCC, "build", *gate[:-1], "-j1")) == ["worker", "linker", "linker"]
     assert pocl.statuses(*gate) == ["cached"]
     launches = ("launch=g,8,2", "launch=g,131072,2", "launch=r,4,4", "launch=f,8,2")
-    assert variants_used(host, "build=a.cl", *launches) == ["2-1-1-goffs0-smallgrid", "2-1-1-goffs0", "4-1-1-goffs0-smallgrid", "0-0-0"]
+    assert specializations_used(host, "build=a.cl", *launches) == ["2-1-1-goffs0-smallgrid", "2-1-1-goffs0", "4-1-1-goffs0-smallgrid", "0-0-0"]
     assert host.started("build=a.cl", "launch=f,8,2", env={"CLCACHE_SPECIALIZE": 1}) == ["linker"]
     assert "f=2,1,1" in shapes(pocl)
 
@@ -49,7 +50,7 @@ def test_clcc_run_learns_sizes_for_the_next_start(pocl, build):
     with host.serving(build, "keep=f", "release", "launch=f,8,4", "serve") as process:
         wait_until(lambda: "f=4,1,1" in shapes(pocl), 120)
         assert "the next start has faster code for 1" in process.communicate("\n", 60)[1]
-    assert variants_used(host, build, "launch=f,8,4") == ["4-1-1-goffs0-smallgrid"]
+    assert specializations_used(host, build, "launch=f,8,4") == ["4-1-1-goffs0-smallgrid"]
     assert host.started(build, "launch=f,8,4") == []
 
 
@@ -60,8 +61,8 @@ def test_what_a_short_run_cannot_learn_is_left_to_finish(world):
     assert '"clcc finish" compiles the rest' in host.run("build=a.cl", "launch=s,6,0").stderr
     wait_until(lambda: not world.workers())
     assert [line for line in shapes(world) if line.endswith("wanted")]
-    assert "finished 1," in world.clcc("finish").stdout
-    assert variants_used(host, "build=a.cl", "launch=s,6,0") != ["0-0-0"]
+    assert "completed 1," in world.clcc("finish").stdout
+    assert specializations_used(host, "build=a.cl", "launch=s,6,0") != ["0-0-0"]
 
 
 def test_strict_mode_and_every_report_agree_about_a_partial_entry(world):
@@ -78,24 +79,32 @@ def test_strict_mode_and_every_report_agree_about_a_partial_entry(world):
     assert world.json("list")["entries"][0]["detail"] == words
 
     source.unlink()
-    assert world.clcc("finish").stdout.endswith("finished 1, failed 0, for absent devices 0\n")
+    assert world.clcc("finish").stdout.endswith("completed 1, failed 0, for absent devices 0\n")
     world.write("a.cl", TWO_KERNELS)
     assert world.statuses("a.cl", "--require-cached") == ["cached"] and "f=1,1,1" in shapes(world)
     assert Host(world, "run").started("build=a.cl", *ANY_LAUNCH, "load=a.bin", "launch=g,4,4", env=STRICT) == []
 
 
-def test_export_finishes_first_where_it_can(world):
+def test_export_by_device_needs_no_driver(quick):
+    quick.write("a.cl", TWO_KERNELS)
+    quick.clcc("build", "a.cl")
+    quick.use()
+    assert quick.clcc("export", "a.bundle", "--device", "oclgrind").stderr == ""
+    assert len(quick.json("list", "a.bundle")["entries"]) == 1
+
+
+def test_export_completes_first_where_it_can(world):
     world.write("a.cl", TWO_KERNELS)
     Host(world, "layer").run("build=a.cl")
     world.use("oclgrind")
-    assert "1 partial entry cannot be finished here" in world.clcc("export", "a.bundle").stderr
+    assert "1 partial entry cannot be completed here" in world.clcc("export", "a.bundle").stderr
     assert "for absent devices 1" in world.clcc("finish").stdout
     world.use("pocl")
     world.clcc("export", "a.bundle")
     assert [entry["state"] for entry in world.json("list", "a.bundle")["entries"]] == ["complete"]
 
 
-def test_strict_mode_seals_a_binary_from_elsewhere(world):
+def test_strict_mode_compiles_nothing_for_a_binary_from_elsewhere(world):
     world.write("a.cl", TWO_KERNELS)
     world.run(HOST, "plain=a.cl", "save=a.bin")
     assert Host(world, "layer").started("load=a.bin", "launch=f,4,4", "save=b.bin", env=STRICT) == []
@@ -116,7 +125,7 @@ def test_a_manifest_leaves_a_kernel_out(pocl):
     pocl.write("k/clcc.json", json.dumps({"skip_kernels": ["g"]}))
     assert "g (in skip_kernels)" in pocl.clcc("build", "k").stderr
     assert pocl.statuses("k", "--require-cached") == ["cached"] and shapes(pocl) == ["f=any", "g=any skipped"]
-    assert "finished 0," in pocl.clcc("finish").stdout
+    assert "completed 0," in pocl.clcc("finish").stdout
     for way in ("library", "layer"):
         host = Host(pocl, way)
         assert host.values("build=k/a.cl", "all", env=STRICT) == [7]

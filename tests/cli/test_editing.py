@@ -1,4 +1,4 @@
-"""What helps at a keyboard: the manifest's schema, completion in real shells, and the manual's editor recipe."""
+"""Help for people who type: the manifest's schema, --help, completion in real shells, and the manual's editor recipe."""
 
 import json
 import os
@@ -107,6 +107,18 @@ def test_every_option_is_in_both_scripts(quick):
         for script in scripts:
             section = re.search(rf"^ *{command}\)\n(.*?)^ *;;", script, re.MULTILINE | re.DOTALL)[1]
             assert options <= set(re.findall(r"--[\w-]+", section)), command
+
+
+def test_help_defines_the_terms_that_it_uses(quick):
+    def terms(*command):
+        text = quick.clcc(*command, "--help").stdout
+        assert max(map(len, text.splitlines())) <= 100
+        return re.findall(r"^  ([A-Z][a-z ]+?)  ", text, re.MULTILINE)
+
+    assert terms("import") == ["Entry", "Bundle"]
+    assert terms("completion") == []
+    assert {"Entry", "Key", "Complete", "Partial", "Bundle", "Recording", "Target"} <= set(terms())
+    assert {"Remote", "Named program", "Variant"} <= set(terms("build"))
 
 
 def test_the_recipe_for_vim(quick):

@@ -172,7 +172,7 @@ def test_choosing_and_mistakes(nvidia):
     assert [(row["variant"], row["device"]) for row in rows] == [(v, t) for v in ("one", "two") for t in ("sm_80", "sm_90")]
     nvidia.clcc("export", "k.bundle")
     assert [row["device"] for row in nvidia.json("inspect", "k.bundle", "-t", "sm_90")["kernels"]] == ["sm_90"] * 2
-    assert "no such entry" in nvidia.clcc("inspect", "k.bundle", "-t", "sm_75", status=1).stderr
+    assert "no entry for the chosen devices" in nvidia.clcc("inspect", "k.bundle", "-t", "sm_75", status=1).stderr
     assert "neither a file nor" in nvidia.clcc("inspect", "abcdef012345", status=1).stderr
     nvidia.write("bad.cl", "nonsense\n")
     assert "bad.cl:1:1: error" in nvidia.clcc("inspect", "bad.cl", "-t", "sm_90", status=1).stderr

@@ -71,7 +71,7 @@ def write_bulky_kernels(world, folder, count):
         world.write(f"{folder}/{i}.cl", kernel(f"{folder}[out[0]] + {i}", f"constant int {folder}[] = {{{table}}};\n"))
 
 
-def test_a_build_that_does_not_fit_the_cap_fails(quick):
+def test_a_build_that_does_not_fit_the_size_limit_fails(quick):
     write_bulky_kernels(quick, "k", 12)
     quick.env["CLCACHE_MAX_SIZE"] = "200K"
     lines = quick.clcc("build", "k", status=3).stderr.splitlines()
@@ -85,7 +85,7 @@ def test_a_build_that_does_not_fit_the_cap_fails(quick):
     quick.clcc("build", "k", env={"CLCACHE_MAX_SIZE": "4M"})
 
 
-def test_bundles_that_do_not_fit_the_cap_together_are_refused(quick):
+def test_bundles_that_do_not_fit_the_size_limit_together_are_refused(quick):
     for name in "ab":
         write_bulky_kernels(quick, name, 8)
         quick.clcc("build", name)
@@ -102,14 +102,14 @@ def test_bundles_that_do_not_fit_the_cap_together_are_refused(quick):
     assert "CLCACHE_MAX_SIZE" in quick.clcc("import", "b.bundle", status=3).stderr
 
 
-def test_an_export_does_not_lose_what_finishing_evicts(world):
+def test_an_export_does_not_lose_what_completing_evicts(world):
     for i in range(2):
         world.write("a.cl", "".join(kernel(i).replace(" f(", f" f{j}(") for j in range(8)))
         world.app("file", "a.cl", "--kernel=")
     entries = world.json("list")["entries"]
     assert [each["state"] for each in entries] == ["partial"] * 2
-    cap = {"CLCACHE_MAX_SIZE": sum(each["bytes"] for each in entries) + 80000}
-    assert "CLCACHE_MAX_SIZE" in world.clcc("export", "all.bundle", env=cap, status=3).stderr
+    size_limit = {"CLCACHE_MAX_SIZE": sum(each["bytes"] for each in entries) + 80000}
+    assert "CLCACHE_MAX_SIZE" in world.clcc("export", "all.bundle", env=size_limit, status=3).stderr
     assert not (world.cwd / "all.bundle").exists()
 
 

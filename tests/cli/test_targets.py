@@ -94,7 +94,7 @@ def test_cubins_without_a_device(nvidia):
         assert cubin[:4] == b"\x7fELF" and cubin[18] == 190 and b".text.f\0" in cubin
         assert b"-arch sm_" not in cubin or assembled in cubin
 
-    # The key needs no compiler, so a gate or a fetch from a remote works without one.
+    # The key needs no compiler, so --require-cached or a fetch from a remote works without one.
     without = {"LD_LIBRARY_PATH": None}
     assert nvidia.statuses("k.cl", "--target", "sm_90", "--require-cached", env=without) == ["cached"]
     nvidia.write("value.h", "#define VALUE 8\n")
@@ -135,7 +135,7 @@ def test_options_reach_the_assembler(nvidia):
 
 
 def test_the_matmul_kernels_for_hopper(nvidia):
-    """The hints for wgmma become code, which only sm_90a assembles."""
+    """The kernel's marked comments become wgmma instructions, which only sm_90a has."""
     nvidia.write("large.cl", "kernel void f(global int *o) { local int l[30000]; l[o[0]] = 1; barrier(1); o[1] = l[o[2]]; }")
     nvidia.clcc("build", "large.cl", "--target", "sm_90")
     assert "too much shared data" in nvidia.clcc("build", "large.cl", "--target", "sm_80", status=1).stderr
@@ -190,7 +190,7 @@ def test_the_devices_own_entry_wins(intel):
 
 
 def test_intels_debugging_variables(intel):
-    """One that the driver reads must neither reach the simulated GPU nor let an entry serve."""
+    """A variable that the driver reads must not affect a build for a target, and makes the device bypass its entry."""
     intel.write("k.cl", kernel(1, "#ifdef cl_khr_fp64\n#error doubles\n#endif\n"))
     intel.clcc("build", "k.cl", "--target", "dg2", env={"InjectApiBuildOptions": "-Dcl_khr_fp64"})
     assert first(on_intel(intel, "dg2", "file", "k.cl", UnknownToIntel=1))["outcome"] == "hit"

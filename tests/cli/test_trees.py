@@ -16,7 +16,7 @@ def manifest(world, folder, **settings):
 def options_by_file(world, *paths, **how):
     """The options of each program that would be built."""
     return {
-        each["file"]: " | ".join(fact["value"] for fact in each["facts"] if fact["label"].startswith("options"))
+        each["file"]: " | ".join(part["value"] for part in each["facts"] if part["label"].startswith("options"))
         for each in world.json("explain", *paths, **how)["results"]
     }
 

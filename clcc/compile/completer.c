@@ -1,4 +1,4 @@
-#include "compile/finisher.h"
+#include "compile/completer.h"
 
 #include "cache/produce.h"
 #include "cli/terminal.h"
@@ -11,23 +11,24 @@
 typedef struct {
     digest key;
     const target *target;
-    buffer skipped; /* launch sizes */
+    buffer skipped; /* the launch sizes of the kernels that skip_kernels left out */
 } task;
 
 typedef struct {
-    finisher *settings;
+    completer *settings;
     clcache *cache;
     pool *workers;
     device_list devices;
     bool has_loaded_devices;
     LIST(task) tasks;
-    digest_list chosen;   /* finishing makes entries larger, which can evict any of these */
-    pthread_mutex_t lock; /* for the counts and the output */
+    digest_list chosen;   /* completing makes entries larger, which can evict any of these */
+    pthread_mutex_t lock; /* guards the counts and the output */
     size_t done;
-} run;
+} completion_state;
 
-/* A cache of complete entries costs no driver its start. */
-static const target *device_for(run *self, const entry *stored)
+/* Returns the present device that an entry is for, or NULL. The drivers are loaded at the first call, so a
+ * cache of complete entries loads none. */
+static const target *device_for(completion_state *self, const entry *stored)
 {
     if (!self->has_loaded_devices)
         device_list_find(&self->devices);
@@ -40,8 +41,8 @@ static const target *device_for(run *self, const entry *stored)
 
 static bool list_item(void *user, const store_item *item)
 {
-    run *self = user;
-    finisher *settings = self->settings;
+    completion_state *self = user;
+    completer *settings = self->settings;
     entry stored;
     if (!entry_read(item->value, &stored) ||
         (settings->is_chosen && !settings->is_chosen(settings->user, &stored)))
@@ -66,7 +67,7 @@ static bool list_item(void *user, const store_item *item)
     return true;
 }
 
-static void report(run *self, const production *order, const product *made)
+static void report(completion_state *self, const production *order, const product *made)
 {
     const entry *stored = &made->held.entry;
     reason why = made->made.error ? made->made.note : made->fault;
@@ -74,21 +75,22 @@ static void report(run *self, const production *order, const product *made)
     digest_hex key = digest_to_hex(order->key);
     progress_clear();
     if (made->made.error && !workers_interruption())
-        complain(0, "%.12s is not finished: %s", key.text, why.text);
+        notify("cannot complete the entry %.12s: %s", key.text, why.text);
     else if (!is_done && !workers_interruption())
-        complain(0, "%.12s, %.*s, is %s%s%s%s", key.text, SPAN_ARGS(stored->name),
-                 made->is_stored ? "" : "not stored: ", why.text, made->made.note.text[0] ? "; " : "",
-                 made->made.note.text);
+        notify("the entry %.12s, of %.*s, is %s%s%s%s", key.text, SPAN_ARGS(stored->name),
+               made->is_stored ? "" : "not stored: ", why.text, made->made.note.text[0] ? "; " : "",
+               made->made.note.text);
     else if (is_done && !self->settings->quiet)
-        printf("finished  %.12s  %.*s  on %.*s\n", key.text, SPAN_ARGS(stored->name),
+        printf("completed  %.12s  %.*s  on %.*s\n", key.text, SPAN_ARGS(stored->name),
                SPAN_ARGS(stored->device));
-    ++*(is_done ? &self->settings->finished : &self->settings->failed);
-    progress_show(++self->done, self->tasks.count, "finishing");
+    self->settings->completed += is_done;
+    self->settings->failed += !is_done;
+    progress_show(++self->done, self->tasks.count, "completing");
 }
 
 static void do_task(void *user, size_t index)
 {
-    run *self = user;
+    completion_state *self = user;
     const task *subject = self->tasks.items + index;
     if (workers_interruption())
         return;
@@ -102,9 +104,9 @@ static void do_task(void *user, size_t index)
     product_free(&made);
 }
 
-int finisher_run(finisher *self, clcache *cache)
+int completer_run(completer *self, clcache *cache)
 {
-    run state = {self, cache, .lock = PTHREAD_MUTEX_INITIALIZER};
+    completion_state state = {self, cache, .lock = PTHREAD_MUTEX_INITIALIZER};
     reason why;
     int status = EXIT_DONE;
     bool was_read = store_each(cache->local, list_item, &state, &why);
@@ -114,11 +116,11 @@ int finisher_run(finisher *self, clcache *cache)
     self->not_tried += can_store ? 0 : state.tasks.count;
     if (can_store && state.tasks.count > 0) {
         state.workers = workers_open(self->workers);
-        progress_show(0, state.tasks.count, "finishing");
+        progress_show(0, state.tasks.count, "completing");
         pool_each(state.workers, state.tasks.count, do_task, &state);
         workers_close(state.workers);
         progress_clear();
-        status = capacity_check(cache, &state.chosen, "there before finishing");
+        status = capacity_check(cache, &state.chosen, "to be completed");
     }
     EACH (each, state.tasks)
         buffer_free(&each->skipped);
@@ -126,6 +128,6 @@ int finisher_run(finisher *self, clcache *cache)
     LIST_FREE(state.chosen);
     device_list_free(&state.devices);
     return workers_interruption()
-               ? complain(128 + workers_interruption(), "interrupted; what was finished is kept")
+               ? complain(128 + workers_interruption(), "interrupted; what was compiled is kept")
                : status;
 }

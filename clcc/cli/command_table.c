@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/command_table.h"
 
 #define COMMAND(name) extern const command name##_command;
 #include "cli/commands.def"
