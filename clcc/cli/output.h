@@ -18,7 +18,7 @@ int worse_status(int a, int b);
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Prints a message that leaves the exit status as it is, such as a warning. */
-#define notify(...) ((void)complain(EXIT_DONE, __VA_ARGS__))
+#define print_notice(...) ((void)complain(EXIT_DONE, __VA_ARGS__))
 
 /* Prints the count that ends a command's output. It goes to stderr, so that stdout holds only the rows. */
 void print_total(const char *format, ...) __attribute__((format(printf, 1, 2)));

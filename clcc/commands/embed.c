@@ -160,7 +160,7 @@ static int pack(packaging *self, builder *settings, plan *work, char **paths)
     if (!status)
         status = plan_make(work, paths, cache);
     if (!status && work->devices.count == 0)
-        notify("warning: there is no OpenCL device and no --target, so only the sources are embedded");
+        print_notice("warning: there is no OpenCL device and no --target, so only the sources are embedded");
     if (!status)
         status = build(self, settings, work, cache);
     sync_close(&self->remote, self->results.quiet);

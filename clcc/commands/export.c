@@ -127,9 +127,9 @@ static int complete_chosen(selection *self, clcache *cache, worker_options worke
     completer work = {workers, is_chosen, self, .quiet = true, .may_skip = true};
     int status = completer_run(&work, cache);
     if (!status && work.not_tried > 0)
-        notify("warning: %zu partial entr%s cannot be completed here, because the device is absent or "
-               "the cache cannot be written",
-               work.not_tried, work.not_tried == 1 ? "y" : "ies");
+        print_notice("warning: %zu partial entr%s cannot be completed here, because the device is absent or "
+                     "the cache cannot be written",
+                     work.not_tried, work.not_tried == 1 ? "y" : "ies");
     return status;
 }
 

@@ -198,7 +198,7 @@ static int run(const command *self, int argc, char **argv)
     job.table.rows = must(json_array());
     int status = inspect_all(&job, operands, workers);
     if (!status && json_array_size(job.table.rows) == 0)
-        notify("there is no kernel to show");
+        print_notice("there is no kernel to show");
     kernel_table_print(&job.table, json);
     device_list_free(&job.present);
     plan_free(&job.plan);

@@ -80,13 +80,15 @@ static void explain_why_layer_never_loaded(const session *self)
 {
     const app_environment *found = &self->environment;
     if (found->layerless_loader.size > 0 && found->loader.size == 0)
-        notify("the layer never loaded: the OpenCL loader %s does not support layers; install ocl-icd 2.3.0 "
-               "or later, or give --loader",
-               buffer_text(&found->layerless_loader));
+        print_notice(
+            "the layer never loaded: the OpenCL loader %s does not support layers; install ocl-icd 2.3.0 "
+            "or later, or give --loader",
+            buffer_text(&found->layerless_loader));
     else
-        notify("the layer never loaded: %s did not use OpenCL, found no driver, or has its own OpenCL loader "
-               "that does not support layers, which --loader may replace",
-               *self->words);
+        print_notice(
+            "the layer never loaded: %s did not use OpenCL, found no driver, or has its own OpenCL loader "
+            "that does not support layers, which --loader may replace",
+            *self->words);
 }
 
 static void count_builds(const summary *seen)
@@ -100,15 +102,15 @@ static void count_builds(const summary *seen)
         reason_set(&more, "%s, %zu compiled at launch", more.text, seen->compiled);
     if (seen->saved_nanoseconds > 0)
         reason_set(&more, "%s; at least %s saved", more.text, duration_text(seen->saved_nanoseconds).text);
-    notify("%zu hit%s, %zu miss%s, %zu bypassed%s", seen->hits, plural(seen->hits), seen->misses,
-           seen->misses == 1 ? "" : "es", seen->bypasses, more.text);
+    print_notice("%zu hit%s, %zu miss%s, %zu bypassed%s", seen->hits, plural(seen->hits), seen->misses,
+                 seen->misses == 1 ? "" : "es", seen->bypasses, more.text);
     if (seen->bypasses > 0)
-        notify("bypassed because %.*s%s", SPAN_ARGS(seen->first_bypass),
-               seen->bypasses > 1 ? "; CLCACHE_LOG=stderr gives each reason" : "");
+        print_notice("bypassed because %.*s%s", SPAN_ARGS(seen->first_bypass),
+                     seen->bypasses > 1 ? "; CLCACHE_LOG=stderr gives each reason" : "");
     if (seen->wanted > 0)
-        notify("%zu launch size%s ran size-independent code; the next start has faster code for %zu%s",
-               seen->wanted, plural(seen->wanted), seen->learnt,
-               seen->learnt < seen->wanted ? ", and \"clcc finish\" compiles the rest" : "");
+        print_notice("%zu launch size%s ran size-independent code; the next start has faster code for %zu%s",
+                     seen->wanted, plural(seen->wanted), seen->learnt,
+                     seen->learnt < seen->wanted ? ", and \"clcc finish\" compiles the rest" : "");
 }
 
 static void sum_up(const session *self)
@@ -119,12 +121,12 @@ static void sum_up(const session *self)
     else if (!seen->was_loaded)
         explain_why_layer_never_loaded(self);
     else if (seen->saw_binaries)
-        notify("the application only loaded binaries of its own; empty or disable its cache once, so "
-               "that clcc sees the sources");
+        print_notice("the application only loaded binaries of its own; empty or disable its cache once, so "
+                     "that clcc sees the sources");
     else
-        notify("the application built no program");
+        print_notice("the application built no program");
     if (seen->first_unstored.size > 0)
-        notify("not all is stored: %.*s", SPAN_ARGS(seen->first_unstored));
+        print_notice("not all is stored: %.*s", SPAN_ARGS(seen->first_unstored));
 }
 
 static bool write_recording(session *self)
@@ -142,10 +144,10 @@ static bool write_recording(session *self)
         reason_set(&why, "%s is not written: there is no program to record", self->record);
     bool written = !why.text[0] && recording_write(self->record, &programs, &why);
     if (!written)
-        notify("%s", why.text);
+        print_notice("%s", why.text);
     else if (!self->quiet)
-        notify("recorded %zu program%s in %s%s", count, plural(count), self->record,
-               self->summary.bypasses > 0 ? ", without those bypassed" : "");
+        print_notice("recorded %zu program%s in %s%s", count, plural(count), self->record,
+                     self->summary.bypasses > 0 ? ", without those bypassed" : "");
     LIST_FREE(programs);
     return written;
 }
@@ -169,7 +171,7 @@ static void export_absolute_paths(const clcache *cache)
         /* Looking up any key shows whether the bundle can be read. */
         store_get(*bundle, (digest){{0}}, &(buffer){0}, &why);
         if (why.text[0])
-            notify("CLCACHE_BUNDLES: %s", why.text);
+            print_notice("CLCACHE_BUNDLES: %s", why.text);
     }
     if (bundles.size > 0 && !has_colon)
         setenv("CLCACHE_BUNDLES", must(bundles.data), 1);
@@ -236,7 +238,7 @@ static int run(const command *self, int argc, char **argv)
     else if (state.record)
         exit(complain(EXIT_UNAVAILABLE, "cannot record: %s; set TMPDIR", why.text));
     else if (!state.quiet)
-        notify("%s, so there will be no summary of this run; set TMPDIR", why.text);
+        print_notice("%s, so there will be no summary of this run; set TMPDIR", why.text);
     int status = run_session(&state);
     summary_close(&state.summary);
     environment_free(&state.environment);

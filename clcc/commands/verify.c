@@ -196,7 +196,7 @@ static int examine(check *self, json_t *rows)
     findings *found = self->found;
     found->health = store_verify(self->store, note_item, found, &found->why);
     if (found->health != STORE_SOUND)
-        notify("%s", found->why.text);
+        print_notice("%s", found->why.text);
     if (found->health == STORE_UNAVAILABLE)
         return EXIT_UNAVAILABLE;
 
@@ -261,8 +261,8 @@ static int run(const command *self, int argc, char **argv)
         clcache *cache = command_open_cache();
         status = verify(how, cache->local, rows);
         if (status == EXIT_FAILED)
-            notify("\"clcc verify --repair%s\" keeps what is sound and drops the rest",
-                   how.load ? " --load" : "");
+            print_notice("\"clcc verify --repair%s\" keeps what is sound and drops the rest",
+                         how.load ? " --load" : "");
         clcache_close(cache);
     }
     size_t count = 0;

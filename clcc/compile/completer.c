@@ -75,11 +75,11 @@ static void report(completion_state *self, const production *order, const produc
     digest_hex key = digest_to_hex(order->key);
     progress_clear();
     if (made->made.error && !workers_interruption())
-        notify("cannot complete the entry %.12s: %s", key.text, why.text);
+        print_notice("cannot complete the entry %.12s: %s", key.text, why.text);
     else if (!is_done && !workers_interruption())
-        notify("the entry %.12s, of %.*s, is %s%s%s%s", key.text, SPAN_ARGS(stored->name),
-               made->is_stored ? "" : "not stored: ", why.text, made->made.note.text[0] ? "; " : "",
-               made->made.note.text);
+        print_notice("the entry %.12s, of %.*s, is %s%s%s%s", key.text, SPAN_ARGS(stored->name),
+                     made->is_stored ? "" : "not stored: ", why.text, made->made.note.text[0] ? "; " : "",
+                     made->made.note.text);
     else if (is_done && !self->settings->quiet)
         printf("completed  %.12s  %.*s  on %.*s\n", key.text, SPAN_ARGS(stored->name),
                SPAN_ARGS(stored->device));

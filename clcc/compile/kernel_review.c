@@ -48,9 +48,9 @@ int kernel_review_finish(kernel_review *self, const plan *work, bool quiet)
 {
     int status = self->lacks_some_programs ? EXIT_DONE : check_names(self, work);
     if (!quiet && self->unspecialized_names.count > 0)
-        notify("%s will run size-independent code, which suits any local size but is slower; "
-               "--local-size, or running the application under \"clcc run\", adds faster code",
-               name_list_finish(&self->unspecialized_names));
+        print_notice("%s will run size-independent code, which suits any local size but is slower; "
+                     "--local-size, or running the application under \"clcc run\", adds faster code",
+                     name_list_finish(&self->unspecialized_names));
     table_free(&self->names);
     table_free(&self->unspecialized);
     buffer_free(&self->unspecialized_names.text);

@@ -64,7 +64,7 @@ static void add_platform(cl_platform_id platform, const char *which, size_t *see
         platform_text(ids[i], CL_PLATFORM_NAME, &found.platform);
         int error = target_identify(ids[i], &found.target);
         if (error)
-            notify("device %zu does not answer queries: %s", found.index, clcache_strerror(error));
+            print_notice("device %zu does not answer queries: %s", found.index, clcache_strerror(error));
         if (!error && device_matches(&found, which))
             must(APPEND(*devices, found));
         else

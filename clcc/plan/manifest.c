@@ -69,8 +69,8 @@ static bool check_folders(checker *self, json_t *value)
         buffer_format(&path, "%s%s/.", folder[0] == '/' ? "" : buffer_text(&self->manifest->folder),
                       *folder ? folder : ".");
         if (access(buffer_text(&path), F_OK) != 0)
-            notify("warning: in %s, \"include\" names \"%s\": %s", buffer_text(&self->manifest->path), folder,
-                   strerror(errno));
+            print_notice("warning: in %s, \"include\" names \"%s\": %s", buffer_text(&self->manifest->path),
+                         folder, strerror(errno));
         buffer_free(&path);
     }
     return true;
@@ -253,11 +253,11 @@ static bool parse(checker *self)
     int error = file_read(path, MAX_SIZE, &self->text);
     const char *problem = error ? NULL : text_problem(buffer_span(&self->text));
     if (error == EFBIG)
-        notify("%s is past the limit of %d MiB", path, MAX_SIZE >> 20);
+        print_notice("%s is past the limit of %d MiB", path, MAX_SIZE >> 20);
     else if (error)
-        notify("cannot read %s: %s", path, file_strerror(error));
+        print_notice("cannot read %s: %s", path, file_strerror(error));
     else if (problem)
-        notify("%s %s", path, problem);
+        print_notice("%s %s", path, problem);
     if (error || problem)
         return false;
     text_normalize(&self->text);
@@ -294,8 +294,8 @@ int manifest_load(const char *folder, manifest **out)
     bool exists = lstat(buffer_text(&self->path), &status) == 0;
     if (exists && is_untrusted(folder, &status)) {
         exists = false;
-        notify("warning: %s is not used: it is another user's, in a folder that anyone can write",
-               buffer_text(&self->path));
+        print_notice("warning: %s is not used: it is another user's, in a folder that anyone can write",
+                     buffer_text(&self->path));
     }
     checker check = {.manifest = self};
     bool sound = !exists || parse(&check);

@@ -84,7 +84,7 @@ static void plan_file(planner *self, const found_file *file)
         rules_skip(&from.rules, false) ? from.rules.skip_rule->owner : from.rules.linker;
     size_t before = whole->programs.count;
     if (excluded_by && !whole->unsaved && !whole->link) {
-        notify("%s is left out, as %s asks", file->path, buffer_text(&excluded_by->path));
+        print_notice("%s is left out, as %s asks", file->path, buffer_text(&excluded_by->path));
     } else {
         if (from.devices.count > 0 || whole->needs_no_device)
             source_add_programs(&from);
@@ -180,7 +180,7 @@ static void sum_up(const planner *self)
                           parts[i].count, parts[i].what);
     tree_warn_of_unused(&whole->manifests);
     if (whole->programs.count == 0)
-        notify("there is nothing to build: every file is skipped, or is meant for other devices");
+        print_notice("there is nothing to build: every file is skipped, or is meant for other devices");
 }
 
 static int load_devices(plan *self)

@@ -196,8 +196,8 @@ void rule_warn_of_others(rule *self, const char *const *applicable, const char *
     buffer names = {0};
     list_others(self, applicable, &names);
     if (names.size > 0 && !self->was_warned_of)
-        notify("warning: in %s, %s cannot apply to %s, which %s", buffer_text(&self->owner->path),
-               buffer_text(&names), path, because_it);
+        print_notice("warning: in %s, %s cannot apply to %s, which %s", buffer_text(&self->owner->path),
+                     buffer_text(&names), path, because_it);
     self->was_warned_of |= names.size > 0;
     buffer_free(&names);
 }
@@ -209,9 +209,9 @@ static void warn_if_unused(const rule *self)
     if (!self->is_used)
         list_others(self, need_no_source, &names);
     if (names.size > 0)
-        notify("warning: in %s, %s of %s%s%s applies to no file that is built",
-               buffer_text(&self->owner->path), buffer_text(&names), self->key ? "\"" : "",
-               self->key ? self->key : "the top level", self->key ? "\"" : "");
+        print_notice("warning: in %s, %s of %s%s%s applies to no file that is built",
+                     buffer_text(&self->owner->path), buffer_text(&names), self->key ? "\"" : "",
+                     self->key ? self->key : "the top level", self->key ? "\"" : "");
     buffer_free(&names);
 }
 

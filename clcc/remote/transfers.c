@@ -72,7 +72,8 @@ int remote_open(const char *url, bool allow_http, long seconds, remote **out)
 static void warn_once(remote *self, const char *trouble, const char *consequence)
 {
     if (!self->warned)
-        notify("warning: the remote %s %s; %s", buffer_text(&self->endpoint.base), trouble, consequence);
+        print_notice("warning: the remote %s %s; %s", buffer_text(&self->endpoint.base), trouble,
+                     consequence);
     self->warned = true;
 }
 
@@ -123,8 +124,8 @@ static bool make_body(const batch *self, transfer *next)
         return false;
     put_digest(&next->body, digest_of(buffer_span(&next->body)));
     if (next->body.size > MAX_OBJECT_SIZE)
-        notify("warning: %s is past the remote's limit of %d MiB, and is not uploaded",
-               digest_to_hex(next->key).text, MAX_OBJECT_SIZE >> 20);
+        print_notice("warning: %s is past the remote's limit of %d MiB, and is not uploaded",
+                     digest_to_hex(next->key).text, MAX_OBJECT_SIZE >> 20);
     return !next->body.failed && next->body.size <= MAX_OBJECT_SIZE;
 }
 

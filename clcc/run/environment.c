@@ -132,7 +132,7 @@ static void add_link(void *folder, const char *existing, const char *name)
     path_add_absolute(&absolute, existing);
     buffer_format(&path, "%s/%s", (const char *)folder, name);
     if (symlink(buffer_text(&absolute), buffer_text(&path)) != 0)
-        notify("cannot make the link %s: %s", buffer_text(&path), strerror(errno));
+        print_notice("cannot make the link %s: %s", buffer_text(&path), strerror(errno));
     buffer_free(&absolute);
     buffer_free(&path);
 }
