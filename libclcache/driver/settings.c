@@ -7,19 +7,11 @@
 #include "driver/variables.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { MAX_SETTINGS_SIZE = 1 << 20 };
 
-static span trimmed(span text)
-{
-    while (text.size > 0 && strchr(" \t\r\f\v", text.data[0]))
-        text = span_from(text, 1);
-    while (text.size > 0 && strchr(" \t\r\f\v", text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
+#define BLANKS " \t\r\f\v"
 
 static void add_settings(target *device, span text)
 {
@@ -31,11 +23,12 @@ static void add_settings(target *device, span text)
         span value = line;
         span name = span_of("");
         span_split(&line, '#', &value);
-        if (trimmed(value).size == 0)
+        if (span_trim(value, BLANKS).size == 0)
             continue;
         span_split(&value, '=', &name);
         buffer_truncate(&setting, 0);
-        buffer_format(&setting, "%.*s=%.*s", SPAN_ARGS(trimmed(name)), SPAN_ARGS(trimmed(value)));
+        buffer_format(&setting, "%.*s=%.*s", SPAN_ARGS(span_trim(name, BLANKS)),
+                      SPAN_ARGS(span_trim(value, BLANKS)));
         if (list_matches(owner->variables->harmless, buffer_text(&setting)))
             continue;
         buffer_format(&all, "%s\n", buffer_text(&setting));

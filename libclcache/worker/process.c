@@ -20,7 +20,7 @@
 typedef struct {
     worker_process *process;
     const call_settings *settings;
-    uint64_t deadline;
+    uint64_t deadline; /* on clock_polling(), so that a pause of the whole process does not count */
     uint64_t next_check;
     uint64_t work; /* the worker's processor time at the last check */
     call_status status;
@@ -64,13 +64,13 @@ void process_reap(worker_process *self)
 
 static bool has_stalled(exchange *self)
 {
-    if (!self->settings->spawn.is_hidden || clock_now() < self->next_check)
+    if (!self->settings->spawn.is_hidden || clock_polling() < self->next_check)
         return false;
     clockid_t clock;
     uint64_t before = self->work;
     if (self->process->compiler > 0 && clock_getcpuclockid(self->process->compiler, &clock) == 0)
         self->work = clock_read(clock);
-    self->next_check = clock_now() + STALL_TIME;
+    self->next_check = clock_polling() + STALL_TIME;
     return self->work < before + STALL_WORK;
 }
 
@@ -84,7 +84,7 @@ static bool until_ready(void *user, int socket, short events)
             self->status = fail(self->why, CALL_CANCELLED, "the work was interrupted");
         else if (watched.revents)
             return true;
-        else if (clock_now() >= self->deadline)
+        else if (clock_polling() >= self->deadline)
             self->status = fail(self->why, CALL_TIMED_OUT, "the driver was stopped after %zu s",
                                 self->settings->seconds);
         else if (has_stalled(self))
@@ -146,8 +146,8 @@ static call_status call_once(exchange *self, const target *device, message_kind 
 {
     worker_process *process = self->process;
     const message_waiter waiter = {until_ready, self};
-    self->deadline = clock_now() + self->settings->seconds * SECOND;
-    self->next_check = clock_now() + STALL_TIME;
+    self->deadline = clock_polling() + self->settings->seconds * SECOND;
+    self->next_check = clock_polling() + STALL_TIME;
     if (!process->is_running && !start(self, device, &waiter))
         return self->status == CALL_CANCELLED ? CALL_CANCELLED : CALL_NO_WORKER;
 

@@ -44,9 +44,9 @@ bool message_receive(int socket, message_kind *kind, buffer *body, const message
     return buffer_extend(body, (size_t)head.size) && transfer(socket, body->data, body->size, POLLIN, waiter);
 }
 
-void put_recipe_job(buffer *out, const recipe *from, bool with_plain)
+void put_recipe_job(buffer *out, const recipe *from, bool with_uncached)
 {
-    put_recipe(out, from, with_plain);
+    put_recipe(out, from, with_uncached);
     put_u32(out, from->has_options);
 }
 

@@ -53,7 +53,7 @@ bool message_receive(int socket, message_kind *kind, buffer *body, const message
 
 /* Write and read the body of MESSAGE_CHECK and MESSAGE_COMPILE. The last argument of the first is passed on
  * to put_recipe(). Free `out` after a failure too. */
-void put_recipe_job(buffer *out, const recipe *from, bool with_plain);
+void put_recipe_job(buffer *out, const recipe *from, bool with_uncached);
 bool take_recipe_job(span body, recipe *out);
 
 /* The body of MESSAGE_FINISH, MESSAGE_KERNEL and MESSAGE_CHOOSE. A part that a message does not need is

@@ -121,22 +121,13 @@ static bool read_patch_program(span program, kernel_report_list *kernels)
 
 /* ---- Zebin ---- */
 
-static span trim(span text, const char *characters)
-{
-    while (text.size > 0 && strchr(characters, text.data[0]))
-        text = span_from(text, 1);
-    while (text.size > 0 && strchr(characters, text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
 /* Parses a number, or returns the product of a list such as "[ 8, 4, 1 ]". */
 static uint32_t product_of(span list)
 {
     uint32_t product = 1;
     for (span item; span_split(&list, ',', &item);) {
         uint32_t number = 0;
-        item = trim(item, "[ ]");
+        item = span_trim(item, "[ ]");
         for (size_t i = 0; i < item.size; i++)
             number = 10 * number + (uint32_t)(item.data[i] - '0');
         product *= number;
@@ -156,7 +147,7 @@ static usage read_kernel_info(span lines)
             in_buffers = span_contains(value, "per_thread_memory_buffers:");
         if (!span_split(&value, ':', &key))
             continue;
-        key = trim(key, " -");
+        key = span_trim(key, " -");
         if (span_is(key, "grf_count"))
             used.registers = product_of(value);
         else if (span_is(key, "simd_size"))
@@ -193,7 +184,7 @@ static void read_zebin(const elf_file *file, span info, kernel_report_list *kern
             in_kernels = span_is(line, "kernels:");
         if (!in_kernels || !span_starts_with(line, start))
             continue;
-        span name = trim(span_from(line, strlen(start)), " '\"");
+        span name = span_trim(span_from(line, strlen(start)), " '\"");
         span own = info;
         while (span_starts_with(info, "   "))
             span_split(&info, '\n', &line);

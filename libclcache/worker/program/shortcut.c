@@ -59,12 +59,10 @@ static bool compile_offline(const worker_device *present, cl_platform_id platfor
     return done && !out->answers.failed;
 }
 
-static span without_final_newlines(const buffer *text)
+/* Line breaks at the ends of the PTX do not count in the comparison. */
+static span trimmed_ptx(const buffer *ptx)
 {
-    span rest = span_of(buffer_text(text));
-    while (rest.size > 0 && rest.data[rest.size - 1] == '\n')
-        rest.size--;
-    return rest;
+    return span_trim(span_of(buffer_text(ptx)), "\n");
 }
 
 /* Compiles the test kernel both ways, and compares. PTX names the build of the compiler that wrote it, so
@@ -80,7 +78,7 @@ static bool equals_driver(const worker_device *present, cl_platform_id platform)
                  (program = compiled_make(&theirs, present->context, &present->target, &from, NULL)) &&
                  compiled_query(&theirs, present->context, &present->target, &from, program) &&
                  compile_offline(present, platform, &from, &ours) &&
-                 span_equal(without_final_newlines(&theirs.binary), without_final_newlines(&ours.fallback)) &&
+                 span_equal(trimmed_ptx(&theirs.binary), trimmed_ptx(&ours.fallback)) &&
                  span_equal(buffer_span(&theirs.answers), buffer_span(&ours.answers));
     if (program)
         clReleaseProgram(program);
