@@ -1,10 +1,14 @@
 """The layer is invisible: an application gets the same answers without it, on a miss and on a hit."""
 
+import contextlib
 import json
+import os
 import re
+import signal
+import time
 
 import pytest
-from harness import CLCC, LAYER, LONG, PROGRAMS, kernel, outcome, write_spirv
+from harness import CLCC, LAYER, LONG, PROGRAMS, kernel, outcome, wait_until, write_spirv
 
 ALONE = {"OPENCL_LAYERS": LAYER}
 
@@ -105,6 +109,31 @@ def test_threads_compile_once(world):
     lines, outcomes = play(world, "pocl", "threads", env=ALONE)
     assert "threads: result = 60" in lines
     assert sorted(outcomes) == ["hit"] * 11 + ["miss"]
+
+
+def test_threads_compile_once_although_everything_is_paused(world):
+    """As `docker pause` does, for longer than a thread waits for a silent holder of a key, or for an idle worker."""
+
+    def send(number, ids):
+        for each in ids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(each, number)
+
+    with world.start(PROGRAMS / "transcript", "threads", env=ALONE) as process:
+        wait_until(world.workers)
+        workers = world.workers()
+        try:
+            send(signal.SIGSTOP, workers)
+            time.sleep(0.3)  # The other threads begin to wait meanwhile.
+            process.send_signal(signal.SIGSTOP)
+            time.sleep(11)
+        finally:
+            process.send_signal(signal.SIGCONT)
+            time.sleep(0.3)  # The application looks at the worker before that has done any more work.
+            send(signal.SIGCONT, workers)
+        assert process.communicate(timeout=120)[0] == "threads: result = 60\n"
+    misses = [line for line in world.lookups() if line.startswith("miss")]
+    assert len(misses) == 1 and "compiled and stored [" in misses[0], "\n".join(misses)
 
 
 def test_spirv_hits_unless_it_is_specialized(world, driver):
