@@ -2,7 +2,7 @@ import shutil
 import tempfile
 
 import pytest
-from harness import DRIVERS, World
+from harness import DRIVERS, NVIDIA_COMPILER, World
 
 
 @pytest.fixture
@@ -31,4 +31,14 @@ def driver(request, world):
 def pocl(request, world):
     """A world with each version of PoCL."""
     world.use(request.param)
+    return world
+
+
+@pytest.fixture
+def nvidia(world):
+    """A world with NVIDIA's compiler, and no OpenCL platform."""
+    if not NVIDIA_COMPILER:
+        pytest.skip("NVIDIA's compiler is not installed; ./dev extras installs it")
+    world.use()
+    world.env["LD_LIBRARY_PATH"] = NVIDIA_COMPILER
     return world

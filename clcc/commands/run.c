@@ -238,7 +238,7 @@ static int run(const command *self, int argc, char **argv)
     else if (state.record)
         exit(complain(EXIT_UNAVAILABLE, "cannot record: %s; set TMPDIR", why.text));
     else if (!state.quiet)
-        print_notice("%s, so there will be no summary of this run; set TMPDIR", why.text);
+        print_notice("%s, so this run gets no summary, and its loader is not replaced; set TMPDIR", why.text);
     int status = run_session(&state);
     summary_close(&state.summary);
     environment_free(&state.environment);

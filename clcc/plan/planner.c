@@ -194,8 +194,7 @@ static int load_devices(plan *self)
     return status ? status : target_list_load(&self->targets, &self->devices);
 }
 
-/* Starting the drivers takes some tens of milliseconds, in which another thread can read thousands of files.
- */
+/* The drivers take tens of milliseconds to start, so another thread reads the files meanwhile. */
 static void load_devices_and_read_files(planner *self)
 {
     pthread_t scanner;

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 from cli.test_format import read_database
-from harness import EXTRAS, NVIDIA_COMPILER, SANITIZE, kernel
+from harness import EXTRAS, SANITIZE, kernel
 
 CUDA_TOOLS = EXTRAS / "cuda-tools/bin"
 FIGURES = ("registers", "spill_bytes", "local_bytes", "private_bytes", "code_bytes", "max_work_group")
@@ -56,13 +56,13 @@ def needs(program, world):
 
 
 @pytest.fixture
-def nvidia(world):
-    if not NVIDIA_COMPILER or not CUDA_TOOLS.exists():
-        pytest.skip("NVIDIA's compiler and tools are not installed; ./dev extras installs them")
-    world.use()
-    world.env |= {"LD_LIBRARY_PATH": NVIDIA_COMPILER, "PATH": f"{CUDA_TOOLS}:{world.env['PATH']}"}
-    world.write("k.cl", HEAVY)
-    return world
+def nvidia(nvidia):
+    """Adds NVIDIA's own tools, and a source with a kernel that spills."""
+    if not CUDA_TOOLS.exists():
+        pytest.skip("NVIDIA's tools are not installed; ./dev extras installs them")
+    nvidia.env["PATH"] = f"{CUDA_TOOLS}:{nvidia.env['PATH']}"
+    nvidia.write("k.cl", HEAVY)
+    return nvidia
 
 
 def read_ptxas(log):

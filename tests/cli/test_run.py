@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from cli.test_format import digest, string
 from harness import BUILD, CLCC, PROGRAMS, SANITIZE, kernel, wait_until
 
 APP = (PROGRAMS / "app", "plain", "a.cl")
@@ -226,10 +227,6 @@ def test_mistakes_about_recordings(quick):
     assert "has its own options" in quick.clcc("build", "a.clrec", "-DN", status=2).stderr
 
 
-def string(text):
-    return struct.pack("<I", len(text)) + text
-
-
 def recording(options=b"", name=b"a.cl", shapes=b"f=1,1,1\n", version=1):
     """A recording written from docs/format.md alone, of a source that includes one header."""
     texts = (b'#include "\0/1"\nkernel void f(global int *out) { out[0] = N; }\n', b"#define N 2\n")
@@ -237,8 +234,7 @@ def recording(options=b"", name=b"a.cl", shapes=b"f=1,1,1\n", version=1):
     unit = struct.pack("<II", 0, 0) + string(options) + string(b"") * 3 + struct.pack("<I", 2) + files
     recipe = struct.pack("<II", 0, 0) + string(b"") * 2 + struct.pack("<I", 1) + unit
     body = b"\x89CLREC\r\n" + struct.pack("<II", version, 1) + string(recipe) + string(shapes)
-    checksum = subprocess.run(["xxh128sum"], input=body, capture_output=True, check=True).stdout.split()[0]
-    return body + bytes.fromhex(checksum.decode())
+    return body + digest(body)
 
 
 def test_format_1_stays_readable(quick):

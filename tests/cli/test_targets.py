@@ -8,20 +8,10 @@ from pathlib import Path
 
 import pytest
 from harness import CLCC, DRIVERS, NVIDIA_COMPILER, PROGRAMS, SANITIZE, SOURCE, kernel, outcome
+from hosts import STRICT
 
-STRICT = {"CLCACHE_MODE": "strict"}
 INTEL_ICD = Path("/etc/OpenCL/vendors/intel.icd")
 CPU_FLAGS = set(re.search(r"^(?:flags|Features)\s*:(.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[1].split())
-
-
-@pytest.fixture
-def nvidia(world):
-    """A world with NVIDIA's compiler, and no OpenCL platform."""
-    if not NVIDIA_COMPILER:
-        pytest.skip("NVIDIA's compiler is not installed; ./dev extras installs it")
-    world.use()
-    world.env["LD_LIBRARY_PATH"] = NVIDIA_COMPILER
-    return world
 
 
 @pytest.fixture
