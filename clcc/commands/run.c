@@ -97,7 +97,7 @@ static void count_builds(const summary *seen)
      * have compiled at launches. */
     reason more = {""};
     if (seen->reloaded > 0)
-        reason_set(&more, ", %zu loaded from the application's own binaries", seen->reloaded);
+        reason_set(&more, ", %zu loaded from binaries that the application had saved", seen->reloaded);
     if (seen->compiled > 0)
         reason_set(&more, "%s, %zu compiled at launch", more.text, seen->compiled);
     if (seen->saved_nanoseconds > 0)
@@ -109,8 +109,8 @@ static void count_builds(const summary *seen)
                      seen->bypasses > 1 ? "; CLCACHE_LOG=stderr gives each reason" : "");
     if (seen->wanted > 0)
         print_notice("%zu launch size%s ran size-independent code; the next start has faster code for %zu%s",
-                     seen->wanted, plural(seen->wanted), seen->learnt,
-                     seen->learnt < seen->wanted ? ", and \"clcc finish\" compiles the rest" : "");
+                     seen->wanted, plural(seen->wanted), seen->specialized,
+                     seen->specialized < seen->wanted ? ", and \"clcc finish\" compiles the rest" : "");
 }
 
 static void sum_up(const session *self)

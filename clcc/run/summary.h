@@ -26,7 +26,7 @@ typedef struct {
     size_t reloaded;     /* programs that the application loaded from its own saved binaries */
     size_t compiled;     /* specializations that the driver compiled at a launch */
     size_t wanted;       /* launch sizes that ran size-independent code */
-    size_t learnt;       /* those of them that got faster code */
+    size_t specialized;  /* those of them that got faster code */
     span first_bypass;   /* its reason */
     span first_unstored; /* its reason */
     uint64_t saved_nanoseconds;

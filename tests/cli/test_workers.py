@@ -3,6 +3,7 @@
 import os
 import pty
 import signal
+import time
 
 import pytest
 from harness import CLCC, kernel, wait_until
@@ -25,6 +26,20 @@ def test_a_crash_or_a_hang_fails_one_file(quick):
     assert hang["status"] == "failed" and "stopped after 4 s" in hang["note"]
     assert good["status"] == "built"
     assert quick.workers() == list((quick.root / "tmp").iterdir()) == []
+
+
+def test_a_pause_does_not_count_toward_the_time_limit(quick):
+    """Ctrl-Z or `docker pause` may last longer than the limit. The job must still get the rest of its time."""
+    write_endless(quick, "hang.cl")
+    with quick.start(CLCC, "build", "hang.cl", "--timeout=5") as process:
+        wait_until(lambda: len(quick.workers()) == 2)
+        everyone = [process.pid, *quick.workers()]
+        for number, seconds in (signal.SIGSTOP, 5), (signal.SIGCONT, 1):
+            for each in everyone:
+                os.kill(each, number)
+            time.sleep(seconds)
+        assert process.poll() is None
+        assert "stopped after 5 s" in "".join(process.communicate(timeout=60))
 
 
 @pytest.mark.parametrize("number, status", [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
