@@ -8,24 +8,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-span span_of(const char *text)
-{
-    return text ? (span){text, strlen(text)} : (span){"", 0};
-}
+/* A buffer gets at least this many bytes more than it needs, for small additions that follow. */
+enum { SPARE_BYTES = 63 };
+
+enum { HUGE_PAGE = 2 << 20 };
 
 span span_from(span text, size_t start)
 {
     return start < text.size ? (span){text.data + start, text.size - start} : span_of("");
-}
-
-bool span_equal(span a, span b)
-{
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
-}
-
-bool span_is(span text, const char *word)
-{
-    return span_equal(text, span_of(word));
 }
 
 bool span_starts_with(span text, const char *prefix)
@@ -66,7 +56,7 @@ void *buffer_extend(buffer *bytes, size_t size)
     }
     size_t needed = bytes->size + size + 1;
     if (!bytes->data || needed > bytes->capacity) {
-        size_t capacity = needed > 2 * bytes->capacity ? needed + 63 : 2 * bytes->capacity;
+        size_t capacity = needed > 2 * bytes->capacity ? needed + SPARE_BYTES : 2 * bytes->capacity;
         char *data = realloc(bytes->data, capacity);
         if (!data) {
             bytes->failed = true;
@@ -81,13 +71,31 @@ void *buffer_extend(buffer *bytes, size_t size)
     return room;
 }
 
+/* Gives an empty buffer memory that starts at a page boundary, or leaves it as it is. A large block from
+ * malloc() starts 16 bytes past one, and on AMD Zen 3 read() copies to such an address several times more
+ * slowly. Huge pages are requested where they fit, since one costs far less to map than 512 small ones. */
+static void allocate_aligned(buffer *bytes, size_t size, size_t page)
+{
+    void *data = NULL;
+    size_t capacity = size + 1 + SPARE_BYTES;
+    if (posix_memalign(&data, size >= HUGE_PAGE ? HUGE_PAGE : page, capacity) != 0)
+        return;
+    if (size >= HUGE_PAGE)
+        madvise(data, size, MADV_HUGEPAGE);
+    *bytes = (buffer){.data = data, .capacity = capacity};
+}
+
 void *buffer_extend_to_fill(buffer *bytes, size_t size)
 {
+    size_t page = (size_t)getpagesize();
+    if (size <= 32 * page)
+        return buffer_extend(bytes, size);
+    if (!bytes->data && !bytes->failed && size < SIZE_MAX / 4)
+        allocate_aligned(bytes, size, page);
     char *room = buffer_extend(bytes, size);
 #ifdef MADV_POPULATE_WRITE
-    size_t page = (size_t)getpagesize();
     size_t skipped = -(uintptr_t)room % page;
-    if (room && size > 32 * page)
+    if (room)
         madvise(room + skipped, (size - skipped) / page * page, MADV_POPULATE_WRITE);
 #endif
     return room;

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -16,10 +17,24 @@ typedef struct {
 /* The two arguments that printf's "%.*s" takes. */
 #define SPAN_ARGS(text) (int)(text).size, (text).data
 
-span span_of(const char *text);          /* NULL gives an empty span. */
+/* NULL gives an empty span. This and the next two are inline so that the length of a literal is a
+ * constant. */
+static inline span span_of(const char *text)
+{
+    return text ? (span){text, strlen(text)} : (span){"", 0};
+}
+
+static inline bool span_equal(span a, span b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool span_is(span text, const char *word)
+{
+    return span_equal(text, span_of(word));
+}
+
 span span_from(span text, size_t start); /* A start past the end gives an empty span. */
-bool span_equal(span a, span b);
-bool span_is(span text, const char *word);
 bool span_starts_with(span text, const char *prefix);
 bool span_contains(span text, const char *part);
 

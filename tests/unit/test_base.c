@@ -25,6 +25,20 @@ static void a_reader_stops_at_the_end(void **state)
     buffer_free(&out);
 }
 
+static void a_buffer_that_was_filled_at_once_still_grows(void **state)
+{
+    (void)state;
+    const size_t sizes[] = {100, 200 << 10, 3 << 20};
+    for (size_t i = 0; i < LENGTH(sizes); i++) {
+        buffer bytes = {0};
+        memset(buffer_extend_to_fill(&bytes, sizes[i]), 'a', sizes[i]);
+        memset(buffer_extend_to_fill(&bytes, sizes[i]), 'b', sizes[i]);
+        assert_int_equal(strspn(bytes.data, "a"), sizes[i]);
+        assert_int_equal(strlen(bytes.data), 2 * sizes[i]);
+        buffer_free(&bytes);
+    }
+}
+
 static void digests_read_as_xxh128sum_prints_them(void **state)
 {
     (void)state;
@@ -126,6 +140,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reader_stops_at_the_end),
+        cmocka_unit_test(a_buffer_that_was_filled_at_once_still_grows),
         cmocka_unit_test(digests_read_as_xxh128sum_prints_them),
         cmocka_unit_test(a_table_keeps_every_key_as_it_grows),
         cmocka_unit_test(a_list_keeps_its_items_as_it_grows),
