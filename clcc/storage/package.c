@@ -179,7 +179,7 @@ static bool write_item(store_export *bundle, const clcache *cache, const item *e
     bool sound = each->kind != ITEM_ENTRY || cache_lookup(cache, each->key, each->aim, NULL, &held, why);
     /* A setting comes from the first store that has it, and is left out if none does. */
     for (size_t i = 0; each->kind == ITEM_SETTING && held.value.size == 0 &&
-                       cache_read_at(cache, i, each->key, false, &held.value, NULL);)
+                       cache_read_at(cache, i, each->key, VALUE_WHOLE, &held.value, NULL);)
         i++;
     span stored = buffer_span(each->kind == ITEM_SOURCE ? &each->value : &held.value);
     if (sound && stored.size > 0) {

@@ -14,8 +14,8 @@ typedef struct {
 other_files upkeep_measure(const store *local);
 
 /* Rewrites the cache with what the policy keeps, or removes it if the policy is NULL. Unpacked and temporary
- * files that no process holds are trimmed or removed likewise. Prints a summary, and returns an exit status.
- */
+ * files that no process holds are trimmed or removed likewise. Prints a summary, and returns an exit
+ * status. */
 int upkeep_prune(store *local, const store_policy *policy, bool json);
 
 #endif

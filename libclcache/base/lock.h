@@ -22,8 +22,8 @@ int lock_try(int descriptor, short type, uint64_t start, uint64_t length);
 uint64_t lock_find(int descriptor, uint64_t start, uint64_t length);
 
 /* Sleeps between two attempts to get a lock. Returns false without sleeping once the deadline, a time on
- * clock_polling(), has passed. Callers poll because only a signal can end the kernel's own wait for a lock.
- */
+ * clock_polling(), has passed. Callers poll because only a signal can end the kernel's own wait for a
+ * lock. */
 bool lock_pause(uint64_t nanoseconds, uint64_t deadline);
 
 #endif

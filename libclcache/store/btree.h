@@ -34,8 +34,8 @@ typedef struct {
     size_t page;
 } btree_root;
 
-/* Each of the first two pages starts with a header (LMDB's meta page). Commits overwrite the two alternately.
- */
+/* Each of the first two pages starts with a header (LMDB's meta page). Commits overwrite the two
+ * alternately. */
 typedef struct {
     page_header page;
     uint32_t magic;

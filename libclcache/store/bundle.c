@@ -36,8 +36,8 @@ static int checksum_file(btree_file file, uint64_t size, digest *sum)
     return error;
 }
 
-/* LMDB's magic number near the start of a file distinguishes a truncated bundle from a file of another kind.
- */
+/* LMDB's magic number near the start of a file distinguishes a truncated bundle from a file of another
+ * kind. */
 static int explain_missing_trailer(btree_file file, uint64_t file_size)
 {
     const uint32_t lmdb_magic = BTREE_MAGIC;

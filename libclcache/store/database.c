@@ -44,8 +44,8 @@ static int open_locked(btree *snapshot, btree_file file)
     int error = btree_open(snapshot, file);
     for (int i = 0; !error && i < MAX_READ_TRIES; i++) {
         size_t commits[] = {snapshot->headers[0].commit, snapshot->headers[1].commit};
-        /* A failure is ignored, because on a file system without locks nobody can get the write lock either.
-         */
+        /* A failure is ignored, because on a file system without locks nobody can get the write lock
+         * either. */
         lock_try(file.descriptor, F_RDLCK, SNAPSHOTS + snapshot->latest.commit % REGION, 1);
         error = btree_open(snapshot, file);
         if (error || (snapshot->headers[0].commit == commits[0] && snapshot->headers[1].commit == commits[1]))

@@ -14,8 +14,8 @@
 /* The extended attribute in which each commit records a checksum of the list of free pages. */
 #define DATABASE_FREE_LIST_ATTRIBUTE "user.clcache.free"
 
-/* A regular file that was opened with lock_open(). The path is needed because LMDB cannot take a descriptor.
- */
+/* A regular file that was opened with lock_open(). The path is needed because LMDB cannot take a
+ * descriptor. */
 typedef struct {
     const char *path;
     int descriptor;

@@ -1,6 +1,6 @@
 /* The store's error codes and their messages. A function of the store that returns int gives 0, an errno
- * value, FILE_NOT_REGULAR, one of LMDB's codes, or one of the codes below. fault.c has the meaning of each.
- */
+ * value, FILE_NOT_REGULAR, one of LMDB's codes, or one of the codes below. fault.c has the meaning of
+ * each. */
 #ifndef STORE_FAULT_H
 #define STORE_FAULT_H
 

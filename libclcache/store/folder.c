@@ -42,8 +42,8 @@ static int create(const struct stat *folder, const char *path, int flags)
     int descriptor = lock_open(path, flags | O_EXCL, 0600);
     if (descriptor < 0)
         return -1;
-    /* If the file cannot be given the folder's group, its own group gets no more access than everyone else.
-     */
+    /* If the file cannot be given the folder's group, its own group gets no more access than everyone
+     * else. */
     mode_t mode = S_IRUSR | S_IWUSR | (folder->st_mode & (S_IRGRP | S_IWGRP | S_IROTH));
     if (fchown(descriptor, (uid_t)-1, folder->st_gid) != 0)
         mode &= ~(mode_t)S_IRWXG | (mode & S_IROTH ? S_IRGRP : 0);

@@ -61,8 +61,8 @@ int records_parse_format(span name, span record);
 bool records_parse_head(span name, span record, item_head *head);
 bool records_parse_chunk_name(span name, digest *key, uint32_t *index);
 
-/* A way to find where a chunk lies in the file. records_find_chunk() looks in the tree, and ignores `user`.
- */
+/* A way to find where a chunk lies in the file. records_find_chunk() looks in the tree, and ignores
+ * `user`. */
 typedef struct {
     int (*find)(btree *from, const void *user, digest key, uint32_t index, btree_value *chunk);
     const void *user;

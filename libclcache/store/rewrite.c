@@ -84,8 +84,8 @@ static bool punch_out(rewrite *self, const item_head *head)
     return punched;
 }
 
-/* Adds an item to the new file, unless it is not to be kept or its value is lost. `value` is working space.
- */
+/* Adds an item to the new file, unless it is not to be kept or its value is lost. `value` is working
+ * space. */
 static int copy_item(rewrite *self, item_head head, buffer *value)
 {
     if (!is_kept(self, &head))

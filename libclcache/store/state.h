@@ -21,8 +21,8 @@ struct store {
     atomic_bool stalled; /* The last write timed out. */
 };
 
-/* Calls folder_check(). For a write, also checks that the store is not read-only or on a network file system.
- */
+/* Calls folder_check(). For a write, also checks that the store is not read-only or on a network file
+ * system. */
 int store_check_folder(store *self, folder_use use, struct stat *folder);
 
 /* Opens the database for reading. The caller passes the descriptor to lock_close() even after a failure. */

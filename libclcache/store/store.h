@@ -80,8 +80,8 @@ bool store_update_all(store *self, const store_item *items, size_t count,
 
 /* Visits every sound item in key order, until `visit` returns false. Only a few items are in memory at a
  * time. No lock is held during a visit, and a visit does not count as a use. A missing cache has no items,
- * but a missing bundle is an error. If damaged items were skipped, `why` says so although the result is true.
- */
+ * but a missing bundle is an error. If damaged items were skipped, `why` says so although the result is
+ * true. */
 bool store_each(store *self, bool (*visit)(void *user, const store_item *item), void *user, reason *why);
 
 /* A claim is a lock on one key, which a process holds while it compiles so that others wait for its result.

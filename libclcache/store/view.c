@@ -126,8 +126,8 @@ static int load_overflow_header(view *self, const page_node *node, uint64_t most
     return error ? error : write_to_copy(self, node->page, &header, sizeof header);
 }
 
-/* Marks the pages in a list of free pages, which is a count and then that many page numbers from high to low.
- */
+/* Marks the pages in a list of free pages, which is a count and then that many page numbers from high to
+ * low. */
 static int mark_listed(view *self, span list)
 {
     size_t count;

@@ -18,8 +18,8 @@ typedef struct {
     struct view_page *root;
 } view;
 
-/* Loads the headers, the list of free pages and the root. view_close() must be called even after a failure.
- */
+/* Loads the headers, the list of free pages and the root. view_close() must be called even after a
+ * failure. */
 int view_open(view *self, const btree *source, int copy);
 void view_close(view *self);
 
