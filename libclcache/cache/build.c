@@ -11,6 +11,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define NOT_FOUND "not in the cache"
 
 /* The state of one call of build_run(). */
 typedef struct {
@@ -322,7 +325,7 @@ static int complete_found(const run *self)
     return error;
 }
 
-static void record_outcomes(const run *self, bool succeeded, uint64_t nanoseconds)
+static void record_outcomes(const run *self, int error, uint64_t nanoseconds)
 {
     clcache *cache = self->cache;
     EACH (each, self->build->lookups) {
@@ -342,7 +345,9 @@ static void record_outcomes(const run *self, bool succeeded, uint64_t nanosecond
         } else {
             journal_note(EVENT_BYPASS, span_of(each->why.text));
         }
-        if (succeeded && each->outcome != CLCACHE_BYPASS)
+        /* A program that strict mode refused is recorded too, so that `clcc explain` can say why it missed.
+         */
+        if ((!error || error == CLCACHE_NOT_CACHED) && each->outcome != CLCACHE_BYPASS)
             journal_note_built(each->key, self->recipe);
         cache_log(cache, outcome_name(each->outcome),
                   each->outcome == CLCACHE_BYPASS ? "" : digest_to_hex(each->key).text,
@@ -379,7 +384,7 @@ static int load_or_compile(run *self)
     EACH (each, self->build->lookups) {
         each->key = cache_key_for(self->cache, self->recipe, &each->target);
         each->outcome = CLCACHE_MISS;
-        reason_set(&each->why, mode == CLCACHE_MODE_REFRESH ? "a refresh was asked for" : "not in the cache");
+        reason_set(&each->why, mode == CLCACHE_MODE_REFRESH ? "a refresh was asked for" : NOT_FOUND);
         if (mode != CLCACHE_MODE_REFRESH)
             find(self, each);
     }
@@ -389,17 +394,26 @@ static int load_or_compile(run *self)
     return mode == CLCACHE_MODE_STRICT ? CLCACHE_NOT_CACHED : compile_missing(self);
 }
 
+/* Options in another order are the most common cause of a miss, so the message shows them. */
+static void describe_refusal(const recipe *from, const lookup *each, reason *why)
+{
+    reason_set(why, "strict mode does not compile %s for %s: %s", recipe_name(from),
+               buffer_text(&each->target.name), each->why.text);
+    if (why && strcmp(each->why.text, NOT_FOUND) == 0)
+        reason_set(why, "%s with the options \"%s\"; \"clcc explain\" says why", why->text,
+                   buffer_text(&from->units.items[0].options));
+}
+
 int build_run(build *self, clcache *cache, const recipe *from, build_policy policy, reason *why)
 {
     uint64_t start = clock_now();
     run this_run = {self, cache, from, policy, false};
     int error = load_or_compile(&this_run);
-    record_outcomes(&this_run, !error, clock_now() - start);
+    record_outcomes(&this_run, error, clock_now() - start);
     if (error)
         reason_set(why, "%s did not build: %s", recipe_name(from), clcache_strerror(error));
     EACH (each, self->lookups)
         if (error == CLCACHE_NOT_CACHED && each->outcome != CLCACHE_HIT)
-            reason_set(why, "strict mode does not compile %s for %s: %s", recipe_name(from),
-                       buffer_text(&each->target.name), each->why.text);
+            describe_refusal(from, each, why);
     return error;
 }

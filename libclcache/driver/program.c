@@ -188,7 +188,7 @@ static int compile_snapshot(attempt self, compilation *out)
         if (!error)
             *verdict = SNAPSHOT_SUFFICED;
         if (*verdict == SNAPSHOT_LACKED_HEADER)
-            reason_set(&out->uncertain, "the driver found a header that is not on the search path");
+            reason_set(&out->uncertain, "a header is not on the search path");
         if (*verdict == SNAPSHOT_LACKED_ANSWER)
             reason_set(&out->uncertain, "an #include could not be resolved with certainty");
     }

@@ -1,6 +1,8 @@
 """The library in an application: modes, several devices and threads."""
 
-from harness import kernel, outcome
+import json
+
+from harness import PROGRAMS, kernel, outcome
 
 NOT_CACHED = -20005
 
@@ -82,3 +84,13 @@ def test_a_program_without_kernels(world, driver):
     assert [world.app("file", "a.cl", "--kernel=")["error"] for _ in range(2)] == [plain, plain]
     assert world.statuses("a.cl", "--force", status=None) == ["failed" if plain else "built"]
     assert world.app("file", "a.cl", "--kernel=")["error"] == plain
+
+
+def test_a_strict_miss_leads_to_its_cause(quick):
+    quick.write("a.cl", kernel("N"))
+    quick.clcc("build", "a.cl", "--options=-DN=1")
+    application = (PROGRAMS / "app", "file", "a.cl", "--options=-D N=2")
+    done = quick.clcc("run", "--record", "a.clrec", "--", *application, env={"CLCACHE_MODE": "strict"}, status=None)
+    assert 'with the options "-DN=2"; "clcc explain" says why' in json.loads(done.stdout)["message"]
+    explained = quick.clcc("explain", "a.clrec", status=None).stdout
+    assert "-DN=1" in explained and "-DN=2" in explained
