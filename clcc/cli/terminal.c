@@ -26,7 +26,7 @@ static ssize_t write_printable(void *cookie, const char *data, size_t size)
     buffer text = self->pending;
     buffer safe = {0};
     buffer_add(&text, data, size);
-    size_t whole = text.size - printable_unfinished(buffer_span(&text));
+    size_t whole = text.size - printable_partial_bytes(buffer_span(&text));
     printable_add(&safe, (span){buffer_text(&text), whole});
     self->pending = (buffer){0};
     if (whole < text.size)

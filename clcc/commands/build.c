@@ -38,7 +38,7 @@ static int check_single_binary(const plan *work)
             "-o writes one program, and this build has %zu; \"clcc bundle\" writes several to one file",
             work->programs.count);
     EACH (each, program->devices)
-        if (!digest_equal((*each)->target.digest, program->devices.items[0]->target.digest))
+        if (!digest_equal((*each)->device_info.digest, program->devices.items[0]->device_info.digest))
             return complain(
                 EXIT_USAGE,
                 "-o writes the binary for one kind of device; choose it with --device or --target");

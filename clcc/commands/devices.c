@@ -21,15 +21,15 @@ static int run(const command *self, int argc, char **argv)
     json_t *rows = json_array();
     EACH (each, devices) {
         const char *type = device_type_name(each->type);
-        span identity = buffer_span(&each->target.identity);
+        span identity = buffer_span(&each->device_info.identity);
         if (json)
-            json_array_append_new(rows,
-                                  json_pack("{s:I, s:s, s:o, s:o, s:o}", "index", (json_int_t)each->index,
-                                            "type", type, "name", json_text(buffer_span(&each->target.name)),
-                                            "platform", json_text(buffer_span(&each->platform)), "identity",
-                                            properties_json(identity)));
+            json_array_append_new(rows, json_pack("{s:I, s:s, s:o, s:o, s:o}", "index",
+                                                  (json_int_t)each->index, "type", type, "name",
+                                                  json_text(buffer_span(&each->device_info.name)), "platform",
+                                                  json_text(buffer_span(&each->platform)), "identity",
+                                                  properties_json(identity)));
         else
-            printf("%zu  %s  %s  (%s)\n", each->index, type, buffer_text(&each->target.name),
+            printf("%zu  %s  %s  (%s)\n", each->index, type, buffer_text(&each->device_info.name),
                    buffer_text(&each->platform));
         if (verbose && !json)
             properties_print(identity);

@@ -38,7 +38,7 @@ static void on_result(void *user, const result *each)
     results_add(&self->results, each);
     self->lacks_code |= !each->stored;
     if (each->stored)
-        package_add_entry(&self->package, each->key, each->program, &each->device->target);
+        package_add_entry(&self->package, each->key, each->program, &each->device->device_info);
 }
 
 static bool is_identifier(const char *name)

@@ -37,8 +37,8 @@ static void print_nearest(json_t *entry_row)
 }
 
 /* Returns whether an application would hit, and sets `why` in either case. */
-static bool look_up(const explainer *self, const planned *program, const recipe *from, const target *info,
-                    digest key, reason *why)
+static bool look_up(const explainer *self, const planned *program, const recipe *from,
+                    const device_info *info, digest key, reason *why)
 {
     held_entry held = {0};
     buffer launch_sizes = {0};
@@ -55,7 +55,7 @@ static bool look_up(const explainer *self, const planned *program, const recipe 
     return found;
 }
 
-static void explain(explainer *self, const planned *program, const recipe *from, const target *info)
+static void explain(explainer *self, const planned *program, const recipe *from, const device_info *info)
 {
     const char *no_key = entry_why_no_key(from, info, RULES_OF_CLCACHE);
     digest key = cache_key_for(self->cache, from, info);
@@ -112,7 +112,7 @@ static int explain_all(explainer *self, const plan *work)
             status = complain(EXIT_FAILED, "%s", why.text);
         else
             EACH (each, program->devices)
-                explain(self, program, &from, &(*each)->target);
+                explain(self, program, &from, &(*each)->device_info);
         recipe_free(&from);
     }
     if (self->rows)

@@ -42,7 +42,7 @@ static bool is_for_chosen_device(const selection *self, const entry *stored)
         if (absent_device_matches(stored->device, *which))
             return true;
         EACH (each, self->present)
-            if (identity_is_of(stored->identity, &each->target) && device_matches(each, *which))
+            if (identity_is_of(stored->identity, &each->device_info) && device_matches(each, *which))
                 return true;
     }
     return self->devices.count == 0;

@@ -79,7 +79,7 @@ static int inspect_sources(inspection *self, char **paths, worker_options worker
     messages_finish(&self->messages);
     SORT(self->built, by_order);
     EACH (each, self->built) {
-        const target *info = &each->device->target;
+        const device_info *info = &each->device->device_info;
         entry program = bare_entry(each->program->name, buffer_span(&info->name), buffer_span(&each->binary));
         if (!workers_interruption())
             kernel_table_add(&self->table, &program, span_of(each->program->variant), info->id ? info : NULL);
@@ -116,7 +116,7 @@ static void visit_entry(void *user, const stored_entry *each)
     self->knows_devices = true;
     const device *present = NULL;
     EACH (candidate, self->present)
-        if (entry_is_for(&each->entry, &candidate->target) &&
+        if (entry_is_for(&each->entry, &candidate->device_info) &&
             (!present || is_chosen(self, each->entry.device, candidate)))
             present = candidate;
     if (!is_chosen(self, each->entry.device, present))
@@ -124,7 +124,7 @@ static void visit_entry(void *user, const stored_entry *each)
     self->matches++;
     span options = each->entry.options;
     span variant = each->named ? each->named->variant : span_is(options, " ") ? span_of("") : options;
-    kernel_table_add(&self->table, &each->entry, variant, present ? &present->target : NULL);
+    kernel_table_add(&self->table, &each->entry, variant, present ? &present->device_info : NULL);
 }
 
 /* Inspects all the entries of a bundle or, when `bundle` is NULL, those of the cache whose keys start with

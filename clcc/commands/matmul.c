@@ -132,7 +132,7 @@ static const clcache_report *report_to_show(const matmul *self)
 
 static int explain_failure(const matmul *self, int error)
 {
-    const char *name = buffer_text(&self->device.chosen->target.name);
+    const char *name = buffer_text(&self->device.chosen->device_info.name);
     if (error == CLCACHE_UNSUPPORTED)
         return complain(EXIT_UNAVAILABLE, "%s cannot multiply in %s", name, precisions[self->precision].name);
     const clcache_report *report = report_to_show(self);
@@ -149,7 +149,7 @@ static int show(const matmul *self, bool json)
 {
     const gemm_call *call = &self->product.call;
     const clcache_result *lookup = clcache_report_result(report_to_show(self), 0);
-    const buffer *name = &self->device.chosen->target.name;
+    const buffer *name = &self->device.chosen->device_info.name;
     double tolerance = product_tolerance(&self->product, precisions[self->precision].precision);
     double gflops = product_gflops(&self->product, self->steady_time);
     bool correct = self->error <= tolerance;

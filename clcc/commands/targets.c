@@ -24,7 +24,7 @@ static void try_target(void *user, size_t index)
     reason_set(&each->lack, "it needs %s", each->set->family->package);
     EACH (absent, each->devices) {
         compiled result = {0};
-        bool works = pool_call(self->workers, &absent->target, MESSAGE_NOTHING, &(buffer){0}, &result) ==
+        bool works = pool_call(self->workers, &absent->device_info, MESSAGE_PROBE, &(buffer){0}, &result) ==
                      CALL_ANSWERED;
         if (!works)
             each->lack = result.note;

@@ -147,7 +147,7 @@ static int run(const command *self, int argc, char **argv)
     int status = one_device_open(&work.device, which);
     if (!status && !store_writable(cache->local, &why))
         status = complain(EXIT_UNAVAILABLE, "cannot store tuning: %s", why.text);
-    int error = status ? 0 : profile_load(cache, work.device.chosen->target.id, &work.profile);
+    int error = status ? 0 : profile_load(cache, work.device.chosen->device_info.id, &work.profile);
     if (error)
         status =
             complain(EXIT_UNAVAILABLE, "the device does not answer queries: %s", clcache_strerror(error));
@@ -159,11 +159,12 @@ static int run(const command *self, int argc, char **argv)
         status = store_winners(&work, cache);
 
     if (!status && json)
-        json_print(must(json_pack(
-            "{so sO}", "device", json_text(buffer_span(&work.device.chosen->target.name)), "kernels", rows)));
+        json_print(
+            must(json_pack("{so sO}", "device", json_text(buffer_span(&work.device.chosen->device_info.name)),
+                           "kernels", rows)));
     else if (!status)
         printf("Stored the %s for %s, with the binaries.\n", reset ? "defaults" : "tuning",
-               buffer_text(&work.device.chosen->target.name));
+               buffer_text(&work.device.chosen->device_info.name));
     json_decref(rows);
     one_device_close(&work.device);
     clcache_close(cache);

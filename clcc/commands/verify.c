@@ -86,7 +86,7 @@ static void note_item(void *user, digest key, const store_item *item)
         add_problem(found, key, PROBLEM_DAMAGED);
 }
 
-static int try_binary(const target *info, const entry *stored)
+static int try_binary(const device_info *info, const entry *stored)
 {
     int error = 0;
     cl_context context = clCreateContext(NULL, 1, &info->id, NULL, NULL, &error);
@@ -108,12 +108,12 @@ static bool load_item(void *user, const store_item *item)
     if ((found->has_tried && digest_compare(item->key, found->tried) <= 0) ||
         !program_read(item->value, &stored))
         return true;
-    const target *info = NULL;
+    const device_info *info = NULL;
     held_entry fitted = {.entry = stored.entry};
     EACH (each, self->devices)
-        if (!info &&
-            (identity_is_of(stored.entry.identity, &each->target) || portable_serves(&fitted, &each->target)))
-            info = &each->target;
+        if (!info && (identity_is_of(stored.entry.identity, &each->device_info) ||
+                      portable_serves(&fitted, &each->device_info)))
+            info = &each->device_info;
     found->tried = item->key;
     found->has_tried = true;
     found->without_device += !info;

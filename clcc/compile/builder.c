@@ -43,7 +43,7 @@ typedef struct {
 
 static bool are_identical(const device *a, const device *b)
 {
-    return digest_equal(a->target.digest, b->target.digest);
+    return digest_equal(a->device_info.digest, b->device_info.digest);
 }
 
 /* Reports for the task's device and for each that is identical to it. */
@@ -71,7 +71,8 @@ static void report(build_state *self, const task *subject, const outcome *got)
     if (self->settings->remote && each.stored && each.status == RESULT_BUILT)
         sync_note_built(self->settings->remote, each.key);
     kernel_review_add(&self->review, built);
-    bool lacks_compiler = subject->device->target.isa && got->made.made.error == CL_COMPILER_NOT_AVAILABLE;
+    bool lacks_compiler =
+        subject->device->device_info.isa && got->made.made.error == CL_COMPILER_NOT_AVAILABLE;
     int status = got->cache_failed || lacks_compiler ? EXIT_UNAVAILABLE
                  : got->status == RESULT_FAILED      ? EXIT_FAILED
                                                      : EXIT_DONE;
@@ -89,7 +90,7 @@ static void show_progress(build_state *self)
 }
 
 /* Compiles without linking, since the diagnostics come from the front end. */
-static void check(build_state *self, const target *info, const recipe *from, outcome *got)
+static void check(build_state *self, const device_info *info, const recipe *from, outcome *got)
 {
     buffer body = {0};
     recipe fitted = recipe_fit(from, info);
@@ -116,7 +117,7 @@ static void set_outcome(const production *order, const char *no_key, outcome *go
         got->cache_failed = true;
         reason_set(&got->note, "compiled but not stored: %s", made->fault.text);
     } else if (!entry_meets(&made->held.entry, order->need, &lack)) {
-        bool has_cause = got->note.text[0] && order->target->driver->compile_kernel;
+        bool has_cause = got->note.text[0] && order->device_info->driver->compile_kernel;
         reason_set(&got->note, "%s%sthe entry is %s", has_cause ? got->note.text : "", has_cause ? "; " : "",
                    lack.text);
     } else {
@@ -136,19 +137,19 @@ static bool look_up(const build_state *self, const production *order, const char
     reason why;
     reason_set(&why, "%s", no_key ? no_key : order->replaces ? "--force was given" : "not in the cache");
     bool found = !no_key && !order->replaces &&
-                 cache_lookup(self->cache, order->key, order->target, &(digest_list){0}, held, &why);
+                 cache_lookup(self->cache, order->key, order->device_info, &(digest_list){0}, held, &why);
     reason lack;
     bool meets = found && entry_meets(&held->entry, order->need, &lack);
     /* An entry that was built for a target also serves an application on this device, so it satisfies
      * --require-cached. Any other build gives the device an entry of its own. */
     if (!meets && !no_key && settings->require_cached &&
-        portable_lookup(self->cache, order->recipe, order->target, NULL, &got->key, held, &why)) {
+        portable_lookup(self->cache, order->recipe, order->device_info, NULL, &got->key, held, &why)) {
         found = true;
         meets = entry_meets(&held->entry, order->need, &lack);
     }
     bool is_cached =
-        meets && (settings->require_cached ||
-                  !entry_can_gain(&held->entry, order->target, order->need, pool_seconds(self->workers)));
+        meets && (settings->require_cached || !entry_can_gain(&held->entry, order->device_info, order->need,
+                                                              pool_seconds(self->workers)));
     if (meets)
         cache_describe_hit(held, &why);
     else if (found)
@@ -158,7 +159,7 @@ static bool look_up(const build_state *self, const production *order, const char
                            : no_key  ? CLCACHE_BYPASS
                                      : CLCACHE_MISS),
               no_key ? "" : digest_to_hex(order->key).text, subject->program->name,
-              buffer_text(&order->target->name), why.text);
+              buffer_text(&order->device_info->name), why.text);
     got->made.is_stored = is_cached;
     got->status = is_cached ? RESULT_CACHED : RESULT_FAILED;
     if (!is_cached && settings->require_cached)
@@ -182,7 +183,7 @@ static void note_remaining_compilation(outcome *got)
 
 static void build_task(build_state *self, const task *subject, const recipe *from, outcome *got)
 {
-    const target *info = &subject->device->target;
+    const device_info *info = &subject->device->device_info;
     const char *no_key = entry_why_no_key(from, info, RULES_OF_CLCACHE);
     buffer launch_sizes = {0};
     got->key =
@@ -228,7 +229,7 @@ static void do_task(void *user, size_t index)
         if (settings->kind == JOB_ONLY_CHECK) {
             uint64_t start = clock_now();
             show_progress(self);
-            check(self, &subject->device->target, &from, &got);
+            check(self, &subject->device->device_info, &from, &got);
             got.nanoseconds = clock_now() - start;
         } else {
             build_task(self, subject, &from, &got);

@@ -10,7 +10,7 @@
 
 typedef struct {
     digest key;
-    const target *target;
+    const device_info *device_info;
     buffer skipped; /* the launch sizes of the kernels that skip_kernels left out */
 } task;
 
@@ -28,14 +28,14 @@ typedef struct {
 
 /* Returns the present device that an entry is for, or NULL. The drivers are loaded at the first call, so a
  * cache of complete entries loads none. */
-static const target *device_for(completion_state *self, const entry *stored)
+static const device_info *device_for(completion_state *self, const entry *stored)
 {
     if (!self->has_loaded_devices)
         device_list_find(&self->devices);
     self->has_loaded_devices = true;
     EACH (each, self->devices)
-        if (entry_is_for(stored, &each->target))
-            return &each->target;
+        if (entry_is_for(stored, &each->device_info))
+            return &each->device_info;
     return NULL;
 }
 
@@ -58,9 +58,9 @@ static bool list_item(void *user, const store_item *item)
     }
     bool is_complete = entry_meets(&stored, (need){true, buffer_span(&added.skipped)}, NULL);
     if (!is_complete || wants_faster)
-        added.target = device_for(self, &stored);
-    settings->not_tried += !is_complete && !added.target;
-    if (added.target)
+        added.device_info = device_for(self, &stored);
+    settings->not_tried += !is_complete && !added.device_info;
+    if (added.device_info)
         must(APPEND(self->tasks, added));
     else
         buffer_free(&added.skipped);
@@ -94,7 +94,7 @@ static void do_task(void *user, size_t index)
     const task *subject = self->tasks.items + index;
     if (workers_interruption())
         return;
-    production order = {self->cache, subject->target, subject->key,
+    production order = {self->cache, subject->device_info, subject->key,
                         .need = {true, buffer_span(&subject->skipped)}, .workers = self->workers};
     product made;
     cache_produce(&order, &made);

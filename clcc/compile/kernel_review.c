@@ -12,7 +12,7 @@ void kernel_review_add(kernel_review *self, const entry *built)
     code_kernel_list kernels = {0};
     code_list(built->binary, &kernels, NULL);
     EACH (kernel, kernels)
-        if (kernel->has_generic && kernel->num_launch_sizes == 0 &&
+        if (kernel->has_size_independent_code && kernel->num_launch_sizes == 0 &&
             !table_get(&self->unspecialized, kernel->name, NULL)) {
             table_set(&self->unspecialized, kernel->name, 0);
             name_list_add(&self->unspecialized_names, kernel->name);

@@ -50,7 +50,7 @@ typedef struct {
     int status;
 } naming_run;
 
-static void store_copy(void *user, const planned *program, const recipe *from, const target *info)
+static void store_copy(void *user, const planned *program, const recipe *from, const device_info *info)
 {
     naming_run *self = user;
     named_program copy = {name_of(self->how, program), variant_of(self->how, program),

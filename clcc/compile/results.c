@@ -40,7 +40,7 @@ static void show(results *self, const result *each)
         print_styled(stdout, each->status == RESULT_FAILED ? RED : GREEN, "%-6s",
                      status_word(self, each->status));
         printf("  %s%s%s%s  on %s", name, *variant ? " [" : "", variant, *variant ? "]" : "",
-               buffer_text(&each->device->target.name));
+               buffer_text(&each->device->device_info.name));
         if (each->nanoseconds > 0 && each->status == RESULT_BUILT)
             printf("  (%s)", duration_text(each->nanoseconds).text);
         putchar('\n');
@@ -76,7 +76,7 @@ static json_t *result_json(const results *self, const result *each)
     return must(json_pack(
         "{s:o, s:o, s:o, s:s, s:s, s:b, s:o, s:o, s:o}", "file", json_text(span_of(each->program->name)),
         "variant", json_text(span_of(each->program->variant)), "device",
-        json_text(buffer_span(&each->device->target.name)), "key",
+        json_text(buffer_span(&each->device->device_info.name)), "key",
         each->stored ? digest_to_hex(each->key).text : "", "status", status_word(self, each->status),
         "stored", each->stored, "note", json_text(span_of(each->note)), "log", json_text(each->log),
         "diagnostics", diagnostics_json(each->log)));

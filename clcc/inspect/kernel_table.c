@@ -19,7 +19,7 @@ static const struct {
     [FIGURE_MAX_WORK_GROUP] = {"max_work_group", "Work-group"},
 };
 
-static void ask_driver(const entry *program, const target *present, kernel_report_list *kernels,
+static void ask_driver(const entry *program, const device_info *present, kernel_report_list *kernels,
                        buffer *names)
 {
     cl_context context = clCreateContext(NULL, 1, &present->id, NULL, NULL, NULL);
@@ -56,7 +56,7 @@ static int by_name(const void *a, const void *b)
     return order ? order : (first.size > second.size) - (first.size < second.size);
 }
 
-bool kernel_table_add(kernel_table *self, const entry *program, span variant, const target *present)
+bool kernel_table_add(kernel_table *self, const entry *program, span variant, const device_info *present)
 {
     kernel_report_list kernels = {0};
     buffer names = {0};

@@ -14,7 +14,7 @@ typedef struct {
 
 /* Adds the kernels of an entry. `present` is its device, which is asked for more figures, or NULL if that is
  * absent. Returns false when no kernel was found. */
-bool kernel_table_add(kernel_table *self, const entry *program, span variant, const target *present);
+bool kernel_table_add(kernel_table *self, const entry *program, span variant, const device_info *present);
 
 /* Prints the rows, and releases them. */
 void kernel_table_print(kernel_table *self, bool as_json);

@@ -18,13 +18,13 @@ int one_device_open(one_device *self, const char *which)
         if (preference(each) > preference(self->chosen))
             self->chosen = each;
 
-    clcache_prepare(NULL, self->chosen->target.id);
+    clcache_prepare(NULL, self->chosen->device_info.id);
     int error;
-    self->context = clCreateContext(NULL, 1, &self->chosen->target.id, NULL, NULL, &error);
+    self->context = clCreateContext(NULL, 1, &self->chosen->device_info.id, NULL, NULL, &error);
     if (!error)
-        self->queue = clCreateCommandQueue(self->context, self->chosen->target.id, 0, &error);
-    return error ? complain(EXIT_UNAVAILABLE, "cannot use %s: %s", buffer_text(&self->chosen->target.name),
-                            clcache_strerror(error))
+        self->queue = clCreateCommandQueue(self->context, self->chosen->device_info.id, 0, &error);
+    return error ? complain(EXIT_UNAVAILABLE, "cannot use %s: %s",
+                            buffer_text(&self->chosen->device_info.name), clcache_strerror(error))
                  : EXIT_DONE;
 }
 

@@ -31,23 +31,23 @@ bool device_matches(const device *self, const char *which)
     size_t digits = strspn(which, "0123456789");
     if (digits <= 2 && !which[digits])
         return digits > 0 && strtoul(which, NULL, 10) == self->index;
-    return strcasestr(buffer_text(&self->target.name), which) ||
+    return strcasestr(buffer_text(&self->device_info.name), which) ||
            strcasestr(buffer_text(&self->platform), which);
 }
 
 bool absent_device_matches(span name, const char *which)
 {
     device absent = {.index = SIZE_MAX};
-    buffer_add_span(&absent.target.name, name);
+    buffer_add_span(&absent.device_info.name, name);
     bool matches = device_matches(&absent, which);
-    buffer_free(&absent.target.name);
+    buffer_free(&absent.device_info.name);
     return matches;
 }
 
 static void device_free(device *self)
 {
     buffer_free(&self->platform);
-    target_free(&self->target);
+    device_info_free(&self->device_info);
 }
 
 static void add_platform(cl_platform_id platform, const char *which, size_t *seen, device_list *devices)
@@ -62,7 +62,7 @@ static void add_platform(cl_platform_id platform, const char *which, size_t *see
         device found = {.index = (*seen)++};
         clGetDeviceInfo(ids[i], CL_DEVICE_TYPE, sizeof found.type, &found.type, NULL);
         platform_text(ids[i], CL_PLATFORM_NAME, &found.platform);
-        int error = target_identify(ids[i], &found.target);
+        int error = device_identify(ids[i], &found.device_info);
         if (error)
             print_notice("device %zu does not answer queries: %s", found.index, clcache_strerror(error));
         if (!error && device_matches(&found, which))

@@ -4,13 +4,13 @@
 
 #include "base/list.h"
 #include "cli/command.h"
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 typedef struct {
     size_t index; /* as `clcc devices` shows it */
     cl_device_type type;
     buffer platform;
-    target target;
+    device_info device_info;
 } device;
 
 typedef LIST(device) device_list;

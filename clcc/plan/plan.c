@@ -45,7 +45,7 @@ void plan_free(plan *self)
     manifest_tree_free(&self->manifests);
 }
 
-need planned_need(const planned *self, const target *info, buffer *launch_sizes)
+need planned_need(const planned *self, const device_info *info, buffer *launch_sizes)
 {
     need_add_launch_sizes(info, buffer_span(&self->launch_sizes), launch_sizes);
     EACH (name, self->skipped_kernels)
@@ -67,7 +67,7 @@ int planned_resolve(const planned *self, recipe *out, reason *why)
 
 bool plan_each_recipe(const plan *self,
                       void (*visit)(void *user, const planned *program, const recipe *from,
-                                    const target *info),
+                                    const device_info *info),
                       void *user, reason *why)
 {
     bool all = true;
@@ -77,7 +77,7 @@ bool plan_each_recipe(const plan *self,
             all = false;
         else
             EACH (each, program->devices)
-                visit(user, program, &from, &(*each)->target);
+                visit(user, program, &from, &(*each)->device_info);
         recipe_free(&from);
     }
     return all;

@@ -76,7 +76,7 @@ const char *plan_keep(plan *self, span text);
 
 /* Returns what an entry must have code for, to be complete for this program. The result points into
  * `launch_sizes`, which the caller frees. */
-need planned_need(const planned *self, const target *info, buffer *launch_sizes);
+need planned_need(const planned *self, const device_info *info, buffer *launch_sizes);
 
 /* Reads a program's files. Free the recipe after an error too. */
 int planned_resolve(const planned *self, recipe *out, reason *why);
@@ -85,7 +85,7 @@ int planned_resolve(const planned *self, recipe *out, reason *why);
  * of any program could not be read. */
 bool plan_each_recipe(const plan *self,
                       void (*visit)(void *user, const planned *program, const recipe *from,
-                                    const target *info),
+                                    const device_info *info),
                       void *user, reason *why);
 
 #endif

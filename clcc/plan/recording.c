@@ -52,7 +52,7 @@ static const char *problem_of(recorded *program)
     bool harmless = names_no_file(&from.link_options);
     program->is_object = from.kind == RECIPE_COMPILE;
     EACH (unit, from.units) {
-        sound &= unit->plain_source.size == 0 && unit->plain_options.size == 0;
+        sound &= unit->uncached_source.size == 0 && unit->uncached_options.size == 0;
         harmless &= names_no_file(&unit->options);
         program->has_spirv |= unit->is_spirv;
     }

@@ -110,7 +110,7 @@ static void add_program(const source *from, const char *variant, json_t *definit
     buffer_free(&options);
 }
 
-static bool takes_spirv(const target *info)
+static bool takes_spirv(const device_info *info)
 {
     return info->id ? device_takes_spirv(info->id) : info->isa->family->takes_spirv;
 }
@@ -123,12 +123,12 @@ void source_choose_devices(source *self, bool is_spirv)
      * the error. */
     bool only_spirv = false;
     EACH (each, *all)
-        only_spirv |= is_spirv && takes_spirv(&each->target);
+        only_spirv |= is_spirv && takes_spirv(&each->device_info);
     EACH (each, *all) {
         bool chosen = !self->settings.devices;
         for (size_t i = 0; i < json_array_size(self->settings.devices); i++)
             chosen |= device_matches(each, json_string_value(json_array_get(self->settings.devices, i)));
-        if (chosen && (!only_spirv || takes_spirv(&each->target)))
+        if (chosen && (!only_spirv || takes_spirv(&each->device_info)))
             must(APPEND(self->devices, each));
     }
 }
@@ -152,13 +152,13 @@ static void add_gemm_variants(source *from)
         source identical = *from;
         identical.devices = (device_pointer_list){0};
         EACH (other, from->devices)
-            if (digest_equal((*other)->target.digest, (*each)->target.digest))
+            if (digest_equal((*other)->device_info.digest, (*each)->device_info.digest))
                 must(APPEND(identical.devices, *other));
         int error = 0;
-        if ((*each)->target.isa)
-            target_gemm_programs((*each)->target.isa, add_gemm_program, &identical);
+        if ((*each)->device_info.isa)
+            target_gemm_programs((*each)->device_info.isa, add_gemm_program, &identical);
         else if (identical.devices.count > 0 && identical.devices.items[0] == *each)
-            error = clcache_gemm_programs(from->cache, (*each)->target.id, add_gemm_program, &identical);
+            error = clcache_gemm_programs(from->cache, (*each)->device_info.id, add_gemm_program, &identical);
         if (error)
             from->status = complain(EXIT_UNAVAILABLE, "device %zu does not answer queries: %s",
                                     (*each)->index, clcache_strerror(error));

@@ -5,13 +5,13 @@
 
 #include <string.h>
 
-static void add_target(const isa *set, const target *host, device_list *devices)
+static void add_target(const isa *set, const device_info *host, device_list *devices)
 {
     device added = {.index = SIZE_MAX, .type = set->family->type};
-    must(isa_target(set, host, &added.target) ? NULL : &added);
+    must(isa_device_info(set, host, &added.device_info) ? NULL : &added);
     EACH (each, *devices)
-        if (digest_equal(each->target.digest, added.target.digest)) {
-            target_free(&added.target);
+        if (digest_equal(each->device_info.digest, added.device_info.digest)) {
+            device_info_free(&added.device_info);
             return;
         }
     buffer_add_text(&added.platform, set->family->platform);
@@ -28,8 +28,8 @@ bool target_list_add(const isa *set, device_list *devices)
     bool found = false;
     device_list_find(&present);
     EACH (each, present)
-        if (isa_family_of(&each->target) == set->family) {
-            add_target(set, &each->target, devices);
+        if (isa_family_of(&each->device_info) == set->family) {
+            add_target(set, &each->device_info, devices);
             found = true;
         }
     device_list_free(&present);

@@ -34,7 +34,7 @@ typedef struct {
     digest_list present; /* the plan's keys that are cached, which storing the others could evict */
 } missing_entries;
 
-static void note_if_missing(void *user, const planned *program, const recipe *from, const target *info)
+static void note_if_missing(void *user, const planned *program, const recipe *from, const device_info *info)
 {
     missing_entries *self = user;
     digest key = entry_key(from, info);

@@ -105,7 +105,7 @@ void summary_read(summary *self)
         self->misses += span_is(event, EVENT_MISS);
         self->compiled += span_is(event, EVENT_COMPILED) && count_once(&seen, event, value);
         self->wanted += span_is(event, EVENT_WANTED) && count_once(&seen, event, value);
-        self->specialized += span_is(event, EVENT_LEARNT) && count_once(&seen, event, value);
+        self->specialized += span_is(event, EVENT_SPECIALIZED) && count_once(&seen, event, value);
         if (span_is(event, EVENT_HIT)) {
             self->hits++;
             self->saved_nanoseconds += strtoull(value.data, NULL, 10);

@@ -15,12 +15,12 @@ typedef enum { ITEM_ENTRY, ITEM_SETTING, ITEM_SOURCE } item_kind;
 typedef struct item {
     digest key;
     item_kind kind;
-    const target *aim; /* of an entry */
-    buffer value;      /* of a source or a header */
+    const device_info *aim; /* of an entry */
+    buffer value;           /* of a source or a header */
 } item;
 
 /* Returns NULL when the package already has the key. */
-static item *add_item(package *self, digest key, item_kind kind, const target *aim)
+static item *add_item(package *self, digest key, item_kind kind, const device_info *aim)
 {
     if (table_get(&self->keys, digest_span(&key), NULL))
         return NULL;
@@ -29,7 +29,7 @@ static item *add_item(package *self, digest key, item_kind kind, const target *a
     return must(APPEND(self->items, (item){key, kind, aim, {0}}));
 }
 
-void package_add_entry(package *self, digest key, const planned *program, const target *aim)
+void package_add_entry(package *self, digest key, const planned *program, const device_info *aim)
 {
     self->entries += add_item(self, key, ITEM_ENTRY, aim) != NULL;
     add_item(self, cache_start_key(aim), ITEM_SETTING, NULL);
@@ -127,7 +127,7 @@ static bool gather(gatherer *self, planned program, const package *built)
     }
     sound = sound && resolves_to_same_recipe(self, &program, &from);
     EACH (each, program.devices) {
-        digest key = cache_key_for(self->cache, &from, &(*each)->target);
+        digest key = cache_key_for(self->cache, &from, &(*each)->device_info);
         sound = sound && (table_get(&built->keys, digest_span(&key), NULL) ||
                           because(&self->why, "a file changed while it was compiled"));
     }

@@ -16,7 +16,7 @@ typedef struct {
 } package;
 
 /* Adds an entry by its key. Its value is read from the cache when the package is written. */
-void package_add_entry(package *self, digest key, const planned *program, const target *aim);
+void package_add_entry(package *self, digest key, const planned *program, const device_info *aim);
 
 /* Adds the sources and headers of a plan's programs, and lists their paths in `read`. Prints any error, and
  * returns an exit status. */

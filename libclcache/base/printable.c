@@ -64,7 +64,7 @@ void printable_add(buffer *out, span text)
     buffer_add_span(out, span_from(text, copied));
 }
 
-size_t printable_unfinished(span text)
+size_t printable_partial_bytes(span text)
 {
     for (size_t count = 1; count < 4 && count <= text.size; count++)
         if (!is_continuation(text.data[text.size - count]))

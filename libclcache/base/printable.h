@@ -11,6 +11,6 @@ void printable_add(buffer *out, span text);
 
 /* If the text ends in the middle of a UTF-8 character, returns how many of its bytes are there, and otherwise
  * 0. */
-size_t printable_unfinished(span text);
+size_t printable_partial_bytes(span text);
 
 #endif

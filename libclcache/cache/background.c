@@ -27,7 +27,7 @@ typedef struct task {
     struct task *next;
     clcache *cache;
     digest key;
-    target target;
+    device_info device_info;
     buffer launch_sizes;
     bool is_new;         /* the entry does not have them marked as wanted yet */
     uint64_t not_before; /* when a task that is not new may start */
@@ -45,7 +45,7 @@ static struct background {
 static void task_free(task *self)
 {
     clcache_close(self->cache);
-    target_free(&self->target);
+    device_info_free(&self->device_info);
     buffer_free(&self->launch_sizes);
     free(self);
 }
@@ -55,7 +55,7 @@ static void mark_wanted(const task *self)
 {
     held_entry found = {0};
     buffer launch_sizes = {0};
-    if (cache_lookup(self->cache, self->key, &self->target, NULL, &found, NULL)) {
+    if (cache_lookup(self->cache, self->key, &self->device_info, NULL, &found, NULL)) {
         span rest = buffer_span(&self->launch_sizes);
         for (launch_size each; launch_sizes_next(&rest, &each); launch_sizes_add(&launch_sizes, each))
             each.mark = LAUNCH_SIZE_WANTED;
@@ -79,7 +79,7 @@ static void note_compiled(const task *self, const entry *stored)
     launch_sizes_index(buffer_span(&missing), &index);
     for (launch_size each; launch_sizes_next(&rest, &each);)
         if (!launch_sizes_find(&index, &each))
-            journal_note_launch_size(EVENT_LEARNT, self->key, each);
+            journal_note_launch_size(EVENT_SPECIALIZED, self->key, each);
     table_free(&index);
     buffer_free(&missing);
 }
@@ -89,7 +89,7 @@ static void carry_out(const task *self, pool *workers)
     if (self->is_new)
         mark_wanted(self);
     product result;
-    production order = {self->cache, &self->target, self->key,
+    production order = {self->cache, &self->device_info, self->key,
                         .need.launch_sizes = buffer_span(&self->launch_sizes), .workers = workers};
     cache_produce(&order, &result);
     if (result.is_stored)
@@ -167,8 +167,9 @@ static void register_exit_handler(void)
 static void enqueue(task *added)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pool *spare =
-        read_state().workers ? NULL : pool_create((pool_settings){.is_guest = true, .is_background = true});
+    pool *spare = read_state().workers
+                      ? NULL
+                      : pool_create((pool_settings){.is_in_application = true, .is_background = true});
     pthread_once(&once, register_exit_handler);
     shared_lock();
     if (state.process != getpid() && spare) {
@@ -213,8 +214,8 @@ void background_specialize(clcache *cache, digest key, cl_device_id device, cons
     buffer line = {0};
     buffer missing = {0};
     launch_sizes_add(&line, launched);
-    if (!target_identify(device, &added->target) && entry_is_for(loaded, &added->target))
-        need_add_launch_sizes(&added->target, buffer_span(&line), &added->launch_sizes);
+    if (!device_identify(device, &added->device_info) && entry_is_for(loaded, &added->device_info))
+        need_add_launch_sizes(&added->device_info, buffer_span(&line), &added->launch_sizes);
     entry_list_missing(loaded, (need){false, buffer_span(&added->launch_sizes)}, &missing);
     span rest = buffer_span(&missing);
     launch_size lacking;

@@ -46,7 +46,7 @@ int build_begin(build *self, cl_context context, cl_uint num_devices, const cl_d
     EACH (id, self->ids) {
         lookup *added = error ? NULL : PUSH(self->lookups);
         if (added)
-            error = target_identify(*id, &added->target);
+            error = device_identify(*id, &added->device_info);
     }
     if (!error && (self->lookups.count == 0 || self->lookups.failed))
         error = CL_OUT_OF_HOST_MEMORY;
@@ -59,7 +59,7 @@ int build_begin(build *self, cl_context context, cl_uint num_devices, const cl_d
 void build_end(build *self)
 {
     EACH (each, self->lookups) {
-        target_free(&each->target);
+        device_info_free(&each->device_info);
         buffer_free(&each->log);
         buffer_free(&each->held.value);
         LIST_FREE(each->refused);
@@ -71,7 +71,7 @@ void build_end(build *self)
 device_set build_devices(const build *self)
 {
     return (device_set){self->context, (cl_uint)self->ids.count, self->ids.items,
-                        self->lookups.items[0].target.driver};
+                        self->lookups.items[0].device_info.driver};
 }
 
 static void set_log(const run *self, lookup *each, span log)
@@ -94,10 +94,10 @@ static const char *why_bypass(const run *self)
     if (self->cache->mode == CLCACHE_MODE_OFF)
         return "the cache is off";
     EACH (each, self->build->lookups) {
-        const char *why = entry_why_no_key(self->recipe, &each->target, self->policy.rules);
+        const char *why = entry_why_no_key(self->recipe, &each->device_info, self->policy.rules);
         if (why)
             return why;
-        if (!self->policy.answers_queries && !each->target.driver->keeps_argument_info &&
+        if (!self->policy.answers_queries && !each->device_info.driver->keeps_argument_info &&
             recipe_has_option(self->recipe, "-cl-kernel-arg-info"))
             return "-cl-kernel-arg-info asks for what this driver's binaries lose";
     }
@@ -115,9 +115,9 @@ static void set_missed(lookup *each)
     each->outcome = CLCACHE_MISS;
 }
 
-static pool *workers_for(const run *self, const target *device)
+static pool *workers_for(const run *self, const device_info *device)
 {
-    return self->cache->uses_workers && device->driver->finish ? pool_for_application() : NULL;
+    return self->cache->uses_workers && device->driver->complete ? pool_for_application() : NULL;
 }
 
 /* Looks for the device's own entry, and then for a target's entry that serves the device. */
@@ -125,14 +125,14 @@ static void find(const run *self, lookup *each)
 {
     reason words;
     each->outcome = CLCACHE_HIT;
-    if (!cache_lookup(self->cache, each->key, &each->target, &each->refused, &each->held, &each->why)) {
+    if (!cache_lookup(self->cache, each->key, &each->device_info, &each->refused, &each->held, &each->why)) {
         set_missed(each);
     } else if (self->cache->mode == CLCACHE_MODE_STRICT &&
                entry_judge(&each->held.entry, &words) == ENTRY_PARTIAL) {
         reason_set(&each->why, "the entry is %s", words.text);
         set_missed(each);
     }
-    if (!has_entry(each) && portable_lookup(self->cache, self->recipe, &each->target, &each->refused,
+    if (!has_entry(each) && portable_lookup(self->cache, self->recipe, &each->device_info, &each->refused,
                                             &each->key, &each->held, &each->why))
         each->outcome = CLCACHE_HIT;
 }
@@ -144,9 +144,9 @@ static int load(const run *self, const lookup *first, cl_uint count, cl_program 
         return 0;
     LIST(load_part) parts = {0};
     for (cl_uint i = 0; i < count; i++)
-        APPEND(parts, (load_part){&first[i].held.entry, first[i].key, &first[i].target});
+        APPEND(parts, (load_part){&first[i].held.entry, first[i].key, &first[i].device_info});
     device_set devices =
-        count == 1 ? device_alone(self->build->context, &first->target) : build_devices(self->build);
+        count == 1 ? device_alone(self->build->context, &first->device_info) : build_devices(self->build);
     int error = parts.failed ? fail(why, CL_OUT_OF_HOST_MEMORY, "out of memory")
                              : cache_load(self->cache, devices, parts.items,
                                           program_load_options(self->recipe), program, why);
@@ -160,7 +160,7 @@ static bool try_next_binary(run *self, lookup *each, int error, const reason *wh
     digest binary = digest_of(each->held.entry.binary);
     bool was_hit = each->outcome == CLCACHE_HIT;
     each->why = *why;
-    each->key = entry_key(self->recipe, &each->target);
+    each->key = entry_key(self->recipe, &each->device_info);
     self->cannot_place |= error == CLCACHE_NOT_STORED;
     set_missed(each);
     if (!self->cannot_place && APPEND(each->refused, binary))
@@ -214,7 +214,7 @@ static int compile_for_all(const run *self)
         return CL_OUT_OF_HOST_MEMORY;
     recipe fitted = *self->recipe;
     EACH (each, self->build->lookups)
-        fitted = recipe_fit(&fitted, &each->target);
+        fitted = recipe_fit(&fitted, &each->device_info);
     int error = program_compile(devices, &fitted, &built);
     self->build->program = built.program;
     for (cl_uint i = 0; i < devices.count; i++) {
@@ -223,7 +223,7 @@ static int compile_for_all(const run *self)
             reason_set(&each->why, "it is built together with another device, which has no binary");
         if (each->outcome != CLCACHE_BYPASS) {
             set_missed(each);
-            each->key = entry_key(self->recipe, &each->target);
+            each->key = entry_key(self->recipe, &each->device_info);
         }
         if (error)
             reason_set(&each->why, "%s; the build failed", each->why.text);
@@ -258,12 +258,12 @@ static int produce(const run *self, lookup *each)
 {
     bool is_alone = build_devices(self->build).count == 1;
     production order = {self->cache,
-                        &each->target,
+                        &each->device_info,
                         each->key,
                         self->recipe,
                         .replaces = self->cache->mode == CLCACHE_MODE_REFRESH,
                         .refused = &each->refused,
-                        .workers = workers_for(self, &each->target),
+                        .workers = workers_for(self, &each->device_info),
                         .context = self->build->context,
                         .objects = is_alone ? self->policy.objects : NULL};
     product made;
@@ -277,7 +277,7 @@ static int produce(const run *self, lookup *each)
     /* PoCL compiles at launches, and only a program that is loaded from the entry puts that code in a folder
      * that we watch. So the program from source is dropped there. */
     bool is_better_loaded =
-        each->target.driver->compile_kernel && has_entry(each) && self->recipe->kind != RECIPE_COMPILE;
+        each->device_info.driver->compile_kernel && has_entry(each) && self->recipe->kind != RECIPE_COMPILE;
     if (is_alone && !is_better_loaded)
         self->build->program = made.program;
     else if (made.program)
@@ -319,8 +319,8 @@ static int complete_found(const run *self)
     int error = 0;
     EACH (each, self->build->lookups)
         if (!error && has_entry(each) && each->outcome != CLCACHE_BYPASS && each->refused.count == 0 &&
-            entry_can_gain(&each->held.entry, &each->target, (need){0}, 1) &&
-            workers_for(self, &each->target) && store_writable(self->cache->local, NULL))
+            entry_can_gain(&each->held.entry, &each->device_info, (need){0}, 1) &&
+            workers_for(self, &each->device_info) && store_writable(self->cache->local, NULL))
             error = produce(self, each);
     return error;
 }
@@ -351,7 +351,7 @@ static void record_outcomes(const run *self, int error, uint64_t nanoseconds)
             journal_note_built(each->key, self->recipe);
         cache_log(cache, outcome_name(each->outcome),
                   each->outcome == CLCACHE_BYPASS ? "" : digest_to_hex(each->key).text,
-                  recipe_name(self->recipe), buffer_text(&each->target.name), each->why.text);
+                  recipe_name(self->recipe), buffer_text(&each->device_info.name), each->why.text);
     }
 }
 
@@ -382,7 +382,7 @@ static int load_or_compile(run *self)
                                                                             : compile_for_all(self);
     }
     EACH (each, self->build->lookups) {
-        each->key = cache_key_for(self->cache, self->recipe, &each->target);
+        each->key = cache_key_for(self->cache, self->recipe, &each->device_info);
         each->outcome = CLCACHE_MISS;
         reason_set(&each->why, mode == CLCACHE_MODE_REFRESH ? "a refresh was asked for" : NOT_FOUND);
         if (mode != CLCACHE_MODE_REFRESH)
@@ -398,7 +398,7 @@ static int load_or_compile(run *self)
 static void describe_refusal(const recipe *from, const lookup *each, reason *why)
 {
     reason_set(why, "strict mode does not compile %s for %s: %s", recipe_name(from),
-               buffer_text(&each->target.name), each->why.text);
+               buffer_text(&each->device_info.name), each->why.text);
     if (why && strcmp(each->why.text, NOT_FOUND) == 0)
         reason_set(why, "%s with the options \"%s\"; \"clcc explain\" says why", why->text,
                    buffer_text(&from->units.items[0].options));

@@ -9,7 +9,7 @@
 
 /* The part of a build that concerns one device. */
 typedef struct {
-    target target;
+    device_info device_info;
     digest key;
     clcache_outcome outcome;
     reason why;

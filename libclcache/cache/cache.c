@@ -45,14 +45,14 @@ static bool pass_over_refused(entry *found, const digest_list *refused)
 {
     if (!cache_was_refused(found->binary, refused))
         return true;
-    found->state = BINARY_PLAIN;
+    found->state = BINARY_DRIVERS_OWN;
     found->note = span_of("the driver refused the machine code");
     found->binary = found->fallback;
     found->fallback = span_of("");
     return found->binary.size > 0 && !cache_was_refused(found->binary, refused);
 }
 
-bool cache_lookup(const clcache *cache, digest key, const target *device, const digest_list *refused,
+bool cache_lookup(const clcache *cache, digest key, const device_info *device, const digest_list *refused,
                   held_entry *out, reason *why)
 {
     buffer_free(&out->value);

@@ -49,7 +49,7 @@ const char *cache_read_at(const clcache *cache, size_t index, digest key, value_
  * `refused` holds the digests of binaries that the driver would not load. An entry whose binary is among them
  * comes with its fallback as its binary. With an empty list the fallback is not needed yet, and is left
  * unread to save time. With NULL the whole entry is read. */
-bool cache_lookup(const clcache *cache, digest key, const target *device, const digest_list *refused,
+bool cache_lookup(const clcache *cache, digest key, const device_info *device, const digest_list *refused,
                   held_entry *out, reason *why);
 
 /* Whether a binary's digest is in the list, which may be NULL. */
@@ -71,10 +71,10 @@ void cache_log(const clcache *cache, const char *event, const char *key, const c
 
 /* Stores, as a setting, the kernels that a worker's driver compiled for itself while it created its first
  * context. clcache_prepare() restores them. */
-void cache_save_start(clcache *cache, const target *device, span saved);
+void cache_save_start(clcache *cache, const device_info *device, span saved);
 
 /* Returns the key of that setting. */
-digest cache_start_key(const target *device);
+digest cache_start_key(const device_info *device);
 
 /* Makes the key of any setting. Returns false for lack of memory. */
 bool setting_key(const char *name, digest *key);

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     const entry *entry;
     pool *workers;
-    const target *device;
+    const device_info *device;
     LIST(unit) units;
     buffer marks; /* launch sizes to merge into the entry's */
     reason *note;
@@ -45,7 +45,7 @@ static void list_skipped(const entry *self, need wanted, buffer *marks)
     table known = {0};
     launch_sizes_index(wanted.launch_sizes, &asked);
     launch_sizes_index(self->launch_sizes, &known);
-    span rest = self->state == BINARY_UNFINISHED ? self->kernels : span_of("");
+    span rest = self->state == BINARY_PARTIAL ? self->kernels : span_of("");
     for (span name; entry_next_kernel(&rest, &name);) {
         launch_size skipped = {.kernel = name};
         if (launch_sizes_find(&asked, &skipped) && skipped.mark == LAUNCH_SIZE_SKIPPED &&
@@ -90,7 +90,7 @@ static void choose_local_sizes(completion *self, buffer *work, buffer *pairs)
         launch_sizes_add(each.automatic ? &automatic : &fixed, each);
     compiled chosen = {0};
     if (automatic.size > 0)
-        call(self, MESSAGE_CHOOSE, span_of(""), buffer_span(&automatic), &chosen);
+        call(self, MESSAGE_CHOOSE_LOCAL_SIZES, span_of(""), buffer_span(&automatic), &chosen);
     if (chosen.error)
         reason_set(self->note, "%s", chosen.note.text);
     span answers = chosen.error ? span_of("") : buffer_span(&chosen.binary);
@@ -195,7 +195,7 @@ static bool take_results(completion *self, held_entry *held, span pairs)
     return gained;
 }
 
-bool complete_entry(held_entry *self, pool *workers, const target *device, need wanted, reason *note)
+bool complete_entry(held_entry *self, pool *workers, const device_info *device, need wanted, reason *note)
 {
     completion state = {&self->entry, workers, device, .note = note};
     buffer work = {0};

@@ -13,6 +13,6 @@ bool complete_has_work(const entry *self, need wanted, size_t seconds);
 
 /* Returns true when the entry changed. A kernel that fails to compile may be marked as failed in the entry,
  * and `note` describes the first failure. */
-bool complete_entry(held_entry *self, pool *workers, const target *device, need wanted, reason *note);
+bool complete_entry(held_entry *self, pool *workers, const device_info *device, need wanted, reason *note);
 
 #endif

@@ -46,17 +46,17 @@ static entry_kind judge_kernels(const entry *self, const code_kernel_list *kerne
     bool all_excused = true;
     bool timed_out = false;
     EACH (kernel, *kernels) {
-        if (!kernel->has_generic && names.count == 0)
+        if (!kernel->has_size_independent_code && names.count == 0)
             launch_sizes_index(self->launch_sizes, &marks);
-        if (!kernel->has_generic)
+        if (!kernel->has_size_independent_code)
             all_excused &= add_lacking(&names, kernel->name, &marks, &timed_out);
     }
     if (names.count > 0)
         reason_set(words, "partial: no size-independent code for %s; %s", name_list_finish(&names),
-                   self->state == BINARY_PLAIN ? "clcc cannot make that for this device"
-                   : !all_excused              ? "\"clcc finish\" adds it"
-                   : timed_out                 ? "a longer --timeout for \"clcc finish\" adds it"
-                                               : "\"clcc build\" adds it");
+                   self->state == BINARY_DRIVERS_OWN ? "clcc cannot make that for this device"
+                   : !all_excused                    ? "\"clcc finish\" adds it"
+                   : timed_out                       ? "a longer --timeout for \"clcc finish\" adds it"
+                                                     : "\"clcc build\" adds it");
     buffer_free(&names.text);
     table_free(&marks);
     return names.count == 0 ? ENTRY_COMPLETE : all_excused ? ENTRY_NEARLY_COMPLETE : ENTRY_PARTIAL;
@@ -75,13 +75,12 @@ entry_kind entry_judge(const entry *self, reason *words)
     const char *why = NULL;
     if (code_list(self->binary, &kernels, NULL))
         kind = judge_kernels(self, &kernels, words);
-    else if (!(why = drivers_why_compiles(self->binary)) && self->state == BINARY_UNFINISHED)
+    else if (!(why = drivers_why_compiles(self->binary)) && self->state == BINARY_PARTIAL)
         why = "the driver compiles it further when it is loaded";
     LIST_FREE(kernels);
     if (!why)
         return kind;
-    span way_out =
-        self->state == BINARY_UNFINISHED ? span_of("\"clcc finish\" makes machine code") : self->note;
+    span way_out = self->state == BINARY_PARTIAL ? span_of("\"clcc finish\" makes machine code") : self->note;
     return fail(words, ENTRY_PARTIAL, "partial: %s%s%.*s", why, way_out.size > 0 ? "; " : "",
                 SPAN_ARGS(way_out));
 }
@@ -91,7 +90,7 @@ const char *entry_kind_name(const entry *self)
     return entry_judge(self, NULL) == ENTRY_COMPLETE ? "complete" : "partial";
 }
 
-void need_add_launch_sizes(const target *device, span launch_sizes, buffer *set)
+void need_add_launch_sizes(const device_info *device, span launch_sizes, buffer *set)
 {
     cl_uint units = 0;
     if (!device->driver->compile_kernel || launch_sizes.size == 0)

@@ -29,7 +29,7 @@ typedef struct {
 
 /* Adds launch sizes to a need's set, in the form that they have on this device. Adds nothing on a driver
  * whose code does not depend on the launch size. */
-void need_add_launch_sizes(const target *device, span launch_sizes, buffer *set);
+void need_add_launch_sizes(const device_info *device, span launch_sizes, buffer *set);
 
 /* Whether the entry has all the code that is needed. If not, `why` says what is missing. */
 bool entry_meets(const entry *self, need wanted, reason *why);

@@ -20,12 +20,12 @@ static const size_t fields[] = {
 bool entry_read(span value, entry *out)
 {
     reader in = {value, false};
-    bool sealed = span_starts_with(value, STORE_SEAL_TAG);
-    take_bytes(&in, sealed ? STORE_SEAL_SIZE : 0);
+    bool sealed = span_starts_with(value, STORE_FRONT_TAG);
+    take_bytes(&in, sealed ? STORE_FRONT_HEADER_SIZE : 0);
     if (!span_is(take_bytes(&in, 4), ENTRY_TAG))
         return false;
     uint32_t state = take_u32(&in);
-    out->state = state > BINARY_MACHINE_CODE ? BINARY_UNFINISHED : state;
+    out->state = state > BINARY_MACHINE_CODE ? BINARY_PARTIAL : state;
     out->compile_nanoseconds = take_u64(&in);
     for (size_t i = 0; i < LENGTH(fields); i++)
         *(span *)(void *)((char *)out + fields[i]) =
@@ -38,14 +38,14 @@ void entry_write(const entry *self, buffer *value)
     /* A fallback can be larger than the binary, and a hit seldom needs it. A seal over all that comes before
      * it lets a store read and check that part alone. */
     bool sealed = self->fallback.size > 0;
-    buffer_extend(value, sealed ? STORE_SEAL_SIZE : 0);
+    buffer_extend(value, sealed ? STORE_FRONT_HEADER_SIZE : 0);
     buffer_add_text(value, ENTRY_TAG);
     put_u32(value, self->state);
     put_u64(value, self->compile_nanoseconds);
     for (size_t i = 0; i < LENGTH(fields); i++)
         put_span(value, *(const span *)(const void *)((const char *)self + fields[i]));
     if (sealed)
-        store_seal_front(value, value->size - 4 - self->fallback.size);
+        store_write_front_header(value, value->size - 4 - self->fallback.size);
 }
 
 bool entry_is_object(const entry *self)
@@ -53,7 +53,7 @@ bool entry_is_object(const entry *self)
     return span_starts_with(self->ingredients, "steps\tcompile\n");
 }
 
-bool entry_is_for(const entry *self, const target *device)
+bool entry_is_for(const entry *self, const device_info *device)
 {
     return identity_is_of(self->identity, device) && identity_passes_checks(self->identity, device, NULL);
 }
@@ -73,11 +73,11 @@ bool entry_update(held_entry *self, entry changed)
     buffer held = {0};
     buffer launch_sizes = {0};
     buffer value = {0};
-    if (changed.state != BINARY_PLAIN && code_list(changed.binary, &kernels, &held)) {
+    if (changed.state != BINARY_DRIVERS_OWN && code_list(changed.binary, &kernels, &held)) {
         changed.state = BINARY_MACHINE_CODE;
         EACH (kernel, kernels)
-            if (!kernel->has_generic)
-                changed.state = BINARY_UNFINISHED;
+            if (!kernel->has_size_independent_code)
+                changed.state = BINARY_PARTIAL;
     }
     buffer_add_span(&launch_sizes, changed.launch_sizes);
     launch_sizes_merge(&launch_sizes, buffer_span(&held));
@@ -93,7 +93,7 @@ bool entry_update(held_entry *self, entry changed)
     return whole;
 }
 
-bool entry_create(held_entry *out, const recipe *from, const target *device, const compiled *made)
+bool entry_create(held_entry *out, const recipe *from, const device_info *device, const compiled *made)
 {
     buffer name = {0};
     buffer ingredients = {0};

@@ -38,7 +38,7 @@ void entry_write(const entry *self, buffer *value);
 bool entry_is_object(const entry *self);
 
 /* Whether it was built for this device, with this driver and these settings. */
-bool entry_is_for(const entry *self, const target *device);
+bool entry_is_for(const entry *self, const device_info *device);
 
 /* Takes the name of the next kernel off the front of *rest, which starts as an entry's `kernels`. */
 bool entry_next_kernel(span *rest, span *name);
@@ -51,7 +51,7 @@ typedef struct {
 } held_entry;
 
 /* Makes an entry from the result of a compilation. Returns false for lack of memory. */
-bool entry_create(held_entry *out, const recipe *from, const target *device, const compiled *made);
+bool entry_create(held_entry *out, const recipe *from, const device_info *device, const compiled *made);
 
 /* Replaces `self` with a copy of `changed`, which may point into it. The state and the launch sizes are
  * brought up to date with the binary. Returns false for lack of memory, and leaves `self` as it was. */

@@ -6,6 +6,6 @@
 #include "cache/cache.h"
 
 /* Returns entry_key(), or the former key if the stores have a more complete entry under that. */
-digest cache_key_for(const clcache *cache, const recipe *from, const target *device);
+digest cache_key_for(const clcache *cache, const recipe *from, const device_info *device);
 
 #endif

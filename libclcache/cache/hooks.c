@@ -164,7 +164,7 @@ static cl_int answer_binaries(const loaded_program *self, cl_program_info query,
     for (size_t i = 0; !error && value && i < count; i++) {
         const loaded_part *part = self->parts.items + i;
         buffer binary = {0};
-        if (!loaded_hand_out(self->cache, &(load_part){&part->held.entry, part->key, &part->target},
+        if (!loaded_hand_out(self->cache, &(load_part){&part->held.entry, part->key, &part->device_info},
                              &binary) ||
             binary.failed)
             error = CL_OUT_OF_HOST_MEMORY;
@@ -186,7 +186,7 @@ static void see_launch(const loaded_program *self, span line)
         return;
     EACH (part, self->parts)
         if (journal_note_launch(part->key, launched) && part->form == CODE_SEALED)
-            background_specialize(self->cache, part->key, part->target.id, &part->held.entry, launched);
+            background_specialize(self->cache, part->key, part->device_info.id, &part->held.entry, launched);
 }
 
 static cl_int CL_API_CALL get_program_info(cl_program handle, cl_program_info query, size_t room, void *value,

@@ -20,14 +20,14 @@
 #define EVENT_RELOADED "reloaded" /* it made one from a binary that we handed out */
 #define EVENT_HIT "hit"           /* NANOSECONDS that the hit saved */
 #define EVENT_MISS "miss"
-#define EVENT_BYPASS "bypass"     /* REASON */
-#define EVENT_UNSTORED "unstored" /* REASON */
-#define EVENT_COMPILED "compiled" /* KEY LAUNCH_SIZE: the driver compiled it at a launch */
-#define EVENT_LEARNT "learnt"     /* KEY LAUNCH_SIZE: a worker compiled its specialization */
-#define EVENT_WANTED "wanted"     /* KEY LAUNCH_SIZE: it ran size-independent code */
-#define EVENT_WATCH "watch"       /* FILE, for watch_resume() */
-#define EVENT_BUILT "built"       /* KEY FILE, which holds the recipe */
-#define EVENT_LAUNCH "launch"     /* KEY LAUNCH_SIZE: it was launched, for a recording */
+#define EVENT_BYPASS "bypass"      /* REASON */
+#define EVENT_UNSTORED "unstored"  /* REASON */
+#define EVENT_COMPILED "compiled"  /* KEY LAUNCH_SIZE: the driver compiled it at a launch */
+#define EVENT_SPECIALIZED "learnt" /* KEY LAUNCH_SIZE: a worker compiled its specialization */
+#define EVENT_WANTED "wanted"      /* KEY LAUNCH_SIZE: it ran size-independent code */
+#define EVENT_WATCH "watch"        /* FILE, for watch_resume() */
+#define EVENT_BUILT "built"        /* KEY FILE, which holds the recipe */
+#define EVENT_LAUNCH "launch"      /* KEY LAUNCH_SIZE: it was launched, for a recording */
 
 /* Whether this process runs under `clcc run`, and so has a journal. */
 bool journal_is_open(void);

@@ -3,7 +3,7 @@
 /* A change to what a key means takes a new prefix. */
 #define KEY_PREFIX "clcache program 1"
 
-digest entry_key(const recipe *from, const target *device)
+digest entry_key(const recipe *from, const device_info *device)
 {
     const struct {
         char prefix[sizeof KEY_PREFIX];
@@ -26,7 +26,7 @@ static bool computes_with_lost_quotes(const recipe *from, const vendor *owner)
 }
 
 /* Returns why the driver's own search could find other headers than ours did, or NULL. */
-static const char *why_search_differs(const recipe *from, const target *device)
+static const char *why_search_differs(const recipe *from, const device_info *device)
 {
     const vendor *owner = device->vendor;
     unsigned unsearched = from->places & owner->unsearched;
@@ -44,7 +44,7 @@ static const char *why_search_differs(const recipe *from, const target *device)
     return NULL;
 }
 
-const char *entry_why_no_snapshot(const recipe *from, const target *device)
+const char *entry_why_no_snapshot(const recipe *from, const device_info *device)
 {
     if (from->certainty == RECIPE_OPAQUE)
         return from->doubt.text;
@@ -56,7 +56,7 @@ const char *entry_why_no_snapshot(const recipe *from, const target *device)
     return NULL;
 }
 
-const char *entry_why_no_key(const recipe *from, const target *device, build_rules rules)
+const char *entry_why_no_key(const recipe *from, const device_info *device, build_rules rules)
 {
     const char *why = entry_why_no_snapshot(from, device);
     if (!why && rules == RULES_OF_DRIVER)

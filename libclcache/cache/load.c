@@ -102,8 +102,8 @@ void cache_hand_out(clcache *cache, const load_part *part, buffer *binary)
      * handed out, since its PTX may be too new for this driver. */
     held_entry whole = {0};
     bool has_fallback = cache && part->entry->state == BINARY_MACHINE_CODE &&
-                        cache_lookup(cache, part->key, part->target, NULL, &whole, NULL) &&
-                        whole.entry.fallback.size > 0 && entry_is_for(&whole.entry, part->target);
+                        cache_lookup(cache, part->key, part->device_info, NULL, &whole, NULL) &&
+                        whole.entry.fallback.size > 0 && entry_is_for(&whole.entry, part->device_info);
     if (has_fallback) {
         span text = without_final_nul(whole.entry.fallback);
         buffer_add_span(binary, text);
@@ -115,7 +115,8 @@ void cache_hand_out(clcache *cache, const load_part *part, buffer *binary)
     buffer_free(&whole.value);
 }
 
-bool cache_take_back(const clcache *cache, span binary, const target *device, digest *key, held_entry *out)
+bool cache_take_back(const clcache *cache, span binary, const device_info *device, digest *key,
+                     held_entry *out)
 {
     const size_t comment_size = strlen(KEY_COMMENT) + sizeof(digest_hex);
     bool is_archive = code_find_key(binary, key);

@@ -21,6 +21,7 @@ int entries_load(device_set devices, const entry *entries, cl_program *program, 
 void cache_hand_out(clcache *cache, const load_part *part, buffer *binary);
 
 /* Finds the entry from which cache_hand_out() made a binary. Returns false unless it is for this device. */
-bool cache_take_back(const clcache *cache, span binary, const target *device, digest *key, held_entry *out);
+bool cache_take_back(const clcache *cache, span binary, const device_info *device, digest *key,
+                     held_entry *out);
 
 #endif

@@ -17,7 +17,7 @@ typedef struct {
 /* What a bundle has in place of a program that it lacks. */
 typedef struct {
     const request *asked;
-    const target *device;
+    const device_info *device;
     buffer devices;  /* the devices for which it has this name and variant */
     buffer programs; /* its other names and variants */
     table listed;
@@ -79,7 +79,7 @@ static bool add_alternative(void *user, const store_item *item)
 
 static int explain_absence(const request *asked, lookup *each)
 {
-    alternatives found = {asked, &each->target, .listed = {0}};
+    alternatives found = {asked, &each->device_info, .listed = {0}};
     buffer title = {0};
     add_title(&title, asked->name, asked->variant);
     int error = CLCACHE_NOT_CACHED;
@@ -87,7 +87,7 @@ static int explain_absence(const request *asked, lookup *each)
         error = CLCACHE_UNREADABLE;
     else if (found.devices.size > 0)
         reason_set(&each->why, "%s has no %s for %s with this driver; it has one for: %s",
-                   store_path(asked->bundle), buffer_text(&title), buffer_text(&each->target.name),
+                   store_path(asked->bundle), buffer_text(&title), buffer_text(&each->device_info.name),
                    buffer_text(&found.devices));
     else
         reason_set(&each->why, "%s has no %s; it has: %s", store_path(asked->bundle), buffer_text(&title),
@@ -99,7 +99,7 @@ static int explain_absence(const request *asked, lookup *each)
     return error;
 }
 
-static bool read_named(const request *asked, lookup *each, const target *keyed, named_program *found)
+static bool read_named(const request *asked, lookup *each, const device_info *keyed, named_program *found)
 {
     each->key = named_key(asked->name, asked->variant, keyed);
     buffer_truncate(&each->held.value, 0);
@@ -114,30 +114,30 @@ static bool read_named(const request *asked, lookup *each, const target *keyed, 
  * program is there and does not serve, `unfit` says why. */
 static bool read_best(const request *asked, lookup *each, named_program *found, reason *unfit)
 {
-    if (read_named(asked, each, &each->target, found) &&
+    if (read_named(asked, each, &each->device_info, found) &&
         !cache_was_refused(found->entry.binary, &each->refused))
         return true;
-    const buffer *former = &each->target.former_identity;
+    const buffer *former = &each->device_info.former_identity;
     if (former->size > 0 &&
-        read_named(asked, each, &(target){.digest = digest_of(buffer_span(former))}, found) &&
+        read_named(asked, each, &(device_info){.digest = digest_of(buffer_span(former))}, found) &&
         !cache_was_refused(found->entry.binary, &each->refused))
         return true;
-    for (portable_walk walk = {.device = &each->target}; portable_next(&walk);)
+    for (portable_walk walk = {.device = &each->device_info}; portable_next(&walk);)
         if (read_named(asked, each, &walk.keyed_as, found) &&
-            portable_admit(&each->held, &each->target, ENTRY_COMPLETE, &each->refused, unfit))
+            portable_admit(&each->held, &each->device_info, ENTRY_COMPLETE, &each->refused, unfit))
             return true;
-    each->key = named_key(asked->name, asked->variant, &each->target);
+    each->key = named_key(asked->name, asked->variant, &each->device_info);
     return false;
 }
 
 static int find(const request *asked, lookup *each)
 {
-    each->key = named_key(asked->name, asked->variant, &each->target);
+    each->key = named_key(asked->name, asked->variant, &each->device_info);
     reason_set(&each->why, "%s", "");
     each->outcome = CLCACHE_MISS;
-    if (each->target.doubt.text[0])
+    if (each->device_info.doubt.text[0])
         return fail(&each->why, CLCACHE_NOT_CACHED, "no stored program is known to fit: %s",
-                    each->target.doubt.text);
+                    each->device_info.doubt.text);
     named_program found;
     reason unfit = {""};
     if (!read_best(asked, each, &found, &unfit))
@@ -176,7 +176,7 @@ static bool note_refusals(build *work)
         digest binary = digest_of(each->held.entry.binary);
         reason why;
         if (isa_of_identity(each->held.entry.identity) &&
-            entries_load(device_alone(work->context, &each->target), &each->held.entry, &alone, &why))
+            entries_load(device_alone(work->context, &each->device_info), &each->held.entry, &alone, &why))
             noted |= APPEND(each->refused, binary) != NULL;
         else if (alone)
             clReleaseProgram(alone);

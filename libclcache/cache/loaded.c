@@ -26,14 +26,14 @@ static code_form choose_form(loaded_program *self, span binary, bool must_be_ope
     size_t num_size_independent = 0;
     code_list(binary, &kernels, NULL);
     EACH (kernel, kernels)
-        num_size_independent += kernel->has_generic;
+        num_size_independent += kernel->has_size_independent_code;
     code_form form = is_strict(self)                                             ? CODE_STRICT
                      : must_be_open || (self->cache && self->cache->specializes) ? CODE_OPEN
                      : num_size_independent == kernels.count                     ? CODE_SEALED
                      : num_size_independent == 0                                 ? CODE_OPEN
                                                                                  : code_mixed_form(binary);
     EACH (kernel, kernels)
-        if (form != CODE_OPEN && !kernel->has_generic)
+        if (form != CODE_OPEN && !kernel->has_size_independent_code)
             table_set(&self->lacking, kernel->name, 0);
     self->lacking.failed |= kernels.failed;
     LIST_FREE(kernels);
@@ -48,9 +48,9 @@ static int add_part(loaded_program *self, cl_device_id device, const load_part *
         return CL_OUT_OF_HOST_MEMORY;
     *part = (loaded_part){
         {.id = device}, from->key, .form = choose_form(self, from->entry->binary, must_be_open)};
-    if (from->target) {
-        part->target.vendor = from->target->vendor;
-        part->target.library = from->target->library;
+    if (from->device_info) {
+        part->device_info.vendor = from->device_info->vendor;
+        part->device_info.library = from->device_info->library;
     }
     entry_write(from->entry, &part->held.value);
     if (self->lacking.failed || !entry_read(buffer_span(&part->held.value), &part->held.entry))
@@ -81,7 +81,7 @@ int loaded_create(clcache *cache, device_set devices, const load_part *parts, co
     LIST_FREE(binaries);
     EACH (part, self->parts)
         if (!error && cache && part->form == CODE_OPEN)
-            watch_begin(cache, part->key, &part->target, &part->held.entry,
+            watch_begin(cache, part->key, &part->device_info, &part->held.entry,
                         buffer_text(&part->placed.folder));
     if (error)
         loaded_free(self);
@@ -113,8 +113,8 @@ static cl_program load_open_copy(const loaded_program *self)
     LIST(load_part) parts = {0};
     buffer options = {0};
     EACH (part, self->parts) {
-        APPEND(ids, part->target.id);
-        APPEND(parts, (load_part){&part->held.entry, part->key, &part->target});
+        APPEND(ids, part->device_info.id);
+        APPEND(parts, (load_part){&part->held.entry, part->key, &part->device_info});
         buffer_truncate(&options, 0);
         buffer_add_span(&options, part->held.entry.options);
     }
@@ -181,7 +181,7 @@ bool loaded_hand_out(clcache *cache, const load_part *from, buffer *binary)
     buffer folder = {0};
     bool known = code_hand_out(from->entry->binary, digest_span(&origin), from->key, binary);
     if (known && cache && code_folder_of(span_from(buffer_span(binary), start), &folder))
-        watch_begin(cache, from->key, from->target, from->entry, buffer_text(&folder));
+        watch_begin(cache, from->key, from->device_info, from->entry, buffer_text(&folder));
     buffer_free(&folder);
     return known;
 }

@@ -13,7 +13,7 @@
 
 /* One device's part of the program. */
 typedef struct {
-    target target; /* only its id, vendor and library are set, and it needs no freeing */
+    device_info device_info; /* only its id, vendor and library are set, and it needs no freeing */
     digest key;
     held_entry held;
     code_form form;
@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
     const entry *entry;
     digest key;
-    const target *target; /* NULL for a program that belongs to no cache */
+    const device_info *device_info; /* NULL for a program that belongs to no cache */
 } load_part;
 
 /* Loads the program. Each part is sealed if it can be, unless `must_be_open`, and each open part is watched

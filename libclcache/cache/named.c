@@ -5,7 +5,7 @@
 #define KEY_PREFIX "clcache name 1"
 #define NAMED_TAG "NAM1"
 
-digest named_key(span name, span variant, const target *device)
+digest named_key(span name, span variant, const device_info *device)
 {
     const struct {
         char prefix[sizeof KEY_PREFIX];

@@ -14,7 +14,7 @@ typedef struct {
     entry entry;
 } named_program;
 
-digest named_key(span name, span variant, const target *device);
+digest named_key(span name, span variant, const device_info *device);
 
 /* Reads a stored value that is a named program or just an entry. Returns false for any other value, such as a
  * setting. */

@@ -15,8 +15,8 @@ bool portable_next(portable_walk *self)
     return false;
 }
 
-bool portable_admit(held_entry *found, const target *device, entry_kind least, const digest_list *refused,
-                    reason *why)
+bool portable_admit(held_entry *found, const device_info *device, entry_kind least,
+                    const digest_list *refused, reason *why)
 {
     entry fitted = found->entry;
     const isa *set = isa_of_identity(fitted.identity);
@@ -42,17 +42,17 @@ bool portable_admit(held_entry *found, const target *device, entry_kind least, c
     return fits && !cache_was_refused(found->entry.binary, refused);
 }
 
-bool portable_serves(held_entry *found, const target *device)
+bool portable_serves(held_entry *found, const device_info *device)
 {
     const isa *set = isa_of_identity(found->entry.identity);
-    target keyed_as = {0};
+    device_info keyed_as = {0};
     bool has_key =
-        set && !isa_target(set, device, &keyed_as) && identity_is_of(found->entry.identity, &keyed_as);
-    target_free(&keyed_as);
+        set && !isa_device_info(set, device, &keyed_as) && identity_is_of(found->entry.identity, &keyed_as);
+    device_info_free(&keyed_as);
     return has_key && portable_admit(found, device, ENTRY_NEARLY_COMPLETE, NULL, NULL);
 }
 
-bool portable_lookup(const clcache *cache, const recipe *from, const target *device,
+bool portable_lookup(const clcache *cache, const recipe *from, const device_info *device,
                      const digest_list *refused, digest *key, held_entry *out, reason *why)
 {
     bool is_strict = cache->mode == CLCACHE_MODE_STRICT;

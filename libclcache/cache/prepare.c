@@ -9,21 +9,21 @@ typedef struct {
     char text[64];
 } setting_name;
 
-static setting_name name_for(const target *device)
+static setting_name name_for(const device_info *device)
 {
     setting_name name;
     snprintf(name.text, sizeof name.text, "driver start 1 %s", digest_to_hex(device->digest).text);
     return name;
 }
 
-digest cache_start_key(const target *device)
+digest cache_start_key(const device_info *device)
 {
     digest key;
     setting_key(name_for(device).text, &key);
     return key;
 }
 
-void cache_save_start(clcache *cache, const target *device, span saved)
+void cache_save_start(clcache *cache, const device_info *device, span saved)
 {
     size_t size = 0;
     if (saved.size > 0 &&
@@ -33,14 +33,14 @@ void cache_save_start(clcache *cache, const target *device, span saved)
 
 int clcache_prepare(clcache *cache, cl_device_id device)
 {
-    target aim;
+    device_info aim;
     buffer saved = {0};
     size_t size = CLCACHE_MAX_SETTING_SIZE;
-    int error = target_identify(device, &aim);
+    int error = device_identify(device, &aim);
     if (!error && aim.driver->restore_start && buffer_extend(&saved, size) &&
         clcache_setting_get(cache, name_for(&aim).text, saved.data, &size) == 0)
         aim.driver->restore_start((span){saved.data, size});
     buffer_free(&saved);
-    target_free(&aim);
+    device_info_free(&aim);
     return error;
 }

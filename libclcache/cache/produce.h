@@ -10,7 +10,7 @@
 /* What to produce, and where to compile it. */
 typedef struct {
     clcache *cache;
-    const target *target;
+    const device_info *device_info;
     digest key;
     const recipe *recipe; /* if NULL, code is only added to an entry that is already stored */
     need need;
@@ -41,9 +41,9 @@ void product_free(product *self);
 
 /* Returns a shallow copy of a recipe. If entry_why_no_snapshot() gives a reason on this device, the copy is
  * marked so that the driver gets the original source. */
-recipe recipe_fit(const recipe *from, const target *device);
+recipe recipe_fit(const recipe *from, const device_info *device);
 
 /* Whether cache_produce() has anything to add to an entry. `seconds` is the workers' time limit. */
-bool entry_can_gain(const entry *self, const target *device, need wanted, size_t seconds);
+bool entry_can_gain(const entry *self, const device_info *device, need wanted, size_t seconds);
 
 #endif

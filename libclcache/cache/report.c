@@ -29,7 +29,7 @@ clcache_report *report_create(build *from, const char *message)
         row->why = each->why;
         row->log = each->log;
         each->log = (buffer){0};
-        row->result = (clcache_result){each->target.id, each->outcome, row->key.text, row->why.text,
+        row->result = (clcache_result){each->device_info.id, each->outcome, row->key.text, row->why.text,
                                        buffer_text(&row->log)};
     }
     return self;

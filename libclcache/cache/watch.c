@@ -24,10 +24,10 @@ typedef struct watch {
     clcache *cache;
     digest key;
     buffer folder;
-    uint64_t since;   /* older files were not compiled for this process */
-    digest identity;  /* of the entry that the code was compiled from */
-    target driver;    /* only its vendor and library are set, and in watch_resume() not even those */
-    digest variables; /* the driver's environment variables when the watch began */
+    uint64_t since;     /* older files were not compiled for this process */
+    digest identity;    /* of the entry that the code was compiled from */
+    device_info driver; /* only its vendor and library are set, and in watch_resume() not even those */
+    digest variables;   /* the driver's environment variables when the watch began */
 
     /* These are guarded by the shared lock. */
     struct watch *next;
@@ -86,12 +86,12 @@ static void log_compiled(const watch *self, const entry *found, span launch_size
 
 /* PoCL 7 reads some environment variables anew for each kernel that it compiles. If they have changed since
  * the watch began, the folder's code may not match the entry's key, and must not be stored. */
-static digest digest_variables(target blank)
+static digest digest_variables(device_info blank)
 {
     variables_identify(&blank);
     buffer_add_text(&blank.identity, blank.doubt.text);
     digest result = digest_of(buffer_span(&blank.identity));
-    target_free(&blank);
+    device_info_free(&blank);
     return result;
 }
 
@@ -217,7 +217,7 @@ static size_t count_launch_sizes(span binary)
     size_t count = 0;
     code_list(binary, &kernels, NULL);
     EACH (kernel, kernels)
-        count += kernel->num_launch_sizes + kernel->has_generic;
+        count += kernel->num_launch_sizes + kernel->has_size_independent_code;
     LIST_FREE(kernels);
     return count;
 }
@@ -267,7 +267,7 @@ static bool is_watched(const watch *wanted)
     return false;
 }
 
-void watch_begin(clcache *cache, digest key, const target *device, const entry *from, const char *folder)
+void watch_begin(clcache *cache, digest key, const device_info *device, const entry *from, const char *folder)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     bool has_purpose = cache_writes(cache) || cache->log.size > 0 || journal_is_open();

@@ -8,7 +8,8 @@
 
 /* Starts to watch a folder that holds the code of the entry `from`. Only the vendor and the library of
  * `device` are used. */
-void watch_begin(clcache *cache, digest key, const target *device, const entry *from, const char *folder);
+void watch_begin(clcache *cache, digest key, const device_info *device, const entry *from,
+                 const char *folder);
 
 /* Captures once more and ends the watch. Call it before the driver removes the folder. */
 void watch_end(const char *folder);

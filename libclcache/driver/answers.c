@@ -68,7 +68,7 @@ static void add_arguments(buffer *out, cl_kernel kernel, const vendor *owner)
         }
 }
 
-static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, const target *device)
+static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, const device_info *device)
 {
     buffer own = {0};
     if (kernel && !device->driver->frees_attributes)
@@ -86,7 +86,7 @@ static void add_kernel(buffer *answers, cl_kernel kernel, const char *name, cons
     buffer_free(&own);
 }
 
-void answers_collect(cl_program program, const target *device, span binary, buffer *answers)
+void answers_collect(cl_program program, const device_info *device, span binary, buffer *answers)
 {
     buffer names = {0};
     char *rest = program_list_kernels(program, device->driver, binary, &names) ? NULL : names.data;

@@ -18,7 +18,7 @@ enum { CODE_MAX_LAUNCH_SIZES = 128 };
 typedef struct {
     span name;          /* points into the binary */
     size_t required[3]; /* reqd_work_group_size, or zeros */
-    bool has_generic;
+    bool has_size_independent_code;
     size_t num_launch_sizes; /* the number of its specializations */
 } code_kernel;
 

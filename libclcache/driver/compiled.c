@@ -15,7 +15,7 @@ static buffer *buffer_at(const compiled *self, size_t index)
     return (buffer *)(void *)((char *)self + buffers[index]);
 }
 
-cl_program compiled_make(compiled *out, cl_context context, const target *device, const recipe *from,
+cl_program compiled_make(compiled *out, cl_context context, const device_info *device, const recipe *from,
                          const cl_program *objects)
 {
     if (device->isa && !predefined_record(from, device, &out->properties, &out->note)) {
@@ -33,7 +33,7 @@ cl_program compiled_make(compiled *out, cl_context context, const target *device
     return built.program;
 }
 
-bool compiled_query(compiled *self, cl_context context, const target *device, const recipe *from,
+bool compiled_query(compiled *self, cl_context context, const device_info *device, const recipe *from,
                     cl_program program)
 {
     const driver *owner = device->driver;
@@ -45,7 +45,7 @@ bool compiled_query(compiled *self, cl_context context, const target *device, co
         answers_collect(program, device, buffer_span(&self->binary), &self->answers);
     if (!error && (self->binary.failed || self->answers.failed))
         error = CL_OUT_OF_HOST_MEMORY;
-    self->state = owner->finish && !is_object ? BINARY_UNFINISHED : BINARY_PLAIN;
+    self->state = owner->complete && !is_object ? BINARY_PARTIAL : BINARY_DRIVERS_OWN;
     if (error)
         buffer_free(&self->binary);
     return !error || because(&self->note, "the driver gave no binary: %s", clcache_strerror(error));

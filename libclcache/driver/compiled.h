@@ -8,8 +8,8 @@
 /* How far a binary has been taken toward machine code. Entries store these numbers, and a greater one is
  * better. */
 typedef enum {
-    BINARY_UNFINISHED, /* a worker can complete it */
-    BINARY_PLAIN,      /* the driver's own binary, which no worker can improve */
+    BINARY_PARTIAL,     /* a worker can complete it */
+    BINARY_DRIVERS_OWN, /* the driver's own binary, which no worker can improve */
     BINARY_MACHINE_CODE
 } binary_state;
 
@@ -29,12 +29,12 @@ typedef struct {
 
 /* Compiles for one device, and sets the error, the time, the log and `uncertain`. Returns the program, or
  * NULL after an error. For `objects`, see `compilation` in driver/program.h. */
-cl_program compiled_make(compiled *out, cl_context context, const target *device, const recipe *from,
+cl_program compiled_make(compiled *out, cl_context context, const device_info *device, const recipe *from,
                          const cl_program *objects);
 
 /* Adds the program's binary and its answers. Returns false and sets the note if the driver gives no
  * binary. */
-bool compiled_query(compiled *self, cl_context context, const target *device, const recipe *from,
+bool compiled_query(compiled *self, cl_context context, const device_info *device, const recipe *from,
                     cl_program program);
 
 void compiled_free(compiled *self);

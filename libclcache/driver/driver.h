@@ -10,13 +10,13 @@
 #include "clcache.h"
 #include "driver/launch_size.h"
 
-typedef struct target target;
+typedef struct device_info device_info;
 
 /* The input and the output of completing one binary. This happens in a worker, where the driver's own cache
  * is a private folder. */
 typedef struct {
     cl_context context;
-    const target *device;
+    const device_info *device;
     cl_program program;  /* the program that the binary came from; NULL for compile_kernel() */
     const char *options; /* the build options to load the binary with */
 
@@ -83,10 +83,10 @@ typedef struct {
     /* ---- These run only in workers. ---- */
 
     /* Prepares for the query of the program's binary, which follows at once. */
-    void (*before_query)(const target *device, cl_program program);
+    void (*before_query)(const device_info *device, cl_program program);
 
     /* Completes a binary. If a driver has this function, an application's misses are compiled in workers. */
-    completion_result (*finish)(completion_job *job);
+    completion_result (*complete)(completion_job *job);
 
     /* Empties the private cache for the next job. */
     void (*after_job)(void);

@@ -35,7 +35,7 @@ static const struct {
      {0x4000 /* its major number */, 0x4001 /* its minor */}},
 };
 
-static void add_generation(target *self, buffer *properties)
+static void add_generation(device_info *self, buffer *properties)
 {
     buffer value = {0};
     for (size_t i = 0; i < LENGTH(generations); i++) {
@@ -53,7 +53,7 @@ static void add_generation(target *self, buffer *properties)
     buffer_free(&value);
 }
 
-static void set_stored_properties(target *self, cl_device_type type)
+static void set_stored_properties(device_info *self, cl_device_type type)
 {
     buffer checked = {0};
     host_add_compilers(self->library, self->vendor->loaded_compilers, &checked);
@@ -65,7 +65,7 @@ static void set_stored_properties(target *self, cl_device_type type)
     buffer_free(&checked);
 }
 
-static int recognise(target *self, cl_device_type type)
+static int recognise(device_info *self, cl_device_type type)
 {
     buffer maker = {0};
     buffer platform = {0};
@@ -79,9 +79,9 @@ static int recognise(target *self, cl_device_type type)
     return error;
 }
 
-int target_identify(cl_device_id device, target *out)
+int device_identify(cl_device_id device, device_info *out)
 {
-    *out = (target){.id = device, .vendor = vendor_find(span_of(""), span_of(""), 0)};
+    *out = (device_info){.id = device, .vendor = vendor_find(span_of(""), span_of(""), 0)};
     out->driver = out->vendor->driver;
     buffer value = {0};
     cl_device_type type = 0;
@@ -117,16 +117,16 @@ int target_identify(cl_device_id device, target *out)
     return !error && failed ? CL_OUT_OF_HOST_MEMORY : error;
 }
 
-bool target_still_describes(cl_device_id device, digest identity, reason *why)
+bool device_identity_holds(cl_device_id device, digest identity, reason *why)
 {
-    target now;
-    bool same = !target_identify(device, &now) && digest_equal(now.digest, identity);
+    device_info now;
+    bool same = !device_identify(device, &now) && digest_equal(now.digest, identity);
     bool sound = same && !now.doubt.text[0] && !now.missed_a_variable;
     if (!sound)
         reason_set(why, "%s",
                    now.doubt.text[0] ? now.doubt.text
                    : same            ? MISSED_VARIABLE_REASON
                                      : "the driver's variables or settings changed meanwhile");
-    target_free(&now);
+    device_info_free(&now);
     return sound;
 }

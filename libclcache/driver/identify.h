@@ -3,14 +3,14 @@
 #ifndef DRIVER_IDENTIFY_H
 #define DRIVER_IDENTIFY_H
 
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 /* Free `out` after an error too. */
-int target_identify(cl_device_id device, target *out);
+int device_identify(cl_device_id device, device_info *out);
 
 /* Identifies the device again, and tells whether its identity still has this digest and is free of doubt.
  * Call it after compiling in this process and before storing the result, since the application may have
  * changed a variable meanwhile. It reads the environment, as getenv() does. */
-bool target_still_describes(cl_device_id device, digest identity, reason *why);
+bool device_identity_holds(cl_device_id device, digest identity, reason *why);
 
 #endif

@@ -62,7 +62,7 @@ span identity_checked_part(span stored)
     return span_from(stored, identity_keyed_part(stored).size);
 }
 
-bool identity_is_of(span stored, const target *device)
+bool identity_is_of(span stored, const device_info *device)
 {
     span keyed = identity_keyed_part(stored);
     buffer former = {0};
@@ -74,7 +74,7 @@ bool identity_is_of(span stored, const target *device)
            span_equal(keyed, buffer_span(&device->identity));
 }
 
-bool identity_passes_checks(span stored, const target *device, reason *why)
+bool identity_passes_checks(span stored, const device_info *device, reason *why)
 {
     span own = identity_checked_part(buffer_span(&device->stored));
     for (span rest = identity_checked_part(stored), label, value; property_next(&rest, &label, &value);)

@@ -9,7 +9,7 @@
 #define DRIVER_IDENTITY_H
 
 #include "base/reason.h"
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 /* Appends the property "KIND NAME" for a "NAME=VALUE", where the kind is "variable" or "setting". */
 void identity_add_variable(buffer *properties, const char *kind, span variable);
@@ -25,10 +25,10 @@ span identity_keyed_part(span stored);
 span identity_checked_part(span stored);
 
 /* Whether the keyed part of a stored identity is this device's. */
-bool identity_is_of(span stored, const target *device);
+bool identity_is_of(span stored, const device_info *device);
 
 /* Whether each checked property that both the stored identity and the device have has the same value in both.
  * `why` may be NULL. */
-bool identity_passes_checks(span stored, const target *device, reason *why);
+bool identity_passes_checks(span stored, const device_info *device, reason *why);
 
 #endif

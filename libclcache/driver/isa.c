@@ -24,7 +24,7 @@ static const vendor *vendor_of(const isa_family *family)
     return vendor_find(span_of(family->maker), span_of(""), family->type);
 }
 
-const isa_family *isa_family_of(const target *device)
+const isa_family *isa_family_of(const device_info *device)
 {
     for (const isa_family *const *family = isa_families; *family; family++)
         if (vendor_of(*family) == device->vendor)
@@ -40,7 +40,7 @@ static span find_property(span properties, const char *wanted)
     return span_of("");
 }
 
-span isa_device_property(const target *device, const char *label)
+span isa_device_property(const device_info *device, const char *label)
 {
     return find_property(buffer_span(&device->stored), label);
 }
@@ -50,10 +50,10 @@ const isa *isa_of_identity(span identity)
     return span_starts_with(identity, MAKER_LABEL "\t") ? isa_find(find_property(identity, SET_LABEL)) : NULL;
 }
 
-bool isa_runs_on(const isa *set, const target *device)
+bool isa_runs_on(const isa *set, const device_info *device)
 {
     const isa_family *family = set->family;
-    bool (*runs)(const target *, const isa *) = family->runs ? family->runs : family->is;
+    bool (*runs)(const device_info *, const isa *) = family->runs ? family->runs : family->is;
     return !device->isa && isa_family_of(device) == family && runs(device, set);
 }
 
@@ -72,7 +72,7 @@ static void add_identity(const isa *set, span of_device, buffer *out)
     }
 }
 
-digest isa_digest(const isa *set, const target *device)
+digest isa_digest(const isa *set, const device_info *device)
 {
     buffer identity = {0};
     add_identity(set, buffer_span(&device->identity), &identity);
@@ -81,21 +81,21 @@ digest isa_digest(const isa *set, const target *device)
     return result;
 }
 
-int isa_target(const isa *set, const target *host, target *out)
+int isa_device_info(const isa *set, const device_info *host, device_info *out)
 {
     const isa_family *family = set->family;
-    target bare = {.vendor = vendor_of(family)};
+    device_info bare = {.vendor = vendor_of(family)};
     if (!host) {
         variables_identify(&bare);
         settings_identify(&bare);
         host = &bare;
     }
-    *out = (target){.id = host->id,
-                    .isa = set,
-                    .vendor = host->vendor,
-                    .driver = family->driver,
-                    .library = host->library,
-                    .doubt = host->doubt};
+    *out = (device_info){.id = host->id,
+                         .isa = set,
+                         .vendor = host->vendor,
+                         .driver = family->driver,
+                         .library = host->library,
+                         .doubt = host->doubt};
     buffer_add_text(&out->name, set->name);
     buffer_add_span(&out->added_options, buffer_span(&host->added_options));
     add_identity(set, buffer_span(&host->identity), &out->identity);
@@ -104,6 +104,6 @@ int isa_target(const isa *set, const target *host, target *out)
     buffer_add_span(&out->stored, identity_checked_part(buffer_span(&host->stored)));
     bool failed = bare.identity.failed || bare.added_options.failed || out->name.failed ||
                   out->added_options.failed || out->identity.failed || out->stored.failed;
-    target_free(&bare);
+    device_info_free(&bare);
     return failed ? CL_OUT_OF_HOST_MEMORY : 0;
 }

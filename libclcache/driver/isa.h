@@ -2,12 +2,12 @@
  * although none is present. A family is the instruction sets of one vendor, with the means to compile for
  * them.
  *
- * isa_target() describes a target as if it were a device. That identity holds only what the code depends on,
- * so every device that runs the instruction set can work out the same digest and find the entry. */
+ * isa_device_info() describes a target as if it were a device. That identity holds only what the code depends
+ * on, so every device that runs the instruction set can work out the same digest and find the entry. */
 #ifndef DRIVER_ISA_H
 #define DRIVER_ISA_H
 
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 #include <CL/cl_icd.h>
 
@@ -49,12 +49,12 @@ struct isa_family {
 
     /* is() tells whether the device's driver compiles for exactly this set. runs() tells whether the device
      * can run the set's code; where it is NULL, is() decides that too. */
-    bool (*is)(const target *device, const isa *set);
-    bool (*runs)(const target *device, const isa *set);
+    bool (*is)(const device_info *device, const isa *set);
+    bool (*runs)(const device_info *device, const isa *set);
 
     /* Fills an empty buffer with a form of the binary that this device's driver accepts and cannot compile
      * from. Returns false if the binary has no such form. */
-    bool (*fit_binary)(const target *device, span binary, bool is_object, buffer *out);
+    bool (*fit_binary)(const device_info *device, span binary, bool is_object, buffer *out);
 
     /* ---- For workers ---- */
 
@@ -84,24 +84,24 @@ extern const isa_family *const isa_families[];
 const isa *isa_find(span name);
 
 /* Returns the family of the device's vendor, or NULL if that vendor has none. */
-const isa_family *isa_family_of(const target *device);
+const isa_family *isa_family_of(const device_info *device);
 
 /* Returns the set that an entry with this identity was compiled for, or NULL if it was compiled for a present
  * device. */
 const isa *isa_of_identity(span identity);
 
 /* Whether the device is a present one that can run the set's code. */
-bool isa_runs_on(const isa *set, const target *device);
+bool isa_runs_on(const isa *set, const device_info *device);
 
 /* Returns the digest of the identity under which this device looks for the set's code. */
-digest isa_digest(const isa *set, const target *device);
+digest isa_digest(const isa *set, const device_info *device);
 
 /* Describes a target as a device. For a family with `driver_properties`, `host` is the present device whose
  * driver will compile, and `out` borrows its id. For any other family `host` is NULL, and so is that id. Free
  * `out` after an error too. */
-int isa_target(const isa *set, const target *host, target *out);
+int isa_device_info(const isa *set, const device_info *host, device_info *out);
 
 /* Returns the value of one of a device's stored properties, which is empty if there is no such property. */
-span isa_device_property(const target *device, const char *label);
+span isa_device_property(const device_info *device, const char *label);
 
 #endif

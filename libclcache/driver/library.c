@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-void *driver_library_symbol(const target *device, const char *name)
+void *driver_library_symbol(const device_info *device, const char *name)
 {
     void *library = device->library.path ? dlopen(device->library.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (!library)

@@ -2,7 +2,7 @@
 #ifndef DRIVER_LIBRARY_H
 #define DRIVER_LIBRARY_H
 
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 #include <CL/cl_icd.h>
 
@@ -11,6 +11,6 @@
 
 /* Finds a symbol in the driver's library or in one that it links to; returns NULL if there is none. A global
  * search would not do, because each driver in a process may have its own version of LLVM. */
-void *driver_library_symbol(const target *device, const char *name);
+void *driver_library_symbol(const device_info *device, const char *name);
 
 #endif

@@ -16,12 +16,12 @@ enum { MOST_FEATURES = 64 };
 
 /* What a device reports about itself, as far as that decides its predefined macros. */
 typedef struct {
-    const target *device;
+    const device_info *device;
     const isa_family *family;
     buffer names; /* those of its extensions and optional features, separated by spaces */
 } device_features;
 
-static device_features features_of(const target *device)
+static device_features features_of(const device_info *device)
 {
     device_features self = {device, isa_family_of(device), .names = {0}};
     cl_name_version features[MOST_FEATURES];
@@ -154,7 +154,7 @@ static void add_property(const device_features *self, span name, bool pastes, bu
     buffer_free(&value);
 }
 
-bool predefined_record(const recipe *from, const target *device, buffer *properties, reason *why)
+bool predefined_record(const recipe *from, const device_info *device, buffer *properties, reason *why)
 {
     const isa *set = device->isa;
     buffer text = {0};
@@ -184,7 +184,7 @@ bool predefined_record(const recipe *from, const target *device, buffer *propert
     return known;
 }
 
-bool predefined_agree(span checked, const target *device, reason *why)
+bool predefined_agree(span checked, const device_info *device, reason *why)
 {
     device_features features = {0};
     buffer own = {0};

@@ -12,9 +12,9 @@
 
 /* Appends those properties. Returns false if the source may use a macro that only the real device could
  * define. */
-bool predefined_record(const recipe *from, const target *device, buffer *properties, reason *why);
+bool predefined_record(const recipe *from, const device_info *device, buffer *properties, reason *why);
 
 /* Whether a present device agrees with those properties among an entry's checked ones. `why` may be NULL. */
-bool predefined_agree(span checked, const target *device, reason *why);
+bool predefined_agree(span checked, const device_info *device, reason *why);
 
 #endif

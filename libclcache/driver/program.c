@@ -14,7 +14,7 @@ typedef struct {
     const cl_program *objects;
 } attempt;
 
-device_set device_alone(cl_context context, const target *device)
+device_set device_alone(cl_context context, const device_info *device)
 {
     return (device_set){context, 1, &device->id, device->driver};
 }
@@ -80,7 +80,7 @@ static cl_program create_unit(const attempt *self, size_t index, int *error)
     if (unit->is_spirv)
         return from_spirv(self, buffer_span(&unit->files.items[0].text), error);
     if (!self->files)
-        return program_from_text(self->devices.context, buffer_span(&unit->plain_source), error);
+        return program_from_text(self->devices.context, buffer_span(&unit->uncached_source), error);
     buffer source = {0};
     snapshot_source(self->files, index, &source);
     *error = CL_OUT_OF_HOST_MEMORY;
@@ -124,7 +124,7 @@ static int compile_unit(const attempt *self, size_t index, recipe_kind kind, cl_
 {
     const recipe_unit *unit = self->from->units.items + index;
     const char *options =
-        null_if_empty(options_of(self->from, self->files ? &unit->options : &unit->plain_options));
+        null_if_empty(options_of(self->from, self->files ? &unit->options : &unit->uncached_options));
     /* A snapshot includes the request's in-memory headers. An uncached build must pass them to the driver. */
     size_t num_headers = self->files ? 0 : self->from->num_headers;
     int error = 0;
@@ -199,7 +199,7 @@ static int compile_snapshot(attempt self, compilation *out)
 static bool has_original_source(const recipe *from)
 {
     EACH (unit, from->units)
-        if (!unit->is_spirv && unit->plain_source.size == 0)
+        if (!unit->is_spirv && unit->uncached_source.size == 0)
             return false;
     return true;
 }

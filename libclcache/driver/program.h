@@ -3,7 +3,7 @@
 #ifndef DRIVER_PROGRAM_H
 #define DRIVER_PROGRAM_H
 
-#include "driver/target.h"
+#include "driver/device_info.h"
 #include "recipe/recipe.h"
 
 typedef LIST(cl_device_id) device_id_list;
@@ -23,7 +23,7 @@ typedef struct {
 } device_set;
 
 /* Returns a set of one device, which points into *device. */
-device_set device_alone(cl_context context, const target *device);
+device_set device_alone(cl_context context, const device_info *device);
 
 typedef struct {
     cl_program program; /* NULL after an error */

@@ -13,7 +13,7 @@ enum { MAX_SETTINGS_SIZE = 1 << 20 };
 
 #define BLANKS " \t\r\f\v"
 
-static void add_settings(target *device, span text)
+static void add_settings(device_info *device, span text)
 {
     const vendor *owner = device->vendor;
     size_t start = device->identity.size;
@@ -47,7 +47,7 @@ static void add_settings(target *device, span text)
     buffer_free(&all);
 }
 
-static void check_age(target *device, const char *path, const struct stat *status)
+static void check_age(device_info *device, const char *path, const struct stat *status)
 {
     uint64_t changed = (uint64_t)status->st_ctim.tv_sec * SECOND + (uint64_t)status->st_ctim.tv_nsec;
     /* A time in the future comes from another machine's clock, and tells nothing. */
@@ -57,7 +57,7 @@ static void check_age(target *device, const char *path, const struct stat *statu
 
 /* Adds the settings file in a folder, and returns whether it exists. *last is the file that was read before,
  * which is not read a second time. */
-static bool add_file(target *device, span folder, struct stat *last)
+static bool add_file(device_info *device, span folder, struct stat *last)
 {
     buffer path = {0};
     buffer text = {0};
@@ -82,7 +82,7 @@ static bool add_file(target *device, span folder, struct stat *last)
     return exists;
 }
 
-void settings_identify(target *device)
+void settings_identify(device_info *device)
 {
     for (const char *const *path = device->vendor->unkeyed_files; path && *path; path++)
         if (access(*path, F_OK) == 0)

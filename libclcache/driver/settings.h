@@ -2,10 +2,10 @@
 #ifndef DRIVER_SETTINGS_H
 #define DRIVER_SETTINGS_H
 
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 /* Appends a property to the identity for each setting that differs from its default. Sets the device's doubt
  * if a file has an effect that cannot be keyed. */
-void settings_identify(target *device);
+void settings_identify(device_info *device);
 
 #endif

@@ -129,7 +129,7 @@ void variables_observe_start(void)
 
 /* Returns the last observation from before the driver was loaded, or NULL if it was loaded before this
  * library. */
-static const observation *start_of(const target *device)
+static const observation *start_of(const device_info *device)
 {
     const observation *each = latest;
     while (each && each->libraries > device->library.number)
@@ -137,7 +137,7 @@ static const observation *start_of(const target *device)
     return each;
 }
 
-uint64_t variables_start_time(const target *device)
+uint64_t variables_start_time(const device_info *device)
 {
     const observation *start = start_of(device);
     return start ? start->time : host_process_start();
@@ -157,7 +157,7 @@ static bool holds(span variables, span wanted)
     return false;
 }
 
-static void doubt_change(target *device, span variable)
+static void doubt_change(device_info *device, span variable)
 {
     device_doubt(device, "%.*s changed when the driver may have read it already",
                  SPAN_ARGS(name_of(variable)));
@@ -165,7 +165,7 @@ static void doubt_change(target *device, span variable)
 
 /* Sets the doubt if a variable that the driver may have read differs between two observations. `sees_files`
  * is false if the earlier one comes from add_initial(), which knows nothing of settings files. */
-static void compare(target *device, span earlier, span now, bool sees_files)
+static void compare(device_info *device, span earlier, span now, bool sees_files)
 {
     const vendor *owner = device->vendor;
     /* PoCL 3.1 keeps the first value that it finds, even of a variable that it asks for at each build. */
@@ -198,7 +198,7 @@ static bool lost_a_variable(const observation *start)
     return true;
 }
 
-static void check_history(target *device, const observation *now)
+static void check_history(device_info *device, const observation *now)
 {
     span current = buffer_span(&now->variables);
     const observation *start = start_of(device);
@@ -218,7 +218,7 @@ static void check_history(target *device, const observation *now)
 /* Examines a variable that holds build options. The driver adds them to every build, and the recipe does not
  * have them, so they can be keyed only if they bring in no header and do not change how the source is
  * read. */
-static void examine_options(target *device, span name, const char *value)
+static void examine_options(device_info *device, span name, const char *value)
 {
     build_options options = {0};
     options_add(&options, span_of(value));
@@ -236,7 +236,7 @@ static void examine_options(target *device, span name, const char *value)
     options_free(&options);
 }
 
-void variable_examine(target *device, const char *variable)
+void variable_examine(device_info *device, const char *variable)
 {
     const variable_rules *rules = device->vendor->variables;
     span name = name_of(span_of(variable));
@@ -247,7 +247,7 @@ void variable_examine(target *device, const char *variable)
         examine_options(device, name, value);
 }
 
-void variables_identify(target *device)
+void variables_identify(device_info *device)
 {
     const observation *now = observe(false);
     if (!now) {

@@ -7,7 +7,7 @@
 #ifndef DRIVER_VARIABLES_H
 #define DRIVER_VARIABLES_H
 
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 /* Remembers the environment as it is. Any thread may call this, and it is cheap when nothing has changed. */
 void variables_observe(void);
@@ -18,13 +18,13 @@ void variables_observe_start(void);
 
 /* Appends a property to the identity for each variable that the driver may read. Sets the device's doubt if
  * one of them has changed, or has an effect that cannot be keyed. */
-void variables_identify(target *device);
+void variables_identify(device_info *device);
 
 /* Sets the device's doubt if the effect of a "NAME=VALUE" cannot be keyed. If the variable holds build
  * options, appends them to the device's added options. */
-void variable_examine(target *device, const char *variable);
+void variable_examine(device_info *device, const char *variable);
 
 /* Returns a time before which the driver had read nothing, in nanoseconds since the epoch. */
-uint64_t variables_start_time(const target *device);
+uint64_t variables_start_time(const device_info *device);
 
 #endif

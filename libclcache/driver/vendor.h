@@ -61,7 +61,7 @@ typedef struct {
     bool (*has_fixed_target)(span platform_version);
 
     /* Sets the device's doubt for causes that the lists of variables cannot express. */
-    void (*examine)(target *device);
+    void (*examine)(device_info *device);
 } vendor;
 
 /* The table of vendors, ended by NULL. */

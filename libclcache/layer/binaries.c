@@ -7,7 +7,7 @@
 #include "layer/layer.h"
 
 typedef struct {
-    target target;
+    device_info device_info;
     digest key;
     held_entry held;
 } given_binary;
@@ -23,7 +23,7 @@ static bool could_compile(span binary)
     return could;
 }
 
-static binary_verdict refuse(const clcache *cache, const target *device, const char *words)
+static binary_verdict refuse(const clcache *cache, const device_info *device, const char *words)
 {
     reason why;
     reason_set(&why, "strict mode does not load a binary that is %s", words);
@@ -35,16 +35,16 @@ static binary_verdict refuse(const clcache *cache, const target *device, const c
 /* Strict mode judges a binary from elsewhere as if it were an entry, and loads it as one if it passes. */
 static binary_verdict judge(const clcache *cache, span binary, given_binary *out)
 {
-    bool is_known = cache_take_back(cache, binary, &out->target, &out->key, &out->held);
+    bool is_known = cache_take_back(cache, binary, &out->device_info, &out->key, &out->held);
     bool is_open = code_is_open(binary);
     reason words;
     if (cache->mode != CLCACHE_MODE_STRICT)
         return is_known ? LOAD_AS_ENTRY : PASS_TO_DRIVER;
     if (!is_known)
         out->held.entry =
-            (entry){BINARY_PLAIN, .identity = buffer_span(&out->target.stored), .binary = binary};
+            (entry){BINARY_DRIVERS_OWN, .identity = buffer_span(&out->device_info.stored), .binary = binary};
     if (entry_judge(&out->held.entry, &words) == ENTRY_PARTIAL)
-        return refuse(cache, &out->target,
+        return refuse(cache, &out->device_info,
                       is_known || !is_open ? words.text : "partial; build the program from its source");
     return LOAD_AS_ENTRY;
 }
@@ -63,21 +63,22 @@ static cl_program CL_API_CALL create_with_binary(cl_context context, cl_uint cou
         /* A binary from which nothing can be compiled goes straight to the driver. That includes the sealed
          * ones that a library inside the application loads. */
         given_binary *each = could_compile(binary) ? PUSH(given) : NULL;
-        binary_verdict verdict =
-            each && !target_identify(ids[i], &each->target) ? judge(cache, binary, each) : PASS_TO_DRIVER;
+        binary_verdict verdict = each && !device_identify(ids[i], &each->device_info)
+                                     ? judge(cache, binary, each)
+                                     : PASS_TO_DRIVER;
         is_refused = verdict == REFUSED;
         loads_entries = verdict == LOAD_AS_ENTRY;
     }
     EACH (each, given)
-        APPEND(parts, (load_part){&each->held.entry, each->key, &each->target});
+        APPEND(parts, (load_part){&each->held.entry, each->key, &each->device_info});
     cl_program program = NULL;
     if (loads_entries && given.items && !parts.failed) {
-        device_set devices = {context, count, ids, given.items[0].target.driver};
+        device_set devices = {context, count, ids, given.items[0].device_info.driver};
         is_refused = cache_load(cache, devices, parts.items, NULL, &program, NULL) &&
                      cache->mode == CLCACHE_MODE_STRICT;
     }
     EACH (each, given) {
-        target_free(&each->target);
+        device_info_free(&each->device_info);
         buffer_free(&each->held.value);
     }
     LIST_FREE(given);

@@ -34,7 +34,7 @@ static verdict build_from_source(const known_program *program, build_call *asked
         return call_bypass(asked, why.text);
     fresh->recipe.kind = asked->kind;
     /* An uncached build is made by the application's own call, so the original source is not needed. */
-    buffer_free(&fresh->recipe.units.items[0].plain_source);
+    buffer_free(&fresh->recipe.units.items[0].uncached_source);
     cl_context context = NULL;
     below.clGetProgramInfo(program->handle, CL_PROGRAM_CONTEXT, sizeof context, &context, NULL);
     verdict result = substitute_build(fresh, asked, context, NULL);

@@ -20,7 +20,7 @@ static const substitute *object_of(const known_program *input)
 static bool is_current(const substitute *object)
 {
     EACH (each, object->build.lookups)
-        if (!target_still_describes(each->target.id, each->target.digest, NULL))
+        if (!device_identity_holds(each->device_info.id, each->device_info.digest, NULL))
             return false;
     return true;
 }
@@ -49,7 +49,7 @@ static void drop_object_logs(substitute *linked, const known_program_list *input
 {
     EACH (each, linked->build.lookups)
         EACH (input, *inputs) {
-            const buffer *seen = &substitute_lookup((*input)->served, each->target.id)->log;
+            const buffer *seen = &substitute_lookup((*input)->served, each->device_info.id)->log;
             if (seen->size == 0 || !span_starts_with(buffer_span(&each->log), seen->data))
                 continue;
             memmove(each->log.data, each->log.data + seen->size, each->log.size - seen->size);

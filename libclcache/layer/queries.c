@@ -63,7 +63,7 @@ static cl_int add_binary(const substitute *served, cl_device_id device, buffer *
         return program_binary(whole->program, build_devices(whole), (cl_uint)(each - whole->lookups.items),
                               out);
     if (each)
-        cache_hand_out(cache_or_default(NULL), &(load_part){&each->held.entry, each->key, &each->target},
+        cache_hand_out(cache_or_default(NULL), &(load_part){&each->held.entry, each->key, &each->device_info},
                        out);
     return out->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
 }

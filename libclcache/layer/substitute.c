@@ -26,7 +26,7 @@ void substitute_free(substitute *self)
 const lookup *substitute_lookup(const substitute *self, cl_device_id device)
 {
     EACH (each, self->build.lookups)
-        if (each->target.id == device)
+        if (each->device_info.id == device)
             return each;
     return NULL;
 }
@@ -89,7 +89,7 @@ verdict substitute_build(substitute *self, build_call *asked, cl_context context
 {
     clcache *cache = cache_or_default(NULL);
     self->recipe.has_options = asked->options != NULL;
-    if (!cache || !recipe_seal(&self->recipe) ||
+    if (!cache || !recipe_compute_digest(&self->recipe) ||
         build_begin(&self->build, context, (cl_uint)asked->chosen.count, asked->chosen.items, NULL))
         return LEFT_TO_DRIVER;
     build_policy policy = {RULES_OF_DRIVER, .builds_on_bypass = true, .answers_queries = true,

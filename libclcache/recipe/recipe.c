@@ -17,8 +17,8 @@ static void unit_free(recipe_unit *unit)
     LIST_FREE(unit->files);
     buffer_free(&unit->prelude);
     buffer_free(&unit->options);
-    buffer_free(&unit->plain_source);
-    buffer_free(&unit->plain_options);
+    buffer_free(&unit->uncached_source);
+    buffer_free(&unit->uncached_options);
 }
 
 void recipe_free(recipe *self)
@@ -46,7 +46,7 @@ void recipe_set_link_options(recipe *self, const char *text)
 static bool put_unit_summary(buffer *out, const recipe_unit *unit)
 {
     bool failed = unit->files.count == 0 || unit->files.failed || unit->prelude.failed ||
-                  unit->options.failed || unit->plain_source.failed || unit->plain_options.failed;
+                  unit->options.failed || unit->uncached_source.failed || unit->uncached_options.failed;
     put_u32(out, unit->is_spirv);
     put_span(out, buffer_span(&unit->options));
     put_span(out, buffer_span(&unit->prelude));
@@ -59,7 +59,7 @@ static bool put_unit_summary(buffer *out, const recipe_unit *unit)
     return !failed;
 }
 
-bool recipe_seal(recipe *self)
+bool recipe_compute_digest(recipe *self)
 {
     buffer summary = {0};
     bool whole = self->units.count > 0 && !self->units.failed && !self->link_options.failed;
@@ -162,8 +162,8 @@ void put_recipe(buffer *out, const recipe *self, bool with_uncached)
         put_u32(out, unit->uses_names);
         put_span(out, buffer_span(&unit->options));
         put_span(out, buffer_span(&unit->prelude));
-        put_span(out, with_uncached ? buffer_span(&unit->plain_source) : span_of(""));
-        put_span(out, with_uncached ? buffer_span(&unit->plain_options) : span_of(""));
+        put_span(out, with_uncached ? buffer_span(&unit->uncached_source) : span_of(""));
+        put_span(out, with_uncached ? buffer_span(&unit->uncached_options) : span_of(""));
         put_u32(out, (uint32_t)unit->files.count);
         EACH (file, unit->files) {
             put_span(out, buffer_span(&file->name));
@@ -180,8 +180,8 @@ static void take_unit(reader *in, recipe_unit *unit)
     unit->uses_names = take_u32(in);
     buffer_add_span(&unit->options, take_span(in));
     buffer_add_span(&unit->prelude, take_span(in));
-    buffer_add_span(&unit->plain_source, take_span(in));
-    buffer_add_span(&unit->plain_options, take_span(in));
+    buffer_add_span(&unit->uncached_source, take_span(in));
+    buffer_add_span(&unit->uncached_options, take_span(in));
     for (uint32_t count = take_u32(in); count > 0 && !in->overrun; count--) {
         recipe_file *file = PUSH(unit->files);
         if (!file)
@@ -212,5 +212,5 @@ bool take_recipe(reader *in, recipe *out)
             break;
         take_unit(in, unit);
     }
-    return !in->overrun && (count == 1 || kind == RECIPE_LINK) && recipe_seal(out);
+    return !in->overrun && (count == 1 || kind == RECIPE_LINK) && recipe_compute_digest(out);
 }

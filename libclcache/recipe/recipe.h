@@ -37,8 +37,8 @@ typedef struct {
     bool uses_names; /* __FILE__ or -g puts the names in the program, and so in the key */
 
     /* What the driver gets in an uncached build. */
-    buffer plain_source;
-    buffer plain_options;
+    buffer uncached_source;
+    buffer uncached_options;
 } recipe_unit;
 
 typedef enum {
@@ -104,7 +104,7 @@ void recipe_set_link_options(recipe *self, const char *text);
 
 /* Computes the digest. Needed again after a change of the kind, the units or the link options. False when
  * memory ran out at any point of the recipe's making. */
-bool recipe_seal(recipe *self);
+bool recipe_compute_digest(recipe *self);
 
 /* Lowers the certainty to this level and records why, unless it is that low already. */
 #define recipe_doubt(self, level, ...)                                                  \

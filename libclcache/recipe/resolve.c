@@ -50,7 +50,7 @@ static int add_extras(const recipe_extras *extras, build_options *options, recip
 {
     EACH (folder, extras->folders) {
         options_add_folder(options, span_of(*folder));
-        buffer_format(&unit->plain_options, options_can_hold(span_of(*folder)) ? "-I%s " : "-I\"%s\" ",
+        buffer_format(&unit->uncached_options, options_can_hold(span_of(*folder)) ? "-I%s " : "-I\"%s\" ",
                       *folder);
     }
     EACH (define, extras->defines) {
@@ -63,7 +63,7 @@ static int add_extras(const recipe_extras *extras, build_options *options, recip
             continue;
         }
         buffer_format(&options->kept, "%s-D%s", options->kept.size > 0 ? " " : "", *define);
-        buffer_format(&unit->plain_options, "-D%s ", *define);
+        buffer_format(&unit->uncached_options, "-D%s ", *define);
     }
     return 0;
 }
@@ -122,22 +122,22 @@ static int read_source(const clcache_input *input, bool is_string, recipe_file *
  */
 static void set_uncached_source(recipe_unit *unit, const recipe_file *root, bool is_string)
 {
-    buffer_add_span(&unit->plain_source, buffer_span(&unit->prelude));
+    buffer_add_span(&unit->uncached_source, buffer_span(&unit->prelude));
     const char *name = buffer_text(&root->name);
     buffer path = {0};
     path_add_absolute(&path, root->on_disk ? name : NULL);
     if (path.size > 0 && !strpbrk(buffer_text(&path), "\"\r\n")) {
         /* The time makes the text new: Rusticl 22.3 keys its own cache by the text, and ignores its includes.
          */
-        buffer_format(&unit->plain_source, "#include \"%s\"\n/* %" PRIu64 " */\n", buffer_text(&path),
+        buffer_format(&unit->uncached_source, "#include \"%s\"\n/* %" PRIu64 " */\n", buffer_text(&path),
                       clock_wall());
     } else {
         if (!is_string) {
-            buffer_add_text(&unit->plain_source, "#line 1 ");
-            text_add_literal(&unit->plain_source, span_of(name));
-            buffer_add_text(&unit->plain_source, "\n");
+            buffer_add_text(&unit->uncached_source, "#line 1 ");
+            text_add_literal(&unit->uncached_source, span_of(name));
+            buffer_add_text(&unit->uncached_source, "\n");
         }
-        buffer_add_span(&unit->plain_source, buffer_span(&root->text));
+        buffer_add_span(&unit->uncached_source, buffer_span(&root->text));
     }
     buffer_free(&path);
 }
@@ -190,8 +190,8 @@ static int resolve_unit(recipe *self, const clcache_request *request, const clca
     const char *strings[] = {request->options, input->options};
     for (size_t i = 0; i < LENGTH(strings); i++) {
         options_add(&options, span_of(strings[i]));
-        buffer_add_text(&unit->plain_options, i > 0 && strings[i] ? " " : "");
-        buffer_add_text(&unit->plain_options, strings[i]);
+        buffer_add_text(&unit->uncached_options, i > 0 && strings[i] ? " " : "");
+        buffer_add_text(&unit->uncached_options, strings[i]);
     }
     buffer_add_span(&unit->options, buffer_span(&options.kept));
     unit->options.failed |= options.kept.failed || options.folders.failed;
@@ -264,7 +264,7 @@ int recipe_resolve_embedded(const clcache_request *request, const recipe_extras 
     /* A command line and a manifest are split by our rules, on every driver. */
     if (extras)
         out->spelling = SPELLING_PLAIN;
-    if (error == CL_OUT_OF_HOST_MEMORY || (!error && !recipe_seal(out)))
+    if (error == CL_OUT_OF_HOST_MEMORY || (!error && !recipe_compute_digest(out)))
         return fail(why, CL_OUT_OF_HOST_MEMORY, "out of memory while reading the sources");
     return error;
 }

@@ -125,7 +125,7 @@ int records_check_format(btree *from)
  * header. */
 static uint64_t read_front_header(span value, digest *checksum)
 {
-    reader in = {span_starts_with(value, STORE_SEAL_TAG) ? span_from(value, 4) : span_of(""), false};
+    reader in = {span_starts_with(value, STORE_FRONT_TAG) ? span_from(value, 4) : span_of(""), false};
     uint64_t size = take_u64(&in);
     *checksum = take_digest(&in);
     return size;
@@ -244,17 +244,17 @@ int records_read(btree *from, const item_head *head, buffer *value)
     return records_read_with(from, head, in_tree, value);
 }
 
-void store_seal_front(buffer *value, size_t size)
+void store_write_front_header(buffer *value, size_t size)
 {
     buffer header = {0};
-    buffer_add_text(&header, STORE_SEAL_TAG);
+    buffer_add_text(&header, STORE_FRONT_TAG);
     put_u64(&header, size);
     value->failed |= size > value->size;
     if (!value->failed)
-        put_digest(&header, digest_of(span_from((span){value->data, size}, STORE_SEAL_SIZE)));
+        put_digest(&header, digest_of(span_from((span){value->data, size}, STORE_FRONT_HEADER_SIZE)));
     value->failed |= header.failed;
     if (!value->failed)
-        memcpy(value->data, header.data, STORE_SEAL_SIZE);
+        memcpy(value->data, header.data, STORE_FRONT_HEADER_SIZE);
     buffer_free(&header);
 }
 
@@ -262,14 +262,14 @@ void store_seal_front(buffer *value, size_t size)
  * taken during writes, a key's pages can hold the sound front of another value. */
 int records_read_front(btree *from, const item_head *head, buffer *value)
 {
-    char header[STORE_SEAL_SIZE];
+    char header[STORE_FRONT_HEADER_SIZE];
     digest checksum = {{0}};
     bool has_header = !digest_equal(head->front_checksum, checksum) && head->size >= sizeof header &&
                       gather(from, head->key, in_tree, sizeof header, header) == 0;
     uint64_t size = has_header ? read_front_header((span){header, sizeof header}, &checksum) : 0;
-    if (size < STORE_SEAL_SIZE || size > head->size || !digest_equal(checksum, head->front_checksum))
+    if (size < STORE_FRONT_HEADER_SIZE || size > head->size || !digest_equal(checksum, head->front_checksum))
         return records_read(from, head, value);
-    return read_checked(from, head->key, in_tree, size, STORE_SEAL_SIZE, checksum, value);
+    return read_checked(from, head->key, in_tree, size, STORE_FRONT_HEADER_SIZE, checksum, value);
 }
 
 /* Takes the lowest free slot. Each free slot has a record, except that the last record also stands for all

@@ -40,11 +40,11 @@ bool store_has(store *self, digest key);
 /* A value whose end is seldom needed may start with a front header, which holds the size and the checksum of
  * the value's first part, its front. The front can then be read and checked alone.
  *
- * The caller leaves room for the header at the start of the value, and store_seal_front() fills it in. `size`
- * is the size of the front, including the header. */
-#define STORE_SEAL_TAG "PART"
-enum { STORE_SEAL_SIZE = 28 };
-void store_seal_front(buffer *value, size_t size);
+ * The caller leaves room for the header at the start of the value, and store_write_front_header() fills it
+ * in. `size` is the size of the front, including the header. */
+#define STORE_FRONT_TAG "PART"
+enum { STORE_FRONT_HEADER_SIZE = 28 };
+void store_write_front_header(buffer *value, size_t size);
 
 /* Like store_get(), but gives only the front of a value that has a front header. */
 bool store_get_front(store *self, digest key, buffer *value, reason *why);

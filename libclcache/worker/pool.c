@@ -97,13 +97,13 @@ static pool *create_locked(pool_settings settings)
     if (!self)
         return NULL;
     size_t cores = thread_count_cores();
-    if (settings.is_guest) {
+    if (settings.is_in_application) {
         settings.size = number_from(POOL_SIZE_VARIABLE);
         settings.seconds = number_from(POOL_SECONDS_VARIABLE);
     }
     if (settings.size == 0)
         settings.size =
-            settings.is_guest && cores > MOST_APPLICATION_WORKERS ? MOST_APPLICATION_WORKERS : cores;
+            settings.is_in_application && cores > MOST_APPLICATION_WORKERS ? MOST_APPLICATION_WORKERS : cores;
     settings.seconds = settings.seconds ? settings.seconds : POOL_DEFAULT_SECONDS;
     self->settings = settings;
     self->spare_threads = (long)settings.size - 1;
@@ -131,7 +131,7 @@ pool *pool_for_application(void)
     pthread_once(&handlers_once, install_handlers);
     take_lock();
     if (!application_pool)
-        application_pool = create_locked((pool_settings){.is_guest = true});
+        application_pool = create_locked((pool_settings){.is_in_application = true});
     pool *self = application_pool;
     drop_lock();
     return self;
@@ -192,11 +192,12 @@ static pool_worker *acquire_worker(pool *self, digest device)
     return worker;
 }
 
-call_status pool_call(pool *self, const target *device, message_kind kind, const buffer *body, compiled *out)
+call_status pool_call(pool *self, const device_info *device, message_kind kind, const buffer *body,
+                      compiled *out)
 {
     pool_worker *worker = body->failed ? NULL : acquire_worker(self, device->digest);
     call_settings settings = {{self->settings.is_background ? self->environment.items : environ,
-                               self->settings.is_guest, self->settings.is_background},
+                               self->settings.is_in_application, self->settings.is_background},
                               self->settings.seconds,
                               &self->is_cancelled};
     call_status status = !worker ? CALL_KILLED : CALL_CANCELLED;

@@ -18,7 +18,7 @@ typedef struct {
 
     /* This is set when the pool is in an application and not in the tool. Its workers are then not children
      * of the process, and a worker that stops using the processor is given up within seconds. */
-    bool is_guest;
+    bool is_in_application;
 
     /* The workers run at the lowest priority, and get the environment as it was when the pool was created. */
     bool is_background;
@@ -44,7 +44,8 @@ bool pool_is_cancelled(const pool *self);
 
 /* Waits until a worker is free, sends it a job, and waits for the result. For any status but CALL_ANSWERED,
  * `out` has an error, a note that names the cause, and as its log whatever the worker printed. */
-call_status pool_call(pool *self, const target *device, message_kind kind, const buffer *body, compiled *out);
+call_status pool_call(pool *self, const device_info *device, message_kind kind, const buffer *body,
+                      compiled *out);
 
 /* Calls `task` with each index below `count`, in order and on as many threads as keep the workers busy. A
  * task may itself call this. */

@@ -97,7 +97,7 @@ static bool until_ready(void *user, int socket, short events)
     }
 }
 
-static bool start(exchange *self, const target *device, const message_waiter *waiter)
+static bool start(exchange *self, const device_info *device, const message_waiter *waiter)
 {
     worker_process *process = self->process;
     struct stat status = {0};
@@ -141,7 +141,7 @@ static call_status explain_end(span body, compiled *out)
                 is_from_outside ? "was killed" : "crashed", strsignal(number));
 }
 
-static call_status call_once(exchange *self, const target *device, message_kind kind, span body,
+static call_status call_once(exchange *self, const device_info *device, message_kind kind, span body,
                              compiled *out)
 {
     worker_process *process = self->process;
@@ -167,7 +167,7 @@ static call_status call_once(exchange *self, const target *device, message_kind 
     return self->status;
 }
 
-call_status process_call(worker_process *self, const call_settings *settings, const target *device,
+call_status process_call(worker_process *self, const call_settings *settings, const device_info *device,
                          message_kind kind, span body, compiled *out)
 {
     if (!owns_socket(self))

@@ -26,7 +26,7 @@ typedef struct {
 
 /* Sends a job and waits for the result, as pool_call() describes. Starts the worker if it is not running, and
  * stops it unless the status is CALL_ANSWERED. */
-call_status process_call(worker_process *self, const call_settings *settings, const target *device,
+call_status process_call(worker_process *self, const call_settings *settings, const device_info *device,
                          message_kind kind, span body, compiled *out);
 
 /* The first tells the worker to end. The second waits briefly for that, and kills the compiler if it has not

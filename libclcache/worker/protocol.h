@@ -16,12 +16,12 @@
 
 typedef enum {
     /* These go to a worker, which answers each with a MESSAGE_RESULT. */
-    MESSAGE_CHECK,   /* compile a recipe, only for its log */
-    MESSAGE_COMPILE, /* compile a recipe and complete its binary, but compile no single kernels */
-    MESSAGE_FINISH,  /* complete a stored binary */
-    MESSAGE_KERNEL,  /* compile one launch size, given a binary from code_cut() */
-    MESSAGE_CHOOSE,  /* turn automatic launch sizes into local ones, sent back as the binary */
-    MESSAGE_NOTHING, /* do nothing; an answer shows that the worker can use the device */
+    MESSAGE_CHECK,              /* compile a recipe, only for its log */
+    MESSAGE_COMPILE,            /* compile a recipe and complete its binary, but compile no single kernels */
+    MESSAGE_COMPLETE,           /* complete a stored binary */
+    MESSAGE_KERNEL,             /* compile one launch size, given a binary from code_cut() */
+    MESSAGE_CHOOSE_LOCAL_SIZES, /* turn automatic launch sizes into local ones, sent back as the binary */
+    MESSAGE_PROBE,              /* do nothing; an answer shows that the worker can use the device */
 
     /* These come from a worker. */
     MESSAGE_HELLO,  /* the version, then the process ids of the supervisor and the compiler */
@@ -56,8 +56,8 @@ bool message_receive(int socket, message_kind *kind, buffer *body, const message
 void put_recipe_job(buffer *out, const recipe *from, bool with_uncached);
 bool take_recipe_job(span body, recipe *out);
 
-/* The body of MESSAGE_FINISH, MESSAGE_KERNEL and MESSAGE_CHOOSE. A part that a message does not need is
- * empty. */
+/* The body of MESSAGE_COMPLETE, MESSAGE_KERNEL and MESSAGE_CHOOSE_LOCAL_SIZES. A part that a message does not
+ * need is empty. */
 typedef struct {
     span options;
     span binary;

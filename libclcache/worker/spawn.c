@@ -130,7 +130,7 @@ static int above_streams(int descriptor)
     return moved;
 }
 
-int worker_spawn(const target *device, spawn_settings settings, pid_t *child, reason *why)
+int worker_spawn(const device_info *device, spawn_settings settings, pid_t *child, reason *why)
 {
     const char *library = device->library.path || !device->isa ? device->library.path : "";
     char identity[2 * sizeof(digest_hex)];

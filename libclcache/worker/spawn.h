@@ -2,7 +2,7 @@
 #ifndef WORKER_SPAWN_H
 #define WORKER_SPAWN_H
 
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 #include <sys/types.h>
 
@@ -19,6 +19,6 @@ bool worker_is_installed(reason *why);
 
 /* Starts a worker, and returns our end of its socket, or -1. *child gets its process id, or 0 if it is
  * hidden. */
-int worker_spawn(const target *device, spawn_settings settings, pid_t *child, reason *why);
+int worker_spawn(const device_info *device, spawn_settings settings, pid_t *child, reason *why);
 
 #endif

@@ -61,13 +61,13 @@ static void expect(const clcache_request *request, int error, clcache_outcome ou
 static void spoil(const clcache_request *request, bool keep_as_fallback)
 {
     recipe from;
-    target aim;
+    device_info aim;
     held_entry held = {0};
     buffer binary = {0};
     buffer value = {0};
     clcache *cache = cache_or_default(NULL);
     assert_int_equal(recipe_resolve(request, NULL, &from, NULL), 0);
-    assert_int_equal(target_identify(device, &aim), 0);
+    assert_int_equal(device_identify(device, &aim), 0);
     assert_true(cache_lookup(cache, entry_key(&from, &aim), &aim, NULL, &held, NULL));
     buffer_add_span(&binary, held.entry.binary);
     binary.data[8] ^= 1;
@@ -78,7 +78,7 @@ static void spoil(const clcache_request *request, bool keep_as_fallback)
     buffer_free(&value);
     buffer_free(&binary);
     buffer_free(&held.value);
-    target_free(&aim);
+    device_info_free(&aim);
     recipe_free(&from);
 }
 
@@ -98,7 +98,7 @@ static void an_unknown_format_is_never_complete(void **state)
 {
     (void)state;
     static const char from_the_future[80] = "poclbin\0device..\x63";
-    for (binary_state claimed = BINARY_UNFINISHED; claimed <= BINARY_MACHINE_CODE; claimed++) {
+    for (binary_state claimed = BINARY_PARTIAL; claimed <= BINARY_MACHINE_CODE; claimed++) {
         const entry stored = {claimed, .binary = {from_the_future, sizeof from_the_future}};
         reason why;
         assert_false(entry_meets(&stored, (need){.complete = true}, &why));

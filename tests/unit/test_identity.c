@@ -72,11 +72,11 @@ static const mock amd = {&functions, "Advanced Micro Devices, Inc.", "AMD APP", 
 static const mock nvidia = {&functions, "NVIDIA Corporation", "NVIDIA CUDA", CL_DEVICE_TYPE_GPU, 0};
 
 /* As if the driver were loaded in the present environment. */
-static target identify(const mock *device)
+static device_info identify(const mock *device)
 {
-    target out;
+    device_info out;
     variables_observe_start();
-    assert_int_equal(target_identify((cl_device_id)device, &out), 0);
+    assert_int_equal(device_identify((cl_device_id)device, &out), 0);
     return out;
 }
 
@@ -120,17 +120,17 @@ static void each_variable_has_its_effect(void **state)
         {&nvidia, "NVCL_USE_SUST_B", "1", KEYED},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        target before = identify(cases[i].device);
+        device_info before = identify(cases[i].device);
         assert_int_equal(setenv(cases[i].name, cases[i].value, 1), 0);
-        target after = identify(cases[i].device);
+        device_info after = identify(cases[i].device);
         assert_int_equal(unsetenv(cases[i].name), 0);
         int effect = after.doubt.text[0]                         ? BYPASS
                      : digest_equal(before.digest, after.digest) ? HARMLESS
                                                                  : KEYED;
         if (before.doubt.text[0] || effect != cases[i].effect)
             fail_msg("%s=%s has the effect %d", cases[i].name, cases[i].value, effect);
-        target_free(&before);
-        target_free(&after);
+        device_info_free(&before);
+        device_info_free(&after);
     }
 }
 
@@ -139,25 +139,25 @@ static void a_generation_is_checked_and_not_keyed(void **state)
     (void)state;
     mock newer = intel_gpu;
     newer.ip_version++;
-    target first = identify(&intel_gpu);
-    target second = identify(&newer);
+    device_info first = identify(&intel_gpu);
+    device_info second = identify(&newer);
     reason why;
     assert_true(digest_equal(first.digest, second.digest));
     assert_true(identity_passes_checks(buffer_span(&first.stored), &first, NULL));
     assert_false(identity_passes_checks(buffer_span(&first.stored), &second, &why));
     assert_string_equal(why.text, "the entry was made with another IP version");
     assert_true(identity_passes_checks(buffer_span(&first.identity), &second, NULL));
-    target_free(&first);
-    target_free(&second);
+    device_info_free(&first);
+    device_info_free(&second);
 }
 
 static void stored_properties_hold_no_value(void **state)
 {
     (void)state;
     assert_int_equal(setenv("POCL_ANYTHING", "a\tsecret", 1), 0);
-    target device = identify(&pocl);
+    device_info device = identify(&pocl);
     assert_int_equal(unsetenv("POCL_ANYTHING"), 0);
-    target other = identify(&pocl);
+    device_info other = identify(&pocl);
     buffer once = {0};
     buffer twice = {0};
     identity_scrub(buffer_span(&device.identity), &once);
@@ -171,20 +171,20 @@ static void stored_properties_hold_no_value(void **state)
     }
     buffer_free(&once);
     buffer_free(&twice);
-    target_free(&device);
-    target_free(&other);
+    device_info_free(&device);
+    device_info_free(&other);
 }
 
 static void a_change_during_a_build_is_noticed(void **state)
 {
     (void)state;
-    target device = identify(&amd);
-    assert_true(target_still_describes(device.id, device.digest, NULL));
+    device_info device = identify(&amd);
+    assert_true(device_identity_holds(device.id, device.digest, NULL));
     assert_int_equal(setenv("AMD_OCL_BUILD_OPTIONS", "-DA", 1), 0);
-    assert_false(target_still_describes(device.id, device.digest, NULL));
+    assert_false(device_identity_holds(device.id, device.digest, NULL));
     assert_int_equal(unsetenv("AMD_OCL_BUILD_OPTIONS"), 0);
-    assert_false(target_still_describes(device.id, device.digest, NULL));
-    target_free(&device);
+    assert_false(device_identity_holds(device.id, device.digest, NULL));
+    device_info_free(&device);
 }
 
 int main(void)

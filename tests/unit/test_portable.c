@@ -71,15 +71,15 @@ static const cl_icd_dispatch functions = {.clGetPlatformInfo = ask_platform, .cl
 /* As portable_lookup() does, with an entry in place of a store. */
 static bool serves(const char *set, const mock *device, const digest_list *refused)
 {
-    target absent;
-    target present;
+    device_info absent;
+    device_info present;
     recipe from;
     held_entry held = {0};
     compiled made = {.state = BINARY_MACHINE_CODE};
     const clcache_request request = {&(clcache_input){.data = "kernel void f() {}"}, .num_inputs = 1};
     assert_int_equal(recipe_resolve(&request, NULL, &from, NULL), 0);
-    assert_int_equal(isa_target(isa_find(span_of(set)), NULL, &absent), 0);
-    assert_int_equal(target_identify((cl_device_id)device, &present), 0);
+    assert_int_equal(isa_device_info(isa_find(span_of(set)), NULL, &absent), 0);
+    assert_int_equal(device_identify((cl_device_id)device, &present), 0);
     buffer_add_text(&made.binary, "machine code");
     buffer_add_text(&made.fallback, "intermediate code");
     buffer_add_text(&made.properties, "macro cl_khr_fp16\tundefined\n");
@@ -94,8 +94,8 @@ static bool serves(const char *set, const mock *device, const digest_list *refus
     buffer_free(&held.value);
     compiled_free(&made);
     recipe_free(&from);
-    target_free(&absent);
-    target_free(&present);
+    device_info_free(&absent);
+    device_info_free(&present);
     return found;
 }
 

@@ -33,7 +33,7 @@ static void keys_are_fixed(void **state)
 {
     (void)state;
     recipe from = resolve("#include \"n.h\"\nkernel void f() {}\n", "-D A=1");
-    target device = {.digest = digest_of(span_of("device\texample\n"))};
+    device_info device = {.digest = digest_of(span_of("device\texample\n"))};
     assert_string_equal(digest_to_hex(from.digest).text, "cfdfdce4cf9ee8879c4bc1f44aa99e70");
     assert_string_equal(digest_to_hex(entry_key(&from, &device)).text, "03e67259689db76612a67910c159b8a4");
     recipe_free(&from);

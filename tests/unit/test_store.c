@@ -185,7 +185,7 @@ static buffer value_with_front(uint32_t number)
 {
     buffer value = {0};
     buffer_add_span(&value, numbered_value(number, 100 * KB));
-    store_seal_front(&value, 50 * KB);
+    store_write_front_header(&value, 50 * KB);
     return value;
 }
 

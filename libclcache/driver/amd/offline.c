@@ -23,13 +23,13 @@ static const isa sets[] = {
     SET("gfx900", "Radeon RX Vega"),        {0},
 };
 
-static bool is(const target *device, const isa *set)
+static bool is(const device_info *device, const isa *set)
 {
     return span_is(buffer_span(&device->name), set->name);
 }
 
 /* A real device has a name such as "gfx90a:sramecc+:xnack-". */
-static bool runs(const target *device, const isa *set)
+static bool runs(const device_info *device, const isa *set)
 {
     span rest = buffer_span(&device->name);
     span chip;

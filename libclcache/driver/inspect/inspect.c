@@ -21,7 +21,7 @@ void inspect_binary(span binary, kernel_report_list *kernels)
         kernels->count = 0;
 }
 
-static void add_driver_figures(cl_kernel kernel, const target *device, kernel_report *out)
+static void add_driver_figures(cl_kernel kernel, const device_info *device, kernel_report *out)
 {
     size_t group = 0;
     size_t required[3] = {0};
@@ -44,7 +44,8 @@ static void add_driver_figures(cl_kernel kernel, const target *device, kernel_re
         out->figures[FIGURE_PRIVATE_BYTES] = (int64_t) private;
 }
 
-void inspect_program(cl_program program, const target *device, kernel_report_list *kernels, buffer *names)
+void inspect_program(cl_program program, const device_info *device, kernel_report_list *kernels,
+                     buffer *names)
 {
     table places = {0};
     for (size_t i = 0; i < kernels->count; i++)

@@ -5,7 +5,7 @@
 #define DRIVER_INSPECT_INSPECT_H
 
 #include "base/list.h"
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 typedef enum {
     FIGURE_REGISTERS,
@@ -48,7 +48,8 @@ void inspect_binary(span binary, kernel_report_list *kernels);
 
 /* Asks the driver for the figures that the binary did not give. Kernels that the list lacks are added to it,
  * and their names point into `names`. */
-void inspect_program(cl_program program, const target *device, kernel_report_list *kernels, buffer *names);
+void inspect_program(cl_program program, const device_info *device, kernel_report_list *kernels,
+                     buffer *names);
 
 /* Appends a kernel of which nothing is known yet. Returns NULL if memory ran out. */
 kernel_report *kernel_report_add(kernel_report_list *kernels, span name);

@@ -24,7 +24,7 @@ bool intel_may_be_for_debugging(const char *variable)
            !span_is((span){variable, size}, INTEL_PRODUCT);
 }
 
-void intel_examine_debugging(target *device)
+void intel_examine_debugging(device_info *device)
 {
     const char *reads = getenv(INTEL_DEBUGGING);
     if (!reads || !*reads)

@@ -2,7 +2,7 @@
 #ifndef DRIVER_INTEL_DEBUGGING_H
 #define DRIVER_INTEL_DEBUGGING_H
 
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 #define INTEL_DEBUGGING "NEOReadDebugKeys"
 #define INTEL_PRODUCT "ProductFamilyOverride"
@@ -16,6 +16,6 @@ extern const driver_setting intel_simulation[];
 bool intel_may_be_for_debugging(const char *variable);
 
 /* Sets the device's doubt if the driver reads debugging variables that do more than simulate a GPU. */
-void intel_examine_debugging(target *device);
+void intel_examine_debugging(device_info *device);
 
 #endif

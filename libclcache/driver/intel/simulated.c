@@ -34,7 +34,7 @@ static const isa sets[] = {
     {0},
 };
 
-static bool is(const target *device, const isa *set)
+static bool is(const device_info *device, const isa *set)
 {
     enum { RELEASE_SHIFT = 14 };
     cl_uint version = 0;
@@ -74,7 +74,7 @@ static void simulate(const isa *set, variable_setter *put)
 
 /* If the machine code does not suit the GPU, the driver silently compiles the binary's SPIR-V instead. With
  * the header of that section erased, it refuses the binary, and the caller sees a miss. */
-static bool fit_binary(const target *device, span binary, bool is_object, buffer *out)
+static bool fit_binary(const device_info *device, span binary, bool is_object, buffer *out)
 {
     (void)device;
     Elf64_Ehdr head;

@@ -26,7 +26,7 @@ static const isa sets[] = {
 };
 
 /* Returns the device's compute capability, or 0 when the device does not report one. */
-static unsigned capability_of(const target *device)
+static unsigned capability_of(const device_info *device)
 {
     unsigned number = 0;
     span text = isa_device_property(device, "checked: compute capability");
@@ -35,14 +35,14 @@ static unsigned capability_of(const target *device)
     return number;
 }
 
-static bool is(const target *device, const isa *set)
+static bool is(const device_info *device, const isa *set)
 {
     return capability_of(device) == set->number;
 }
 
 /* A cubin also runs on later GPUs with the same major number. From 9.0 on, though, it may hold instructions
  * that only its own GPU has. */
-static bool runs(const target *device, const isa *set)
+static bool runs(const device_info *device, const isa *set)
 {
     unsigned own = capability_of(device);
     return own == set->number || (own < 90 && own / 10 == set->number / 10 && own > set->number);
@@ -54,7 +54,7 @@ static cl_platform_id open_platform(const isa *set, reason *why)
 }
 
 static const driver compiler_driver = {
-    .source_alias = "<kernel>", .keeps_argument_info = true, .finish = nvidia_platform_complete};
+    .source_alias = "<kernel>", .keeps_argument_info = true, .complete = nvidia_platform_complete};
 
 const isa_family nvidia_family = {
     "NVIDIA",

@@ -204,5 +204,5 @@ const driver nvidia_driver = {
     .why_compiles = why_compiles,
     /* Driver 580 corrupts its heap when it counts kernels of which one has a name of 300 characters. */
     .next_kernel = ptx_next_kernel,
-    .finish = complete_binary,
+    .complete = complete_binary,
 };

@@ -79,14 +79,14 @@ static unsigned host_features(void)
 }
 
 /* Returns the text that PoCL hashes to tell its devices apart, such as "cpu-x86_64-pc-linux-gnu-haswell". */
-static span hashed_text(const target *device)
+static span hashed_text(const device_info *device)
 {
     span version = isa_device_property(device, "device version");
     const char *mark = memmem(version.data, version.size, HASH_MARK, strlen(HASH_MARK));
     return mark ? span_from(version, (size_t)(mark - version.data) + strlen(HASH_MARK)) : span_of("");
 }
 
-static bool is(const target *device, const isa *set)
+static bool is(const device_info *device, const isa *set)
 {
     span text = hashed_text(device);
     for (const char *const *cpu = set->aliases; *cpu; cpu++) {
@@ -99,7 +99,7 @@ static bool is(const target *device, const isa *set)
 }
 
 /* If the application has chosen a baseline with the variable, it gets no code for a higher one. */
-static bool runs(const target *device, const isa *set)
+static bool runs(const device_info *device, const isa *set)
 {
     const isa *named = isa_find(isa_device_property(device, "variable " VARIABLE));
     unsigned features = host_features() & (named && named->family == &pocl_family ? named->number : ~0U);
@@ -108,7 +108,7 @@ static bool runs(const target *device, const isa *set)
 
 /* Seals the binary, so that PoCL cannot add code for this host's CPU to it, and gives it this device's hash,
  * without which PoCL would refuse it. */
-static bool fit_binary(const target *device, span binary, bool is_object, buffer *out)
+static bool fit_binary(const device_info *device, span binary, bool is_object, buffer *out)
 {
     enum { HASH_AT = 8 };
     pocl_archive archive;

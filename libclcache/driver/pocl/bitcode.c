@@ -25,7 +25,7 @@ typedef struct {
     FUNCTIONS(FIELD)
 } llvm;
 
-static bool find_llvm(const target *device, llvm *out)
+static bool find_llvm(const device_info *device, llvm *out)
 {
     bool found = true;
 #define LOOK_UP(result, name, ...) \
@@ -50,7 +50,7 @@ static size_t delete_unused(const llvm *api, void *module, bool (*keep)(const vo
     return deleted;
 }
 
-bool bitcode_prune(const target *device, span module, bool (*keep)(const void *user, span name),
+bool bitcode_prune(const device_info *device, span module, bool (*keep)(const void *user, span name),
                    const void *user, buffer *out)
 {
     llvm api;

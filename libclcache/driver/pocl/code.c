@@ -15,7 +15,7 @@ static void list_kernel(const pocl_kernel *kernel, code_kernel_list *kernels, bu
         span specialization = pocl_specialization_of(file);
         launch_size held = pocl_launch_size_of(kernel->name, specialization);
         bool is_size_independent = span_is(specialization, POCL_SIZE_INDEPENDENT);
-        listed.has_generic |= is_size_independent;
+        listed.has_size_independent_code |= is_size_independent;
         listed.num_launch_sizes += held.size[0] > 0;
         if (launch_sizes && (held.size[0] > 0 || is_size_independent))
             launch_sizes_add(launch_sizes, held);

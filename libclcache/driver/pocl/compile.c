@@ -20,7 +20,7 @@
 static bool is_format_unknown;
 
 /* Appends a name as pocl_hash_clipped_name() shortens it. */
-static void add_clipped(const target *device, const char *name, size_t limit, buffer *out)
+static void add_clipped(const device_info *device, const char *name, size_t limit, buffer *out)
 {
     void (*start)(void *state);
     void (*add)(void *state, const char *data, size_t size);
@@ -42,7 +42,7 @@ static void add_clipped(const target *device, const char *name, size_t limit, bu
 }
 
 typedef struct {
-    const target *device;
+    const device_info *device;
     buffer names; /* each ended by a NUL */
 } stub_request;
 
@@ -95,7 +95,7 @@ static void add_stubs_below(void *user, const char *path, const char *name)
 
 /* The program's folder is two levels down in the cache, under a hash that we cannot compute. Every folder
  * there gets stubs, which is safe because the cache is emptied after each job. */
-void pocl_before_query(const target *device, cl_program program)
+void pocl_before_query(const device_info *device, cl_program program)
 {
     stub_request work = {.device = device};
     buffer top = {0};
@@ -119,7 +119,7 @@ static bool is_needed(const void *kernels, span name)
 
 /* Bitcode keeps each function that is not static, whether it is used or not, and PoCL parses all of it for
  * each kernel that it compiles. With hashcat's headers that takes 0.4 s. `pruned` holds the new bitcode. */
-static void prune_bitcode(const target *device, pocl_archive *archive, buffer *pruned)
+static void prune_bitcode(const device_info *device, pocl_archive *archive, buffer *pruned)
 {
     enum { WORTH_PRUNING = 64 << 10 };
     pocl_file *bitcode = pocl_archive_bitcode(archive);
@@ -163,7 +163,7 @@ completion_result pocl_complete(completion_job *job)
 /* Tells PoCL which specialization to compile. PoCL 3.1 keeps a copy of the first value of the variable that
  * it reads, so setenv() would have no effect, and that copy is overwritten instead. To make room, a worker
  * starts with a row of commas in the variable, which PoCL takes for an empty list. */
-static void name_specialization(const target *device, const char *specialization)
+static void name_specialization(const device_info *device, const char *specialization)
 {
     char *(*option)(const char *name, const char *otherwise);
     *(void **)&option = driver_library_symbol(device, "pocl_get_string_option");

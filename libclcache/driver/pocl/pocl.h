@@ -40,7 +40,7 @@ int pocl_check_cache_folder(const char *path);
 
 #define POCL_SPECIALIZATION_VARIABLE "POCL_BINARY_SPECIALIZE_WG"
 
-void pocl_before_query(const target *device, cl_program program);
+void pocl_before_query(const device_info *device, cl_program program);
 completion_result pocl_complete(completion_job *job);
 bool pocl_compile_kernel(completion_job *job, launch_size wanted);
 void pocl_after_job(void);

@@ -65,7 +65,7 @@ typedef struct {
     const char *digest;
 } wanted_device;
 
-static bool is_wanted(const target *device, wanted_device wanted)
+static bool is_wanted(const device_info *device, wanted_device wanted)
 {
     const isa *set = wanted.set;
     if (set && (isa_family_of(device) != set->family || !set->family->is(device, set)))
@@ -82,11 +82,11 @@ static bool open_on_platform(worker_device *self, cl_platform_id platform, wante
     cl_device_id ids[MOST_DEVICES];
     direct_calls_to(platform);
     for (size_t i = 0, count = list_devices(platform, properties, ids); i < count; i++) {
-        if (!target_identify(ids[i], &self->target) && is_wanted(&self->target, wanted)) {
+        if (!device_identify(ids[i], &self->device_info) && is_wanted(&self->device_info, wanted)) {
             self->context = below.clCreateContext(properties, 1, &ids[i], NULL, NULL, error);
             return true;
         }
-        target_free(&self->target);
+        device_info_free(&self->device_info);
     }
     return false;
 }
@@ -164,10 +164,10 @@ static bool open_absent(worker_device *self, const char *library, wanted_device 
     if (!is_open)
         return because(why, "cannot compile for %s: %s; that needs %s", wanted.set->name, why->text,
                        family->package);
-    self->target.isa = wanted.set;
-    self->target.driver = family->driver;
-    return !self->target.doubt.text[0] ||
-           because(why, "cannot compile for %s: %s", wanted.set->name, self->target.doubt.text);
+    self->device_info.isa = wanted.set;
+    self->device_info.driver = family->driver;
+    return !self->device_info.doubt.text[0] ||
+           because(why, "cannot compile for %s: %s", wanted.set->name, self->device_info.doubt.text);
 }
 
 bool worker_device_open(worker_device *self, const char *library, const char *wanted, const char *folder,

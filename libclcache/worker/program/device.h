@@ -3,10 +3,10 @@
 #ifndef WORKER_PROGRAM_DEVICE_H
 #define WORKER_PROGRAM_DEVICE_H
 
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 typedef struct {
-    target target;
+    device_info device_info;
     cl_context context;
 } worker_device;
 

@@ -36,7 +36,7 @@ static void find_objects(const worker *self, const recipe *from, cl_program_list
     EACH (unit, from->units) {
         recipe alone = {RECIPE_COMPILE, .units = {.items = unit, .count = 1}};
         cl_program *found = PUSH(*objects);
-        bool is_sealed = recipe_seal(&alone);
+        bool is_sealed = recipe_compute_digest(&alone);
         for (size_t i = 0; found && is_sealed && i < KEPT_OBJECTS; i++)
             if (digest_equal(self->objects[i].recipe, alone.digest))
                 *found = self->objects[i].program;
@@ -46,10 +46,10 @@ static void find_objects(const worker *self, const recipe *from, cl_program_list
 static completion_result complete_binary(const worker *self, cl_program program, const char *options,
                                          compiled *out)
 {
-    const target *device = &self->device.target;
+    const device_info *device = &self->device.device_info;
     completion_job job = {self->device.context, device, program, options, .binary = out->binary};
-    completion_result result = device->driver->finish(&job);
-    out->state = result == COMPLETION_MACHINE_CODE ? BINARY_MACHINE_CODE : BINARY_PLAIN;
+    completion_result result = device->driver->complete(&job);
+    out->state = result == COMPLETION_MACHINE_CODE ? BINARY_MACHINE_CODE : BINARY_DRIVERS_OWN;
     out->error = result == COMPLETION_FAILED || result == COMPLETION_RETRY ? CL_OUT_OF_RESOURCES : 0;
     out->binary = job.binary;
     out->fallback = job.fallback;
@@ -63,7 +63,7 @@ static cl_program make_program(const worker *self, const recipe *from, compiled 
     cl_program_list objects = {0};
     if (from->kind == RECIPE_LINK)
         find_objects(self, from, &objects);
-    cl_program program = compiled_make(out, self->device.context, &self->device.target, from,
+    cl_program program = compiled_make(out, self->device.context, &self->device.device_info, from,
                                        objects.failed ? NULL : objects.items);
     LIST_FREE(objects);
     return program;
@@ -72,7 +72,7 @@ static cl_program make_program(const worker *self, const recipe *from, compiled 
 /* Compiles a recipe and completes its binary. Returns true when that must be done a second time. */
 static bool make_binary(worker *self, const recipe *from, compiled *out)
 {
-    const target *device = &self->device.target;
+    const device_info *device = &self->device.device_info;
     cl_program program = shortcut_compile(&self->device, from, out) ? NULL : make_program(self, from, out);
     if (!program)
         return false;
@@ -83,7 +83,7 @@ static bool make_binary(worker *self, const recipe *from, compiled *out)
         device->driver->before_query(device, program);
     if (!compiled_query(out, self->device.context, device, from, program))
         out->error = CL_INVALID_BINARY;
-    else if (out->state == BINARY_UNFINISHED)
+    else if (out->state == BINARY_PARTIAL)
         again = complete_binary(self, program, program_load_options(from), out) == COMPLETION_RETRY;
     clReleaseProgram(program);
     return again;
@@ -91,8 +91,8 @@ static bool make_binary(worker *self, const recipe *from, compiled *out)
 
 static void after_job(const worker *self)
 {
-    if (self->device.target.driver->after_job)
-        self->device.target.driver->after_job();
+    if (self->device.device_info.driver->after_job)
+        self->device.device_info.driver->after_job();
 }
 
 static void do_recipe_job(worker *self, message_kind kind, span body, compiled *out)
@@ -116,8 +116,8 @@ static void do_recipe_job(worker *self, message_kind kind, span body, compiled *
 static void complete_stored_binary(const worker *self, span binary, const char *options, compiled *out)
 {
     cl_program program;
-    out->error =
-        program_load(device_alone(self->device.context, &self->device.target), &binary, options, &program);
+    out->error = program_load(device_alone(self->device.context, &self->device.device_info), &binary, options,
+                              &program);
     if (out->error) {
         reason_set(&out->note, "the driver refused the stored binary: %s", clcache_strerror(out->error));
         return;
@@ -129,7 +129,7 @@ static void complete_stored_binary(const worker *self, span binary, const char *
 
 static void compile_one_kernel(const worker *self, binary_job asked, const char *options, compiled *out)
 {
-    const target *device = &self->device.target;
+    const device_info *device = &self->device.device_info;
     completion_job job = {self->device.context, device, .options = options};
     launch_size wanted;
     buffer_add_span(&job.binary, asked.binary);
@@ -140,7 +140,7 @@ static void compile_one_kernel(const worker *self, binary_job asked, const char 
 
 static void choose_local_sizes(const worker *self, span automatic, compiled *out)
 {
-    const target *device = &self->device.target;
+    const device_info *device = &self->device.device_info;
     for (launch_size each; !out->error && launch_sizes_next(&automatic, &each);) {
         if (!device->driver->choose_local_size(self->device.context, device->id, each.size))
             out->error = fail(&out->note, CL_INVALID_WORK_GROUP_SIZE,
@@ -158,7 +158,7 @@ static void do_binary_job(const worker *self, message_kind kind, span body, comp
         return;
     buffer options = {0};
     buffer_add_span(&options, asked.options);
-    if (kind == MESSAGE_FINISH)
+    if (kind == MESSAGE_COMPLETE)
         complete_stored_binary(self, asked.binary, buffer_text(&options), out);
     else if (kind == MESSAGE_KERNEL)
         compile_one_kernel(self, asked, buffer_text(&options), out);
@@ -179,7 +179,7 @@ static bool serve_one(worker *self, int socket, buffer *start)
     if (open) {
         if (kind == MESSAGE_CHECK || kind == MESSAGE_COMPILE)
             do_recipe_job(self, kind, buffer_span(&message), &result);
-        else if (kind != MESSAGE_NOTHING)
+        else if (kind != MESSAGE_PROBE)
             do_binary_job(self, kind, buffer_span(&message), &result);
         result.start = *start;
         *start = (buffer){0};
@@ -202,8 +202,8 @@ void jobs_serve(int socket, const char *library, const char *device_digest, cons
         message_send(socket, MESSAGE_UNFIT, span_of(why.text), NULL);
         return;
     }
-    if (self.device.target.driver->save_start)
-        self.device.target.driver->save_start(&start);
+    if (self.device.device_info.driver->save_start)
+        self.device.device_info.driver->save_start(&start);
     /* What a job printed matters only if the process ends during that job. */
     while (serve_one(&self, socket, &start) && ftruncate(STDOUT_FILENO, 0) == 0)
         continue;

@@ -29,7 +29,7 @@ static const char test_source[] =
 static bool compile_offline(const worker_device *present, cl_platform_id platform, const recipe *from,
                             compiled *out)
 {
-    target offline = present->target;
+    device_info offline = present->device_info;
     cl_device_id id = NULL;
     cl_icd_dispatch of_driver = below;
     direct_calls_to(platform);
@@ -40,7 +40,7 @@ static bool compile_offline(const worker_device *present, cl_platform_id platfor
     cl_program program = compiled_make(out, context, &offline, from, NULL);
     bool done = program && !out->uncertain.text[0] && compiled_query(out, context, &offline, from, program);
     completion_job job = {context, &offline, program, program_load_options(from), .binary = out->binary};
-    done = done && offline.driver->finish(&job) == COMPLETION_MACHINE_CODE;
+    done = done && offline.driver->complete(&job) == COMPLETION_MACHINE_CODE;
     out->binary = job.binary;
     out->fallback = job.fallback;
     out->state = BINARY_MACHINE_CODE;
@@ -49,11 +49,11 @@ static bool compile_offline(const worker_device *present, cl_platform_id platfor
     below = of_driver;
 
     span binary = buffer_span(&out->binary);
-    done = done &&
-           !program_load(device_alone(present->context, &present->target), &binary, job.options, &program);
+    done = done && !program_load(device_alone(present->context, &present->device_info), &binary, job.options,
+                                 &program);
     if (done) {
         buffer_free(&out->answers);
-        answers_collect(program, &present->target, buffer_span(&out->fallback), &out->answers);
+        answers_collect(program, &present->device_info, buffer_span(&out->fallback), &out->answers);
         clReleaseProgram(program);
     }
     return done && !out->answers.failed;
@@ -75,8 +75,8 @@ static bool equals_driver(const worker_device *present, cl_platform_id platform)
     cl_program program = NULL;
     const clcache_request request = {&(clcache_input){.data = test_source}, .num_inputs = 1};
     bool equal = !recipe_resolve(&request, NULL, &from, NULL) &&
-                 (program = compiled_make(&theirs, present->context, &present->target, &from, NULL)) &&
-                 compiled_query(&theirs, present->context, &present->target, &from, program) &&
+                 (program = compiled_make(&theirs, present->context, &present->device_info, &from, NULL)) &&
+                 compiled_query(&theirs, present->context, &present->device_info, &from, program) &&
                  compile_offline(present, platform, &from, &ours) &&
                  span_equal(trimmed_ptx(&theirs.binary), trimmed_ptx(&ours.fallback)) &&
                  span_equal(buffer_span(&theirs.answers), buffer_span(&ours.answers));
@@ -92,13 +92,14 @@ static bool equals_driver(const worker_device *present, cl_platform_id platform)
  * the variable may affect the driver and not the offline compiler. */
 static cl_platform_id open_offline_compiler(const worker_device *present)
 {
-    const isa_family *family = isa_family_of(&present->target);
+    const isa_family *family = isa_family_of(&present->device_info);
     const char *choice = getenv(SWITCH);
-    if (!family || !family->open_platform || present->target.isa || (choice && strcmp(choice, "0") == 0) ||
-        span_contains(buffer_span(&present->target.identity), "\nvariable "))
+    if (!family || !family->open_platform || present->device_info.isa ||
+        (choice && strcmp(choice, "0") == 0) ||
+        span_contains(buffer_span(&present->device_info.identity), "\nvariable "))
         return NULL;
     const isa *set = family->sets;
-    while (set->name && !family->is(&present->target, set))
+    while (set->name && !family->is(&present->device_info, set))
         set++;
     cl_platform_id platform = set->name ? family->open_platform(set, NULL) : NULL;
     return platform && equals_driver(present, platform) ? platform : NULL;

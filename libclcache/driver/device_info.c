@@ -1,4 +1,4 @@
-#include "driver/target.h"
+#include "driver/device_info.h"
 
 #include <string.h>
 
@@ -41,7 +41,7 @@ bool device_takes_spirv(cl_device_id device)
     return taken;
 }
 
-void target_free(target *self)
+void device_info_free(device_info *self)
 {
     buffer_free(&self->name);
     buffer_free(&self->identity);

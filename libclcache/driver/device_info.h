@@ -2,8 +2,8 @@
  * gets. driver/identify.h fills this in for a present device, and driver/isa.h for a target.
  * - The identity is the list of properties that makes up the device's half of every key.
  * - A doubt is a reason to think that the identity misses something. With one, the cache is bypassed. */
-#ifndef DRIVER_TARGET_H
-#define DRIVER_TARGET_H
+#ifndef DRIVER_DEVICE_INFO_H
+#define DRIVER_DEVICE_INFO_H
 
 #include "base/digest.h"
 #include "driver/host.h"
@@ -11,7 +11,7 @@
 
 typedef struct isa isa;
 
-struct target {
+struct device_info {
     cl_device_id id;
     const isa *isa; /* the target that this describes; NULL for a present device */
     const vendor *vendor;
@@ -33,7 +33,7 @@ struct target {
 /* Sets the doubt from a printf format, unless there is one already. */
 #define device_doubt(self, ...) ((self)->doubt.text[0] ? (void)0 : reason_set(&(self)->doubt, __VA_ARGS__))
 
-void target_free(target *self);
+void device_info_free(device_info *self);
 
 bool device_takes_spirv(cl_device_id device);
 
