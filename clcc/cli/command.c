@@ -2,6 +2,7 @@
 
 #include "cache/cache.h"
 #include "cli/help.h"
+#include "recipe/options.h"
 
 #include <getopt.h>
 #include <setjmp.h>
@@ -61,6 +62,7 @@ static void read_options(const command *self, int argc, char **argv, const optio
         if (rows[i].prefix)
             num_letters += (size_t)snprintf(letters + num_letters, 4, "%c::", rows[i].prefix[1]);
     }
+    bool after_compiler_option = false;
     for (int found; (found = getopt_long(argc, argv, spec, names, NULL)) != -1;) {
         if (found == ':')
             exit(complain(EXIT_USAGE, "%s wants a value", argv[optind - 1]));
@@ -68,11 +70,18 @@ static void read_options(const command *self, int argc, char **argv, const optio
             char letter[] = {'-', (char)optopt, '\0'};
             refuse_option(self, optopt > 0 && optopt < FIRST_LONG_OPTION ? letter : argv[optind - 1]);
         }
-        for (size_t i = 0; i < count; i++)
-            if (found == rows[i].letter || found == FIRST_LONG_OPTION + (int)i)
+        for (size_t i = 0; i < count; i++) {
+            bool matches = found == rows[i].letter || found == FIRST_LONG_OPTION + (int)i;
+            if (matches && rows[i].in_order && after_compiler_option && options_can_hold(span_of(optarg))) {
+                APPEND(*rows[i].in_order, "-D");
+                APPEND(*rows[i].in_order, optarg);
+            } else if (matches) {
                 take_value(&rows[i], optarg);
-            else if (rows[i].prefix && found == rows[i].prefix[1])
+            } else if (rows[i].prefix && found == rows[i].prefix[1]) {
                 take_prefixed(self, &rows[i], argv[optind - 1]);
+                after_compiler_option = true;
+            }
+        }
     }
 }
 

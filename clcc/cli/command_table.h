@@ -21,6 +21,10 @@ typedef struct {
     /* An option that is passed on to the compiler as one word has no name or letter. It has the start of that
      * word here, such as "-cl-". If it has no `argument`, this is the whole word. */
     const char *prefix;
+
+    /* For -D. The order of options is part of a key, so a -D that follows such an option must stay behind it.
+     * It then goes to this list in place of `list`, as two words. */
+    string_list *in_order;
 } option;
 
 typedef struct command {

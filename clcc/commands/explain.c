@@ -17,6 +17,19 @@ typedef struct {
     size_t bypasses;
 } explainer;
 
+/* What to print after the label of a property that is not as it was. `now` or `then` may be NULL. */
+static const char *name_difference(span label, const char *now, const char *then)
+{
+    if (!then)
+        return "is new";
+    if (!now)
+        return span_starts_with(label, "header ") ? "is not included, or not on the search path" : "is gone";
+    if (!span_starts_with(label, "options") && !span_is(label, "link options"))
+        return "differs";
+    bool is_reordered = options_unordered_hash(span_of(now)) == options_unordered_hash(span_of(then));
+    return is_reordered ? "are the same, but in another order" : "differ";
+}
+
 static void print_nearest(json_t *entry_row)
 {
     json_t *found = json_object_get(entry_row, "differences");
@@ -28,7 +41,8 @@ static void print_nearest(json_t *entry_row)
         json_t *each = json_array_get(found, i);
         const char *now = json_text_at(each, "now");
         const char *then = json_text_at(each, "then");
-        printf("    %s %s\n", json_text_at(each, "label"), !then ? "is new" : !now ? "is gone" : "differs");
+        const char *label = json_text_at(each, "label");
+        printf("    %s %s\n", label, name_difference(span_of(label), now, then));
         if (then)
             printf("      then: %s\n", then);
         if (now)

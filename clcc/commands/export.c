@@ -103,14 +103,16 @@ static int write_bundle(selection *self, store *local, const char *path)
                         damage.text);
     bool chosen = self->only_named || self->devices.count > 0 || self->sources.count > 0;
     if (!self->failed && self->programs + (chosen ? 0 : self->others) == 0)
-        return complain(EXIT_FAILED, "%s has no %sentries; \"clcc list\" shows what it has",
-                        store_path(local), chosen ? "such " : "");
+        return complain(EXIT_FAILED, "%s has no %s", store_path(local),
+                        chosen ? "such entries; \"clcc list\" shows what it has" : "entries");
     if (self->failed || !store_export_finish(self->bundle, &self->why))
         return complain(EXIT_FAILED, "%s", self->why.text);
     struct stat file = {0};
     stat(path, &file);
-    printf("%s: programs %zu, settings %zu, %s\n", path, self->programs, self->others,
-           size_text((uint64_t)file.st_size).text);
+    printf("%s: %zu entr%s", path, self->programs, self->programs == 1 ? "y" : "ies");
+    if (self->others > 0)
+        printf(" and %zu setting%s", self->others, plural(self->others));
+    printf(" from %s, %s\n", store_path(local), size_text((uint64_t)file.st_size).text);
     return EXIT_DONE;
 }
 

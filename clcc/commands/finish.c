@@ -14,9 +14,11 @@ static int run(const command *self, int argc, char **argv)
     clcache *cache = command_open_cache();
     int status = completer_run(&work, cache);
     clcache_close(cache);
+    reason left = {""};
+    if (work.not_tried > 0)
+        reason_set(&left, ", left %zu whose device is absent", work.not_tried);
     if (!status && !work.quiet)
-        printf("completed %zu, failed %zu, for absent devices %zu\n", work.completed, work.failed,
-               work.not_tried);
+        printf("completed %zu, failed %zu%s\n", work.completed, work.failed, left.text);
     return status ? status : work.failed > 0 ? EXIT_FAILED : EXIT_DONE;
 }
 

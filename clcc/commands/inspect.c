@@ -122,8 +122,7 @@ static void visit_entry(void *user, const stored_entry *each)
     if (!is_chosen(self, each->entry.device, present))
         return;
     self->matches++;
-    span options = each->entry.options;
-    span variant = each->named ? each->named->variant : span_is(options, " ") ? span_of("") : options;
+    span variant = each->named ? each->named->variant : span_of("");
     kernel_table_add(&self->table, &each->entry, variant, present ? &present->device_info : NULL);
 }
 

@@ -142,7 +142,9 @@ static int explain_failure(const matmul *self, int error)
     const char *cause = report ? clcache_report_message(report) : "";
     return complain(EXIT_FAILED, "cannot multiply on %s: %s%s", name,
                     *cause ? cause : clcache_strerror(error),
-                    error == CLCACHE_NOT_CACHED ? "; \"clcc build kernels/\" stores it" : "");
+                    error == CLCACHE_NOT_CACHED
+                        ? "; give clcc's own kernels/, installed as share/clcache/kernels, to \"clcc build\""
+                        : "");
 }
 
 static int show(const matmul *self, bool json)

@@ -107,7 +107,10 @@ static void count_builds(const summary *seen)
     if (seen->bypasses > 0)
         print_notice("bypassed because %.*s%s", SPAN_ARGS(seen->first_bypass),
                      seen->bypasses > 1 ? "; CLCACHE_LOG=stderr gives each reason" : "");
-    if (seen->wanted > 0)
+    if (seen->wanted > 0 && seen->specialized == 0)
+        print_notice("%zu launch size%s ran size-independent code; \"clcc finish\" compiles faster code",
+                     seen->wanted, plural(seen->wanted));
+    else if (seen->wanted > 0)
         print_notice("%zu launch size%s ran size-independent code; the next start has faster code for %zu%s",
                      seen->wanted, plural(seen->wanted), seen->specialized,
                      seen->specialized < seen->wanted ? ", and \"clcc finish\" compiles the rest" : "");

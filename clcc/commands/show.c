@@ -26,7 +26,7 @@ static void print_entry(const stored_entry *each, span log)
     if (shown->note.size > 0)
         printf("  note: %.*s\n", SPAN_ARGS(shown->note));
     if (shown->launch_sizes.size > 0)
-        puts("  launch sizes:");
+        puts("  launch sizes (any: size-independent code; large: 65,535 work-items or more along x or y):");
     for (span rest = shown->launch_sizes, line; span_split(&rest, '\n', &line);)
         printf("    %.*s\n", SPAN_ARGS(line));
     puts("  in the key:");

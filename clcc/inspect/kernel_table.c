@@ -71,9 +71,10 @@ bool kernel_table_add(kernel_table *self, const entry *program, span variant, co
     if (has_kernels)
         SORT(kernels, by_name);
     EACH (kernel, kernels) {
-        json_t *row = must(json_pack("{s:o, s:o, s:o, s:o}", "file", json_text(program->name), "variant",
-                                     json_text(variant), "name", json_text(kernel->name), "device",
-                                     json_text(program->device)));
+        json_t *row =
+            must(json_pack("{s:o, s:o, s:o, s:o, s:o}", "file", json_text(program->name), "variant",
+                           json_text(variant), "options", json_text(span_trim(program->options, " ")), "name",
+                           json_text(kernel->name), "device", json_text(program->device)));
         for (size_t i = 0; i < NUM_FIGURES; i++)
             json_object_set_new(row, columns[i].key,
                                 kernel->figures[i] < 0 ? json_null() : json_integer(kernel->figures[i]));
@@ -88,7 +89,7 @@ bool kernel_table_add(kernel_table *self, const entry *program, span variant, co
 
 static bool share_heading(const json_t *a, const json_t *b)
 {
-    static const char *const keys[] = {"file", "variant", "device"};
+    static const char *const keys[] = {"file", "variant", "options", "device"};
     bool same = a && b;
     for (size_t i = 0; same && i < LENGTH(keys); i++)
         same = json_equal(json_object_get(a, keys[i]), json_object_get(b, keys[i]));
@@ -99,9 +100,9 @@ enum { COLUMN_WIDTH = 11, MAX_NAME_WIDTH = 48 };
 
 static void print_heading(const json_t *row, int name_width)
 {
-    const char *variant = json_text_at(row, "variant");
-    print_styled(stdout, BOLD, "%s%s%s%s on %s", json_text_at(row, "file"), *variant ? " [" : "", variant,
-                 *variant ? "]" : "", json_text_at(row, "device"));
+    const char *detail = json_text_at(row, *json_text_at(row, "variant") ? "variant" : "options");
+    print_styled(stdout, BOLD, "%s%s%s%s on %s", json_text_at(row, "file"), *detail ? " [" : "", detail,
+                 *detail ? "]" : "", json_text_at(row, "device"));
     printf("\n  %-*s", name_width, "Kernel");
     for (size_t i = 0; i < NUM_FIGURES; i++)
         printf("%*s", COLUMN_WIDTH, columns[i].title);

@@ -53,7 +53,8 @@ typedef struct {
     DEVICE_OPTION(&(self)->which),                                                                      \
     TARGET_OPTION(&(self)->targets),                                                                    \
     {NULL, 'I', "DIR", "search this folder for headers", .list = &(self)->extras.folders},              \
-    {NULL, 'D', "NAME[=VALUE]", "define a macro", .list = &(self)->extras.defines},                     \
+    {NULL, 'D', "NAME[=VALUE]", "define a macro", .list = &(self)->extras.defines,                      \
+     .in_order = &(self)->options},                                                                     \
     COMPILER_OPTION(self, "-cl-", "OPTION", "an option of the OpenCL compiler, such as -cl-std=CL2.0"), \
     COMPILER_OPTION(self, "-W", "WARNING", "a warning option of the compiler, such as -Werror"),        \
     COMPILER_OPTION(self, "-w", NULL, "suppress the compiler's warnings"),                              \

@@ -70,17 +70,18 @@ bool importer_offer(importer *self, const store_item *item)
 }
 
 /* Removes from the staging cache the entries that their driver refuses. Entries for a device that is not
- * present cannot be checked, and stay. */
-static void drop_refused(const char *folder)
+ * present cannot be checked, and stay. False when the check could not be started. */
+static bool drop_refused(const char *folder)
 {
+    enum { NOT_STARTED = 127 };
     pid_t child = child_start();
     if (child == 0) {
         int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
         if (sink >= 0 && dup2(sink, STDOUT_FILENO) >= 0 && dup2(sink, STDERR_FILENO) >= 0)
             execl("/proc/self/exe", "clcc", "verify", "--load", "--repair", "--cache", folder, (char *)NULL);
-        _exit(EXIT_FAILED);
+        _exit(NOT_STARTED);
     }
-    child_imitate(child_wait(child));
+    return child_imitate(child_wait(child)) != NOT_STARTED;
 }
 
 static bool accept_item(void *user, const store_item *item)
@@ -93,8 +94,11 @@ bool importer_finish(importer *self)
 {
     flush(self, &self->staged);
     if (self->staged.to && !self->failed) {
-        drop_refused(self->staging_folder.path.data);
-        bool read = store_each(self->staged.to, accept_item, self, &self->why);
+        bool read =
+            drop_refused(self->staging_folder.path.data)
+                ? store_each(self->staged.to, accept_item, self, &self->why)
+                : because(&self->why,
+                          "cannot start /proc/self/exe to check the entries that would replace local ones");
         self->failed |= !read;
     }
     flush(self, &self->accepted);

@@ -6,6 +6,7 @@
 
 #include "base/property.h"
 #include "driver/identity.h"
+#include "recipe/options.h"
 #include "storage/browse.h"
 
 enum { FILES, OPTIONS, DEVICE, PARTS, MIN_COMPARED = 4 };
@@ -48,6 +49,16 @@ static size_t part_of(span label)
     return span_contains(label, "options") || span_is(label, "definitions") ? OPTIONS : DEVICE;
 }
 
+uint64_t options_unordered_hash(span options)
+{
+    uint64_t sum = 0;
+    for (span word; options_next(&options, &word);) {
+        digest hash = digest_of(word);
+        sum += take_u64(&(reader){digest_span(&hash), false});
+    }
+    return sum;
+}
+
 /* Appends the names of the groups that these properties belong to, starting with those that agree in the most
  * parts. A group's name is a digest. */
 static void list_groups(span properties, digest_list *groups)
@@ -56,7 +67,11 @@ static void list_groups(span properties, digest_list *groups)
     buffer parts[PARTS] = {{0}};
     span_list sources = {0}; /* each source's name and its digest */
     for (span label, value; property_next(&properties, &label, &value);) {
-        put_span(&parts[part_of(label)], comparable_text(label, value));
+        /* The same options in another order are the likeliest cause of a miss, so they count as agreeing. */
+        if (part_of(label) == OPTIONS)
+            put_u64(&parts[OPTIONS], options_unordered_hash(value));
+        else
+            put_span(&parts[part_of(label)], comparable_text(label, value));
         if (is_source(label) && is_file(label)) {
             must(APPEND(sources, label));
             must(APPEND(sources, value));

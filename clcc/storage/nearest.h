@@ -23,6 +23,9 @@ typedef struct {
  * "differences"}, where each difference is {"label", "now", "then"}, with null for a side that lacks the
  * property. Returns NULL when no entry has a source with the same name or the same content. */
 json_t *nearest_find(nearest_index *self, span properties);
+/* A hash of build options that is the same for the same options in any order. */
+uint64_t options_unordered_hash(span options);
+
 void nearest_free(nearest_index *self);
 
 #endif

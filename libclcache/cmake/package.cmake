@@ -13,7 +13,11 @@ install(FILES ${CMAKE_CURRENT_LIST_DIR}/clcacheConfig.cmake ${CMAKE_CURRENT_LIST
     ${PROJECT_BINARY_DIR}/clcacheConfigVersion.cmake DESTINATION ${package_folder})
 install(DIRECTORY kernels DESTINATION ${CMAKE_INSTALL_DATADIR}/clcache)
 install(DIRECTORY docs/man/ TYPE MAN)
-install(DIRECTORY docs/ TYPE DOC PATTERN man EXCLUDE)
+# The manual keeps the tree's layout, so that its links work.
+install(FILES README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC PATTERN man EXCLUDE)
+install(DIRECTORY libclcache/include DESTINATION ${CMAKE_INSTALL_DOCDIR}/libclcache)
+install(FILES libclcache/driver/vendors.c DESTINATION ${CMAKE_INSTALL_DOCDIR}/libclcache/driver)
 
 if(top_level)
     set(CPACK_GENERATOR DEB)
@@ -23,6 +27,7 @@ if(top_level)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
     set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 | libcurl4t64") # The tool loads it only for a remote.
-    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd, ocl-icd-opencl-dev | opencl-dev")
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd, ocl-icd-opencl-dev | opencl-dev, liblmdb-dev, libxxhash-dev")
+    set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/check_package_tools.cmake)
     include(CPack)
 endif()

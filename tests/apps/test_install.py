@@ -78,6 +78,9 @@ def test_the_debian_package(quick, example):
     assert "liblmdb0" in quick.run("dpkg-deb", "--field", package, "Depends").stdout
     quick.run("dpkg-deb", "--extract", package, "root")
     prefix = quick.cwd / "root/usr"
+    pages = list(prefix.glob("share/doc/clcache/**/*.md"))
+    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
+    assert len(links) > 50 and [link for link in links if not link.exists()] == []
     run_main_job(quick, prefix / "bin/clcc", prefix / "share/clcache/kernels")
     build_with_cmake(quick, example, f"-DCMAKE_PREFIX_PATH={prefix}")
 

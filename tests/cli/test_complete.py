@@ -79,7 +79,7 @@ def test_strict_mode_and_every_report_agree_about_a_partial_entry(world):
     assert world.json("list")["entries"][0]["detail"] == words
 
     source.unlink()
-    assert world.clcc("finish").stdout.endswith("completed 1, failed 0, for absent devices 0\n")
+    assert world.clcc("finish").stdout.endswith("completed 1, failed 0\n")
     world.write("a.cl", TWO_KERNELS)
     assert world.statuses("a.cl", "--require-cached") == ["cached"] and "f=1,1,1" in shapes(world)
     assert Host(world, "run").started("build=a.cl", *ANY_LAUNCH, "load=a.bin", "launch=g,4,4", env=STRICT) == []
@@ -98,7 +98,7 @@ def test_export_completes_first_where_it_can(world):
     Host(world, "layer").run("build=a.cl")
     world.use("oclgrind")
     assert "1 partial entry cannot be completed here" in world.clcc("export", "a.bundle").stderr
-    assert "for absent devices 1" in world.clcc("finish").stdout
+    assert "left 1 whose device is absent" in world.clcc("finish").stdout
     world.use("pocl")
     world.clcc("export", "a.bundle")
     assert [entry["state"] for entry in world.json("list", "a.bundle")["entries"]] == ["complete"]

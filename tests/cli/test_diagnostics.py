@@ -84,6 +84,22 @@ def test_the_compilers_options_work_on_the_command_line(world):
         assert f"unknown option {word};" in world.clcc("build", "a.cl", word, status=2).stderr
 
 
+def test_a_definition_keeps_its_place_among_the_compilers_options(quick):
+    quick.write("a.cl", kernel("A + B"))
+    typed = "-DA=1 -cl-mad-enable -D B=2 -w"
+    quick.clcc("build", "a.cl", *typed.split())
+    assert outcome(quick.app("file", "a.cl", f"--options={typed}")) == ("hit", 3)
+
+
+def test_explain_prefers_the_same_options_in_another_order(quick):
+    quick.write("a.cl", kernel())
+    for options in ("-DA -DB", *(f"-DC{number}" for number in range(8))):
+        quick.clcc("build", "a.cl", *options.split())
+    explained = quick.clcc("explain", "a.cl", "-DB", "-DA").stdout
+    assert "options are the same, but in another order\n      then: -DA -DB" in explained
+    assert "options differ\n" in quick.clcc("explain", "a.cl", "-DA").stdout
+
+
 def test_many_failures_are_digested_and_counted(quick):
     for i in range(40):
         quick.write(f"k/{i}.cl", kernel(" + ".join(["absent", *(f"x{i}_{j}" for j in range(9))]), "#warning mind\n"))

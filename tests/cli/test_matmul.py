@@ -66,7 +66,7 @@ def test_a_cold_start_misses_and_the_next_hits(world):
 
 def test_a_strict_miss_says_how_to_warm_the_cache(world):
     done = world.clcc("matmul", "--size", "8", env=STRICT, status=1)
-    assert "clcc build kernels/" in done.stderr and done.stdout == ""
+    assert "share/clcache/kernels" in done.stderr and done.stdout == ""
 
 
 @pytest.mark.parametrize(

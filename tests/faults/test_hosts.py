@@ -75,7 +75,7 @@ def test_a_broken_worker_costs_only_time_and_only_once(world, host, script):
     broken.run("build=b.cl")
     assert [entry["state"] for entry in world.json("list")["entries"]] == ["complete"] * 2
     assert not script or (world.root / "installed/starts").read_text() == "started\n"
-    assert "settings 0" in world.clcc("export", "a.bundle").stdout, "the note of the failure stays here"
+    assert "2 entries from" in world.clcc("export", "a.bundle").stdout, "the note of the failure stays here"
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
