@@ -103,7 +103,7 @@ void *buffer_extend_to_fill(buffer *bytes, size_t size)
 
 void *buffer_add(buffer *bytes, const void *data, size_t size)
 {
-    void *room = buffer_extend(bytes, size);
+    void *room = buffer_extend_to_fill(bytes, size);
     if (room && size > 0)
         memcpy(room, data, size);
     return room;

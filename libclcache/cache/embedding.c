@@ -1,6 +1,7 @@
 #include "cache/embedding.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #define KEY_PREFIX "clcache source 1:"
 #define SOURCE_TAG "SRC1"
@@ -114,21 +115,27 @@ void embedding_write_source(const embedded_source *source, void (*add)(void *use
     buffer_free(&value);
 }
 
+static bool read_text(store *from, digest key, buffer *text)
+{
+    if (!store_get(from, key, text, NULL) || !span_starts_with(buffer_span(text), TEXT_TAG))
+        return false;
+    size_t size = text->size - strlen(TEXT_TAG);
+    memmove(text->data, text->data + strlen(TEXT_TAG), size);
+    buffer_truncate(text, size);
+    return true;
+}
+
 static bool read_source(store *from, span value, embedded_source *out)
 {
     reader in = {value, false};
-    buffer text = {0};
     bool sound = span_is(take_bytes(&in, 4), SOURCE_TAG);
     uint32_t count = take_u32(&in);
     for (uint32_t i = 0; sound && i < count; i++) {
         embedded_file *file = PUSH(out->files);
         span name = take_span(&in);
-        sound = file && store_get(from, take_digest(&in), &text, NULL) &&
-                span_starts_with(buffer_span(&text), TEXT_TAG) &&
-                buffer_add(&file->name, name.data, name.size) &&
-                buffer_add(&file->text, text.data + 4, text.size - 4);
+        sound = file && read_text(from, take_digest(&in), &file->text) &&
+                buffer_add(&file->name, name.data, name.size);
     }
-    buffer_free(&text);
     while (sound && in.rest.size > 0 && !in.overrun) {
         header_search_note note = {.from = take_u32(&in)};
         note.found = take_u32(&in);

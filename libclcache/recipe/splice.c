@@ -18,17 +18,16 @@ static block letters_and_digits(block c)
     return (block)(((c | 0x20) - 'a' < 26) | (c - '0' < 10));
 }
 
-/* Finds the first byte that can belong to what the scanner looks for: a directive, a comment, a literal, an
- * escape, or a name that starts or ends with an underscore. The last few bytes before `end` count as such
- * without a test. Reads the byte before `at`. */
+/* Finds the first byte that can start a directive, a comment, a literal, an escape, a trigraph or a special
+ * name. A piece of a special name that ## could use starts with an underscore, or has two in a row. The last
+ * few bytes before `end` count as notable without a test. Reads the byte before `at`. */
 static const char *find_notable(const char *at, const char *end)
 {
-    for (; (size_t)(end - at) > sizeof(block); at += sizeof(block)) {
+    for (; (size_t)(end - at) >= sizeof(block); at += sizeof(block)) {
         block c = block_at(at);
-        block inside_name = letters_and_digits(block_at(at - 1)) & letters_and_digits(block_at(at + 1));
-        block notable =
-            (block)((c == '#') | (c == '%') | (c == '/') | (c == '"') | (c == '\'') | (c == '\\')) |
-            ((block)(c == '_') & ~inside_name);
+        block notable = (block)((c == '#') | (c == '%') | (c == '/') | (c == '"') | (c == '\'') |
+                                (c == '\\') | (c == '?')) |
+                        ((block)(c == '_') & ~letters_and_digits(block_at(at - 1)));
         uint64_t halves[2];
         memcpy(halves, &notable, sizeof halves);
         if (halves[0] | halves[1])
@@ -37,26 +36,31 @@ static const char *find_notable(const char *at, const char *end)
     return at;
 }
 
-/* Notes that what is added next comes from this offset of the original. */
-static void add_seam(spliced_text *self, size_t original_offset)
+typedef struct {
+    span original;
+    const char *copied; /* all before this is in the output, or was left out */
+    spliced_text *out;
+} splicer;
+
+/* Copies the text up to `start`, and puts `replacement` in place of all from there to `end`. */
+static void replace(splicer *self, const char *start, const char *end, span replacement)
 {
-    seam added = {self->text.size, original_offset - self->text.size};
-    APPEND(self->seams, added);
+    buffer *text = &self->out->text;
+    buffer_add(text, self->copied, (size_t)(start - self->copied));
+    buffer_add_span(text, replacement);
+    self->copied = end;
+    seam added = {text->size, (size_t)(end - self->original.data) - text->size};
+    APPEND(self->out->seams, added);
 }
 
-/* Adds a part of the original that needs no splicing, less its whole lines that have no notable byte. */
-static void add_notable_lines(spliced_text *self, span original, const char *start, const char *end)
+/* Leaves out the whole lines after this line feed that have no notable byte, and returns where to go on. */
+static const char *skip_lines(splicer *self, const char *line_end)
 {
-    for (const char *at = start, *line_end; (line_end = memchr(at, '\n', (size_t)(end - at)));) {
-        at = find_notable(line_end + 1, end);
-        const char *last_line_end = memrchr(line_end, '\n', (size_t)(at - line_end));
-        if (last_line_end > line_end) {
-            buffer_add(&self->text, start, (size_t)(line_end + 1 - start));
-            start = last_line_end + 1;
-            add_seam(self, (size_t)(start - original.data));
-        }
-    }
-    buffer_add(&self->text, start, (size_t)(end - start));
+    const char *notable = find_notable(line_end + 1, self->original.data + self->original.size);
+    const char *last_line_end = memrchr(line_end, '\n', (size_t)(notable - line_end));
+    if (last_line_end > line_end)
+        replace(self, line_end + 1, last_line_end + 1, span_of(""));
+    return notable;
 }
 
 /* The character that a trigraph here stands for, or 0. */
@@ -68,24 +72,29 @@ static char trigraph_at(const char *at)
     return (char)(found ? to[found - from] : 0);
 }
 
+/* Translates a backslash or a question mark, and returns where to go on. */
+static const char *translate(splicer *self, const char *at)
+{
+    char replaced = trigraph_at(at);
+    const char *after = at + (replaced ? 3 : 1);
+    self->out->has_trigraph |= replaced != 0;
+    /* Clang also joins lines when spaces follow the backslash. */
+    const char *line_end = *at == '\\' || replaced == '\\' ? after + strspn(after, " \t\f\v") : "";
+    if (*line_end == '\n') {
+        replace(self, at, line_end + 1, span_of(""));
+        return line_end + 1;
+    }
+    if (replaced)
+        replace(self, at, after, (span){&replaced, 1});
+    return after;
+}
+
 void splice_text(span original, spliced_text *out)
 {
-    const char *copied = original.data;
-    for (const char *at = original.data; *(at += strcspn(at, "\\?"));) {
-        char replaced = trigraph_at(at);
-        const char *after = at + (replaced ? 3 : 1);
-        /* Clang also joins lines when spaces follow the backslash. */
-        const char *line_end = *at == '\\' || replaced == '\\' ? after + strspn(after, " \t\f\v") : "";
-        out->has_trigraph |= replaced != 0;
-        if (replaced || *line_end == '\n') {
-            add_notable_lines(out, original, copied, at);
-            buffer_add(&out->text, &replaced, *line_end != '\n');
-            copied = after = *line_end == '\n' ? line_end + 1 : after;
-            add_seam(out, (size_t)(copied - original.data));
-        }
-        at = after;
-    }
-    add_notable_lines(out, original, copied, original.data + original.size);
+    splicer self = {original, original.data, out};
+    for (const char *at = original.data; *(at += strcspn(at, "\\?\n"));)
+        at = *at == '\n' ? skip_lines(&self, at) : translate(&self, at);
+    buffer_add_text(&out->text, self.copied);
     out->text.failed |= out->seams.failed;
 }
 

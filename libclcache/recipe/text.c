@@ -16,10 +16,8 @@ const char *text_problem(span bytes)
     return NULL;
 }
 
-bool text_has_reversed_splice(span bytes)
+static bool has_reversed_splice(span bytes)
 {
-    if (bytes.size == 0 || !memchr(bytes.data, '\r', bytes.size))
-        return false;
     bool after_backslash = false;
     for (size_t i = 0; i + 1 < bytes.size; i++) {
         char c = bytes.data[i];
@@ -31,10 +29,12 @@ bool text_has_reversed_splice(span bytes)
     return false;
 }
 
-void text_normalize(buffer *text)
+bool text_normalize(buffer *text)
 {
+    bool is_certain = true;
     size_t mark = span_starts_with(buffer_span(text), "\xEF\xBB\xBF") ? 3 : 0;
     if (text->data && (mark || memchr(text->data, '\r', text->size))) {
+        is_certain = !has_reversed_splice(buffer_span(text));
         size_t size = 0;
         for (size_t i = mark; i < text->size; i++) {
             if (text->data[i] != '\r')
@@ -46,6 +46,7 @@ void text_normalize(buffer *text)
     }
     if (!text->data || text->size == 0 || text->data[text->size - 1] != '\n')
         buffer_add_text(text, "\n");
+    return is_certain;
 }
 
 void text_add_literal(buffer *out, span text)

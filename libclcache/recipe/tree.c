@@ -24,10 +24,9 @@ node *tree_node(const tree *self, size_t index)
 
 bool tree_add(tree *self, recipe_file file, size_t depth)
 {
-    if (text_has_reversed_splice(buffer_span(&file.text)))
+    if (!text_normalize(&file.text))
         recipe_doubt(self->owner, RECIPE_OPAQUE, "%s has a backslash before a line end of LF and then CR",
                      buffer_text(&file.name));
-    text_normalize(&file.text);
     file.as_read = digest_of(buffer_span(&file.text));
     node *added = file.text.failed ? NULL : PUSH(self->nodes);
     if (!added) {

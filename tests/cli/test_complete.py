@@ -58,7 +58,7 @@ def test_what_a_short_run_cannot_learn_is_left_to_finish(world):
     world.write("a.cl", slow_kernel("s", 60))
     world.clcc("build", "a.cl")
     host = Host(world, "run")
-    assert '"clcc finish" compiles the rest' in host.run("build=a.cl", "launch=s,6,0").stderr
+    assert '"clcc finish" compiles faster code' in host.run("build=a.cl", "launch=s,6,0").stderr
     wait_until(lambda: not world.workers())
     assert [line for line in shapes(world) if line.endswith("wanted")]
     assert "completed 1," in world.clcc("finish").stdout
