@@ -71,17 +71,16 @@ void *buffer_extend(buffer *bytes, size_t size)
     return room;
 }
 
-/* Gives an empty buffer memory that starts at a page boundary, or leaves it as it is. A large block from
- * malloc() starts 16 bytes past one, and on AMD Zen 3 read() copies to such an address several times more
- * slowly. Huge pages are requested where they fit, since one costs far less to map than 512 small ones. */
-static void allocate_aligned(buffer *bytes, size_t size, size_t page)
+/* Gives an empty buffer memory on huge pages, or leaves it as it is. One huge page costs far less to map than
+ * 512 small ones. The alignment helps too: a large block from malloc() starts 16 bytes past a page, and on
+ * AMD Zen 3 read() copies to such an address several times more slowly. */
+static void allocate_huge(buffer *bytes, size_t size)
 {
     void *data = NULL;
     size_t capacity = size + 1 + SPARE_BYTES;
-    if (posix_memalign(&data, size >= HUGE_PAGE ? HUGE_PAGE : page, capacity) != 0)
+    if (posix_memalign(&data, HUGE_PAGE, capacity) != 0)
         return;
-    if (size >= HUGE_PAGE)
-        madvise(data, size, MADV_HUGEPAGE);
+    madvise(data, size, MADV_HUGEPAGE);
     *bytes = (buffer){.data = data, .capacity = capacity};
 }
 
@@ -90,8 +89,8 @@ void *buffer_extend_to_fill(buffer *bytes, size_t size)
     size_t page = (size_t)getpagesize();
     if (size <= 32 * page)
         return buffer_extend(bytes, size);
-    if (!bytes->data && !bytes->failed && size < SIZE_MAX / 4)
-        allocate_aligned(bytes, size, page);
+    if (!bytes->data && !bytes->failed && size >= HUGE_PAGE && size < SIZE_MAX / 4)
+        allocate_huge(bytes, size);
     char *room = buffer_extend(bytes, size);
 #ifdef MADV_POPULATE_WRITE
     size_t skipped = -(uintptr_t)room % page;
