@@ -12,7 +12,7 @@ from sources import program, slow_to_compile
 
 
 def parallel(world):
-    heading("Workers: 24 files of 3 kernels, finished for one local size, PoCL")
+    heading("Workers: 24 files of 3 kernels, built for one local size, PoCL")
     for i in range(24):
         world.write(f"k/{i}.cl", program(3).replace("+ 1;", f"+ {i};"))
 

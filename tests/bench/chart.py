@@ -12,11 +12,11 @@ PANELS = {
 }
 BARS = {
     "source": "from source",
-    "plain binary cache": "a plain binary cache",
+    "driver's binary from a file": "the driver's binary, from a file",
     "driver's cache, warm": "the driver's cache, warm",
-    "libclcache, a hit": "clcc, on a fresh machine",
+    "libclcache, from the cache": "clcc, on a fresh machine",
 }
-LEFT, DECADE, ROW = 190, 100, 20
+LEFT, DECADE, ROW = 210, 100, 20
 
 
 def first_results(text, column):
@@ -44,7 +44,7 @@ def main():
             parts.append(label(LEFT - 8, y, name, 'text-anchor="end"'))
             parts.append(f'<rect x="{LEFT}" y="{y - 12}" width="{width:.0f}" height="15" fill="{colour}"/>')
             parts.append(label(LEFT + width + 6, y, f"{times[way]} ms"))
-    print(f'<svg xmlns="http://www.w3.org/2000/svg" width="730" height="{y + 16}" font-family="sans-serif" font-size="13">')
+    print(f'<svg xmlns="http://www.w3.org/2000/svg" width="750" height="{y + 16}" font-family="sans-serif" font-size="13">')
     print('<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>", sep="\n")
 
 
