@@ -30,7 +30,8 @@ def test_results_are_the_same(world, group):
     plain, _ = results()
     assert sum('"result": "pass"' in test for test in plain) > len(plain) / 2
     miss, first = results(CLCC, "run")
-    assert miss == plain and set(first) <= {"miss", "bypass"}
+    # Several tests build the same program, so this run has hits too.
+    assert miss == plain and first.count("miss") > 0
     hit, second = results(CLCC, "run")
     assert hit == plain and second.count("hit") > len(second) / 2
     print(f"{group}: {len(plain)} tests;", *(f"{second.count(word)} {word}" for word in ("hit", "miss", "bypass")))
