@@ -25,13 +25,15 @@ def test_results_are_the_same(world, group):
     def results(*prefix):
         world.empty_driver_cache()
         done = world.run(*prefix, "sh", "-c", SCRIPT, "sh", PIGLIT, stdin="\n".join(commands(group)) + "\n")
-        return done.stdout.split("== ")[1:], world.outcomes()
+        return done.stdout.split("== ")[1:], [line.split()[:2] for line in world.lookups() if not line.startswith("compile ")]
 
     plain, _ = results()
     assert sum('"result": "pass"' in test for test in plain) > len(plain) / 2
     miss, first = results(CLCC, "run")
-    # Several tests build the same program, so this run has hits too.
-    assert miss == plain and first.count("miss") > 0
-    hit, second = results(CLCC, "run")
+    assert miss == plain
+    # Several tests build the same program, so this run may hit, but only what it has itself compiled.
+    assert all(["miss", key] in first[:i] for i, (word, key) in enumerate(first) if word == "hit")
+    hit, lookups = results(CLCC, "run")
+    second = [word for word, _ in lookups]
     assert hit == plain and second.count("hit") > len(second) / 2
     print(f"{group}: {len(plain)} tests;", *(f"{second.count(word)} {word}" for word in ("hit", "miss", "bypass")))
