@@ -42,6 +42,12 @@ static void take_prefixed(const command *self, const option *row, const char *wo
     take_value(row, word);
 }
 
+/* Any other -D goes the usual way, where it is checked, and becomes a #define if it has to. */
+static bool is_simple_definition(const char *text)
+{
+    return text[0] != '=' && options_can_hold(span_of(text));
+}
+
 static void read_options(const command *self, int argc, char **argv, const option *rows, size_t count)
 {
     struct option names[MAX_OPTIONS + 1] = {{0}};
@@ -72,7 +78,7 @@ static void read_options(const command *self, int argc, char **argv, const optio
         }
         for (size_t i = 0; i < count; i++) {
             bool matches = found == rows[i].letter || found == FIRST_LONG_OPTION + (int)i;
-            if (matches && rows[i].in_order && after_compiler_option && options_can_hold(span_of(optarg))) {
+            if (matches && rows[i].in_order && after_compiler_option && is_simple_definition(optarg)) {
                 APPEND(*rows[i].in_order, "-D");
                 APPEND(*rows[i].in_order, optarg);
             } else if (matches) {

@@ -89,6 +89,7 @@ def test_a_definition_keeps_its_place_among_the_compilers_options(quick):
     typed = "-DA=1 -cl-mad-enable -D B=2 -w"
     quick.clcc("build", "a.cl", *typed.split())
     assert outcome(quick.app("file", "a.cl", f"--options={typed}")) == ("hit", 3)
+    assert "is not NAME or NAME=VALUE" in quick.clcc("build", "a.cl", "-w", "-D=1", status=1).stderr
 
 
 def test_explain_prefers_the_same_options_in_another_order(quick):
