@@ -38,6 +38,11 @@ int worse_status(int a, int b)
     return a > b ? a : b;
 }
 
+const char *entry_noun(size_t count)
+{
+    return count == 1 ? "entry" : "entries";
+}
+
 const char *plural(size_t count)
 {
     return count == 1 ? "" : "s";

@@ -26,6 +26,9 @@ void print_total(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Returns the ending of a plural: "s", or "" when the count is 1. */
 const char *plural(size_t count);
 
+/* Returns "entry" or "entries". */
+const char *entry_noun(size_t count);
+
 /* Returns the result of an allocation. If that is NULL, it says that memory ran out and exits. */
 void *must(void *allocated) __attribute__((returns_nonnull));
 

@@ -109,7 +109,7 @@ static int write_bundle(selection *self, store *local, const char *path)
         return complain(EXIT_FAILED, "%s", self->why.text);
     struct stat file = {0};
     stat(path, &file);
-    printf("%s: %zu entr%s", path, self->programs, self->programs == 1 ? "y" : "ies");
+    printf("%s: %zu %s", path, self->programs, entry_noun(self->programs));
     if (self->others > 0)
         printf(" and %zu setting%s", self->others, plural(self->others));
     printf(" from %s, %s\n", store_path(local), size_text((uint64_t)file.st_size).text);
@@ -129,9 +129,9 @@ static int complete_chosen(selection *self, clcache *cache, worker_options worke
     completer work = {workers, is_chosen, self, .quiet = true, .may_skip = true};
     int status = completer_run(&work, cache);
     if (!status && work.not_tried > 0)
-        print_notice("warning: %zu partial entr%s cannot be completed here, because the device is absent or "
+        print_notice("warning: %zu partial %s cannot be completed here, because the device is absent or "
                      "the cache cannot be written",
-                     work.not_tried, work.not_tried == 1 ? "y" : "ies");
+                     work.not_tried, entry_noun(work.not_tried));
     return status;
 }
 

@@ -55,7 +55,7 @@ static int print_rows(char **files)
     total sum = {0};
     int status = browse(files, print_row, &sum);
     if (!status || sum.count > 0)
-        print_total("%zu entr%s, %s", sum.count, sum.count == 1 ? "y" : "ies", size_text(sum.size).text);
+        print_total("%zu %s, %s", sum.count, entry_noun(sum.count), size_text(sum.size).text);
     return status;
 }
 

@@ -1,12 +1,12 @@
 #include "plan/planner.h"
 
+#include "base/thread.h"
 #include "cli/extension.h"
 #include "plan/headers.h"
 #include "plan/operands.h"
 #include "plan/recording.h"
 #include "plan/source.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -198,7 +198,7 @@ static int load_devices(plan *self)
 static void load_devices_and_read_files(planner *self)
 {
     pthread_t scanner;
-    bool has_thread = pthread_create(&scanner, NULL, mark_header_candidates, self) == 0;
+    bool has_thread = thread_create(&scanner, NULL, mark_header_candidates, self) == 0;
     self->status = load_devices(self->plan);
     if (has_thread)
         pthread_join(scanner, NULL);
